@@ -1,0 +1,3 @@
+from asrdnn.cli.main import main
+
+main()

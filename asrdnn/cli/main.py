@@ -1,0 +1,72 @@
+"""The `asrdnn` command, and the one place where an error becomes a message and an exit status."""
+
+import errno
+import io
+import os
+import signal
+import sys
+
+import click
+
+from asrdnn.cli import recipe, results, stage, use
+from asrdnn.errors import DIVERGED_EXIT_STATUS, AsrdnnError, TrainingDiverged
+from asrdnn.progress import log, show_log
+
+_INTERRUPTED = 128 + signal.SIGINT
+_CURES = {
+    errno.ENOSPC: "Make room and run the same command again; finished work is kept.",
+    errno.EDQUOT: "Make room and run the same command again; finished work is kept.",
+    errno.EFBIG: "Raise the limit on file size and run the same command again.",
+    errno.EROFS: "Make it writable, or choose another place with --work or --out.",
+    errno.EACCES: "Change its permissions, or choose another place with --work or --out.",
+}
+
+
+@click.group(
+    commands=[
+        *(recipe.run, recipe.init, recipe.study, stage.stage),
+        *(results.score, results.report, results.compare),
+        *(use.transcribe, use.align, use.export),
+    ],
+    context_settings={
+        "help_option_names": ["-h", "--help"],
+        "token_normalize_func": lambda name: name.replace("_", "-"),
+    },
+)
+@click.version_option(package_name="asrdnn")
+def cli() -> None:
+    """Train phone recognisers, score them, and run them on your own audio."""
+
+
+def _run() -> int:
+    try:
+        return int(cli.main(prog_name="asrdnn", standalone_mode=False) or 0)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return error.exit_code
+    except click.ClickException as error:
+        log.error(f"error: {error.format_message()} (--help lists the options)")
+        return error.exit_code
+    except click.Abort:
+        if "ASRDNN_DUE" not in os.environ and not os.environ.get("ASRDNN_IN_STUDY"):
+            log.error("interrupted: run the same command again to go on from here")
+        return _INTERRUPTED
+    except AsrdnnError as error:
+        log.error(f"error: {error}")
+        return DIVERGED_EXIT_STATUS if isinstance(error, TrainingDiverged) else 1
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        log.error(f"error: {where}{error.strerror or error}. {_CURES.get(error.errno or 0, '')}")
+    except MemoryError:
+        log.error("error: out of memory: lower model.units, the batch size or pretrain.cache_gb")
+    except Exception:
+        log.exception("error: a fault in asrdnn itself; please report it with these lines")
+    return 1
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # IPA, in any locale
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    show_log()
+    sys.exit(_run())

@@ -1,0 +1,54 @@
+"""`asrdnn stage`: what the scripts in `steps/` call."""
+
+import os
+from importlib import import_module
+from pathlib import Path
+
+import click
+
+from asrdnn.progress import copy_log_to, log
+
+_PATH = click.Path(resolve_path=True, path_type=Path)
+
+
+@click.command(hidden=True)
+@click.option("--config", "config_file", type=_PATH, required=True)
+@click.option("--log", "log_file", type=_PATH, required=True)
+@click.option("--shards", type=_PATH, help="The folder of stage 1's shards.")
+@click.option("--shard", type=(int, int), help="Compute shard I of N and no more.")
+@click.argument("name")
+@click.argument("folders", nargs=-1, type=_PATH)
+def stage(
+    config_file: Path,
+    log_file: Path,
+    shards: Path | None,
+    shard: tuple[int, int] | None,
+    name: str,
+    folders: tuple[Path, ...],
+) -> None:
+    """Run one stage on its input FOLDERS. The last folder is its output."""
+    from asrdnn.experiment.config import load_config
+    from asrdnn.experiment.job import Job
+    from asrdnn.experiment.stages import STAGES
+    from asrdnn.experiment.supervisor import end_with_supervisor
+
+    end_with_supervisor()
+    if name not in STAGES or len(folders) != len(STAGES[name].inputs) + 1:
+        raise click.UsageError(f"no stage {name} takes {len(folders)} folders.")
+    inputs = dict(zip(STAGES[name].inputs, folders, strict=False))
+    job = Job(STAGES[name], load_config(config_file), inputs, folders[-1])
+    if "TORCHELASTIC_RUN_ID" in os.environ and os.environ["RANK"] != "0":
+        log.setLevel("ERROR")  # the first process alone speaks and writes
+        import_module(f"asrdnn.stages.{name}").run(job)
+        return
+    copy_log_to(log_file)
+    forced = bool(os.environ.get("ASRDNN_FORCE"))
+    if shard:
+        import_module("asrdnn.stages.features").compute_shard(job, *shard, shards)
+        return
+    with job.locked():
+        if not forced and "TORCHELASTIC_RUN_ID" not in os.environ and job.why_stale() is None:
+            log.info("up to date")
+            return
+        with job.writing():
+            import_module(f"asrdnn.stages.{name}").run(job, *filter(None, [shards]))

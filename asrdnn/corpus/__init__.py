@@ -1,0 +1,1 @@
+"""Audio, transcripts, lexicons and the kinds of corpus."""

@@ -1,0 +1,105 @@
+"""Audio in any form that soundfile reads, as 16 kHz mono on the 16-bit scale."""
+
+import io
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import soundfile
+import soxr
+
+from asrdnn.arrays import Floats
+from asrdnn.errors import AsrdnnError
+from asrdnn.features.framing import SAMPLE_RATE
+
+# In order of preference, where one recording is there in several forms.
+SUFFIXES = (".wav", ".flac", ".sph", ".aiff", ".aif", ".au", ".caf", ".w64", ".opus", ".ogg", ".mp3")
+MAX_UTTERANCE_SECONDS = 1800
+RATES = range(4_000, 384_001)
+_FULL_SCALE = 32_768
+
+
+@dataclass(frozen=True)
+class Audio:
+    """A file, or a command that prints one (it ends in `|`), from `start` to `end` seconds."""
+
+    source: str
+    start: float = 0.0
+    end: float | None = None
+
+    @property
+    def is_pipe(self) -> bool:
+        return self.source.endswith("|")
+
+
+def _run_pipe(source: str) -> io.BytesIO:
+    done = subprocess.run(
+        ["bash", "-o", "pipefail", "-c", source[:-1]], stdin=subprocess.DEVNULL, capture_output=True
+    )
+    if done.returncode:
+        said = done.stderr.decode(errors="replace").strip()[-300:]
+        raise AsrdnnError(f"`{source}` failed with status {done.returncode}: {said}")
+    return io.BytesIO(done.stdout)
+
+
+@contextmanager
+def open_audio(source: str, allow_pipe: bool = False) -> Iterator[soundfile.SoundFile]:
+    piped = allow_pipe and source.endswith("|")
+    if not piped and not Path(source).is_file():
+        raise AsrdnnError(f"{source}: no such audio file")
+    try:
+        with soundfile.SoundFile(_run_pipe(source) if piped else source) as stream:
+            check_rate(stream.samplerate, source)
+            if not stream.frames:
+                raise AsrdnnError(f"{source}: the audio is empty; replace or remove it")
+            yield stream
+    except (soundfile.LibsndfileError, TypeError) as error:
+        raise AsrdnnError(f"{source}: {_why_unreadable(source, error)}") from error
+
+
+def _why_unreadable(source: str, error: Exception) -> str:
+    if Path(source).is_file():
+        with Path(source).open("rb") as stream:
+            header = stream.read(1024)
+        if not header:
+            return "the file is empty; replace or remove it"
+        if header.startswith(b"NIST") and b"shorten" in header:
+            return "shorten-compressed SPHERE; convert it with `sph2pipe -f wav`"
+    return f"not readable as audio ({getattr(error, 'error_string', error)}); replace or remove it"
+
+
+def check_rate(rate: int, name: str) -> None:
+    if rate not in RATES:
+        raise AsrdnnError(f"{name}: a rate of {rate} Hz is outside {RATES[0]} to {RATES[-1]}")
+
+
+def check_duration(seconds: float, name: str) -> None:
+    if seconds > MAX_UTTERANCE_SECONDS:
+        raise AsrdnnError(
+            f"{name}: {seconds:.0f} s is past the limit of {MAX_UTTERANCE_SECONDS} s for one "
+            "utterance; cut it into shorter ones"
+        )
+
+
+def to_model_form(samples: Floats, rate: int, name: str) -> Floats:
+    """`samples` is (samples, channels), between -1 and 1."""
+    if not np.isfinite(samples).all():
+        raise AsrdnnError(f"{name}: the audio holds NaN or infinite samples; export it again")
+    mono = samples[:, 0] if samples.shape[1] == 1 else samples.mean(1)
+    if rate != SAMPLE_RATE:
+        mono = soxr.resample(mono, rate, SAMPLE_RATE)
+    return np.asarray(mono * _FULL_SCALE)
+
+
+def read_audio(audio: Audio, allow_pipe: bool = False) -> Floats:
+    with open_audio(audio.source, allow_pipe) as stream:
+        rate = stream.samplerate
+        first = min(round(audio.start * rate), stream.frames)
+        last = stream.frames if audio.end is None else round(audio.end * rate)
+        check_duration((last - first) / rate, audio.source)
+        if first:
+            stream.seek(first)
+        return to_model_form(stream.read(last - first, "float32", always_2d=True), rate, audio.source)

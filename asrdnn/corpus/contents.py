@@ -1,0 +1,117 @@
+"""Opening a corpus: lengths, transcripts and phone times, with every fault reported together."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import TypeVar
+
+from asrdnn.corpus.audio import check_duration, open_audio
+from asrdnn.corpus.lexicon import Lexicon, read_lexicon, tokens
+from asrdnn.corpus.listing import Listing, Utterance
+from asrdnn.corpus.timit import label_rates, read_labels
+from asrdnn.errors import AsrdnnError, raise_together
+from asrdnn.features.framing import SAMPLE_RATE
+from asrdnn.hmm.segments import Segment
+from asrdnn.progress import log, progress
+from asrdnn.textfiles import read_text
+
+Found = TypeVar("Found")
+
+LABEL_OVERHANG_SECONDS = 0.025
+SEGMENT_OVERHANG_SECONDS = 0.5  # as Kaldi's extract-segments allows
+MAX_TRANSCRIPT_BYTES = 1 << 20
+
+
+@dataclass
+class Contents:
+    seconds: dict[str, float] = field(default_factory=dict)
+    phones: dict[str, list[str]] = field(default_factory=dict)  # the reference
+    times: dict[str, list[Segment]] = field(default_factory=dict)
+    words: dict[str, list[str]] = field(default_factory=dict)
+    lexicon: Lexicon | None = None
+    unknown_words: Counter[str] = field(default_factory=Counter)
+
+
+def read_contents(listing: Listing, utterances: Sequence[Utterance]) -> Contents:
+    problems, contents = list(listing.problems), Contents()
+
+    def for_each(read: Callable[[Utterance], Found], which: Iterable[Utterance]) -> dict[str, Found]:
+        found = {}
+        for each in which:
+            try:
+                found[each.id] = read(each)
+            except AsrdnnError as error:
+                problems.append(str(error))
+        return found
+
+    header = cache(_header)
+    headers = for_each(lambda each: header(each.audio.source), progress(utterances, "checking", "utt"))
+    readable = [each for each in utterances if each.id in headers]
+    contents.seconds = for_each(lambda each: _seconds(each, headers[each.id][0]), readable)
+    if listing.kind == "timit":
+        labels = for_each(lambda each: read_labels(Path(each.transcript)), utterances)
+        labelled = [each for each in readable if each.id in labels]
+        rates = label_rates({each.id: labels[each.id][-1][1] for each in labelled}, headers)
+        for each in labelled:
+            seconds, rate = headers[each.id][0], rates[headers[each.id][1]]
+            times = [Segment(phone, start / rate, end / rate) for start, end, phone in labels[each.id]]
+            contents.times[each.id], contents.phones[each.id] = times, [s.label for s in times]
+            if times[-1].end > seconds + LABEL_OVERHANG_SECONDS:
+                problems.append(
+                    f"{each.audio.source}: cut off at {seconds:.2f} s, before its labels end at "
+                    f"{times[-1].end:.2f} s; copy it again"
+                )
+    else:
+        _add_transcripts(contents, for_each(_text, utterances), listing.lexicon)
+    raise_together("the corpus has faults", list(dict.fromkeys(problems)))
+    _say_what_is_converted(headers.values())
+    return contents
+
+
+def _header(source: str) -> tuple[float, int, int]:
+    """Seconds, rate and channels. Pipes were refused at listing unless the user allowed them."""
+    with open_audio(source, allow_pipe=True) as stream:
+        return stream.frames / stream.samplerate, stream.samplerate, stream.channels
+
+
+def _seconds(utterance: Utterance, recording: float) -> float:
+    audio = utterance.audio
+    end = recording if audio.end is None else audio.end
+    if end > recording + SEGMENT_OVERHANG_SECONDS or audio.start >= recording:
+        raise AsrdnnError(
+            f"{audio.source}: cut off at {recording:.2f} s, before {utterance.id} ends; copy it again"
+        )
+    check_duration(end - audio.start, audio.source)
+    return min(end, recording) - audio.start
+
+
+def _text(utterance: Utterance) -> str:
+    source = utterance.transcript
+    text = read_text(source, MAX_TRANSCRIPT_BYTES) if isinstance(source, Path) else source
+    if not text.strip():
+        raise AsrdnnError(f"{source or utterance.id}: the transcript is empty; write it, or remove it")
+    return text
+
+
+def _add_transcripts(contents: Contents, texts: dict[str, str], lexicon_file: Path | None) -> None:
+    if lexicon_file is None:
+        contents.phones = {key: tokens(text) for key, text in texts.items()}
+        return
+    lexicon = contents.lexicon = read_lexicon(lexicon_file)
+    for key, text in texts.items():
+        words = lexicon.words(text)
+        if unknown := lexicon.unknown(words):
+            contents.unknown_words.update(unknown)
+        else:
+            contents.words[key] = words
+            contents.phones[key] = [phone for word in words for phone in lexicon.entries[word][0]]
+
+
+def _say_what_is_converted(headers: Iterable[tuple[float, int, int]]) -> None:
+    for (rate, channels), count in sorted(Counter(header[1:] for header in headers).items()):
+        if rate != SAMPLE_RATE:
+            log.info(f"{count} utterances at {rate} Hz will be resampled to {SAMPLE_RATE} Hz")
+        if channels > 1:
+            log.info(f"{count} utterances with {channels} channels will be mixed down to mono")

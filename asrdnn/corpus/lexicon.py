@@ -1,0 +1,100 @@
+"""Pronunciation lexicons as Kaldi, CMUdict and the Montreal Forced Aligner spell them."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from asrdnn.corpus.phones import is_arpabet
+from asrdnn.errors import AsrdnnError
+from asrdnn.textfiles import numbered_lines
+
+_PROBABILITY = re.compile(r"[0-9]*\.[0-9]+(e-?[0-9]+)?|[0-9]e-[0-9]+")
+_APOSTROPHES = str.maketrans("\u2018\u2019\u02bc`", "''''")
+
+
+def tokens(text: str) -> list[str]:
+    """Composed, so that a letter and its accent match however an editor stored them."""
+    return unicodedata.normalize("NFC", text).split()
+
+
+def _spelling(word: str) -> str:
+    return unicodedata.normalize("NFC", word.translate(_APOSTROPHES).casefold())
+
+
+def _is_punctuation(character: str) -> bool:
+    return unicodedata.category(character).startswith("P")
+
+
+@dataclass(frozen=True)
+class Lexicon:
+    entries: dict[str, list[list[str]]]  # a word's pronunciations, the first one first
+
+    def words(self, text: str) -> list[str]:
+        """The text as lexicon words. Punctuation goes unless the lexicon spells the word with it."""
+        return [word for token in text.split() for word in self._words(_spelling(token))]
+
+    def _words(self, token: str) -> list[str]:
+        marks = "".join(filter(_is_punctuation, token))
+        for form in (token, token.strip(marks.replace("'", "")), token.strip(marks)):
+            if form in self.entries:
+                return [form]
+        spaced = "".join(" " if c in marks and c != "'" else c for c in token)
+        parts = [part if part in self.entries else part.strip("'") for part in spaced.split()]
+        return [part for part in parts if part]
+
+    def unknown(self, words: Iterable[str]) -> list[str]:
+        return [word for word in words if word not in self.entries]
+
+    def limited_to(self, phones: Iterable[str]) -> "Lexicon":
+        """Only the pronunciations that a model with these phones can say, in its own case."""
+        own = {phone: phone for phone in phones}
+        if is_arpabet(own):
+            own |= {change(phone): phone for phone in own for change in (str.upper, str.lower)}
+        entries = {
+            word: [[own[phone] for phone in way] for way in ways if own.keys() >= set(way)]
+            for word, ways in self.entries.items()
+        }
+        return Lexicon({word: ways for word, ways in entries.items() if ways})
+
+    def text(self) -> str:
+        # With a probability column, so that a phone such as `1` or `.5` is never taken for one.
+        return "".join(
+            f"{word}\t1\t{' '.join(way)}\n" for word, ways in sorted(self.entries.items()) for way in ways
+        )
+
+
+def _parse(line: str) -> tuple[str, list[str]]:
+    columns = re.sub(r"\s+#\s.*", "", line).split("\t")
+    word, *phones = tokens(" ".join(columns))
+    weighted = len(columns) > 2 and all(c in ("0", "1") or _PROBABILITY.fullmatch(c) for c in columns[1:-1])
+    if weighted:
+        phones = tokens(columns[-1])
+    while not weighted and phones and _PROBABILITY.fullmatch(phones[0]):
+        del phones[0]
+    return _spelling(re.sub(r"(?<=.)\([0-9]+\)$", "", word)), phones
+
+
+def read_lexicon(path: Path) -> Lexicon:
+    rows = []
+    for number, line in numbered_lines(path):
+        if not line.startswith((";;;", "# ")):
+            word, phones = _parse(line)
+            if not phones:
+                raise AsrdnnError(f"{path}, line {number}: expected a word, then its phones")
+            rows.append((word, phones))
+    if not rows:
+        raise AsrdnnError(f"{path}: the lexicon is empty")
+    if all(len(phones) > 1 and phones[0] == "1" for _, phones in rows):
+        rows = [(word, phones[1:]) for word, phones in rows]
+    used = {phone for _, phones in rows for phone in phones}
+    # In ARPAbet a digit is stress. Elsewhere it may be a tone, and stays.
+    plain = {phone: phone.rstrip("012") for phone in used}
+    if not is_arpabet(p for p in plain.values() if p.lower() not in ("spn", "nsn", "lau", "sp")):
+        plain = {phone: phone for phone in used}
+    entries: dict[str, list[list[str]]] = {}
+    for word, phones in rows:
+        if (way := [plain[phone] for phone in phones]) not in entries.setdefault(word, []):
+            entries[word].append(way)
+    return Lexicon(entries)

@@ -1,0 +1,113 @@
+"""What a look at a corpus finds, before any audio is opened."""
+
+import os
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from asrdnn.corpus.audio import SUFFIXES, Audio
+from asrdnn.errors import AsrdnnError
+
+SUBSETS = ("train", "dev", "test")
+MAX_FILES = 5_000_000
+_NOT_THE_CORPUS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN"}
+
+
+@dataclass(frozen=True)
+class Utterance:
+    id: str
+    speaker: str
+    audio: Audio
+    transcript: Path | str  # the file that holds it, or the text
+    part: str | None = None  # the set that the corpus itself puts it in
+
+
+@dataclass
+class Listing:
+    kind: str
+    utterances: list[Utterance] = field(default_factory=list)
+    tables: list[Path] = field(default_factory=list)  # other files that are read
+    lexicon: Path | None = None
+    problems: list[str] = field(default_factory=list)
+
+    def files(self) -> list[Path]:
+        audio = [Path(each.audio.source) for each in self.utterances if not each.audio.is_pipe]
+        texts = [each.transcript for each in self.utterances if isinstance(each.transcript, Path)]
+        return list(dict.fromkeys([*audio, *texts, *self.tables, *filter(None, [self.lexicon])]))
+
+    def duplicates(self) -> list[str]:
+        counts, first = Counter(each.id for each in self.utterances), dict[str, Utterance]()
+        return [
+            f"{each.audio.source}: utterance {each.id} is {other.audio.source} too; "
+            "remove or rename one, or give the path of one copy"
+            for each in self.utterances
+            if counts[each.id] > 1 and (other := first.setdefault(each.id, each)) is not each
+        ]
+
+
+def walk(root: Path) -> list[Path]:
+    """The files under `root` in a fixed order, without hidden ones or an asrdnn work directory's."""
+
+    def fail(error: OSError) -> None:
+        raise AsrdnnError(f"{error.filename}: {error.strerror}") from error
+
+    files: list[Path] = []
+    above: dict[str, set[str]] = {}
+    for folder, subfolders, names in os.walk(root, onerror=fail, followlinks=True):
+        ancestors, real = above.get(os.path.dirname(folder), set()), os.path.realpath(folder)
+        above[folder] = ancestors | {real}
+        if real in ancestors or os.path.exists(os.path.join(folder, "records", "prepare.json")):
+            subfolders.clear()
+            continue
+        subfolders[:] = sorted(filter(_visible, subfolders))
+        files += [Path(folder, name) for name in sorted(filter(_visible, names))]
+        if len(files) > MAX_FILES:
+            raise AsrdnnError(f"{root}: past the limit of {MAX_FILES:,} files; give the corpus alone")
+    return files
+
+
+def _visible(name: str) -> bool:
+    return not name.startswith(".") and name not in _NOT_THE_CORPUS
+
+
+def recording_name(path: Path) -> str:
+    """`SI1027.WAV` and `SI1027.WAV.wav` are one recording."""
+    name, suffix = os.path.splitext(path.stem)
+    return name if suffix.lower() in SUFFIXES else path.stem
+
+
+def by_recording(files: Iterable[Path], suffixes: tuple[str, ...]) -> dict[tuple[Path, str], Path]:
+    """For each folder and name, whatever its case, the file with the first of `suffixes`."""
+    found = [path for path in files if path.suffix.lower() in suffixes]
+    chosen: dict[tuple[Path, str], Path] = {}
+    for path in sorted(found, key=lambda path: (suffixes.index(path.suffix.lower()), len(path.name))):
+        name = unicodedata.normalize("NFC", recording_name(path)).lower()
+        chosen.setdefault((path.parent, name), path)
+    return chosen
+
+
+def pair_files(
+    files: list[Path], label_suffixes: tuple[str, ...], problems: list[str]
+) -> list[tuple[Path, Path]]:
+    """Each recording with the labels beside it. What lacks its partner goes to `problems`."""
+    audio, labels = by_recording(files, SUFFIXES), by_recording(files, label_suffixes)
+    wanted = " or ".join(label_suffixes)
+    for key in sorted(audio.keys() - labels.keys()):
+        problems.append(f"{audio[key]}: no {wanted} file beside it; add that, or remove the audio")
+    for key in sorted(labels.keys() - audio.keys()):
+        if not re.fullmatch(r"readme|licen[cs]e|notice|lexicon|notes", key[1]):
+            problems.append(f"{labels[key]}: no audio beside it; add that, or remove the labels")
+    return [(audio[key], labels[key]) for key in sorted(audio.keys() & labels.keys())]
+
+
+def as_id(name: str) -> str:
+    return re.sub(r"\s+", "_", unicodedata.normalize("NFC", name))
+
+
+def part_named(name: str) -> str | None:
+    """`train-clean-5` and `TRAIN` are training sets."""
+    match = re.match(r"(train|dev|test)(?![a-z])", name.lower())
+    return match[1] if match else None

@@ -1,0 +1,55 @@
+"""TIMIT's phone set, which holds CMUdict's and Kaldi's too, and the rules for scoring."""
+
+import csv
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+from asrdnn.layout import recipe_root
+from asrdnn.textfiles import read_text
+
+TIMIT_SILENCE = "h#"
+SILENCE = "sil"
+_DELETED = "-"
+
+
+def timit_file(name: str) -> Path:
+    return recipe_root() / "recipes" / "timit" / name
+
+
+@cache
+def timit_column(column: Literal["in_61", "scored_as", "class", "ipa"]) -> dict[str, str]:
+    rows = csv.DictReader(read_text(timit_file("phones.tsv")).splitlines(), delimiter="\t")
+    return {row["phone"]: row[column] for row in rows}
+
+
+def timit_phones() -> list[str]:
+    return [phone for phone, answer in timit_column("in_61").items() if answer == "yes"]
+
+
+def is_arpabet(phones: Iterable[str]) -> bool:
+    return all(phone.lower() in timit_column("ipa") for phone in phones)
+
+
+def fold_to_39(phone: str) -> str | None:
+    """None for the glottal stop, which is not scored."""
+    folded = timit_column("scored_as").get(phone.lower(), phone)
+    return None if folded == _DELETED else folded
+
+
+@dataclass(frozen=True)
+class ScoringRule:
+    name: Literal["timit", "plain"]
+    silence: str
+
+    def apply(self, phones: Iterable[str]) -> list[str]:
+        if self.name == "timit":
+            return [folded for folded in map(fold_to_39, phones) if folded]
+        return [phone for phone in phones if phone != self.silence]
+
+    def __str__(self) -> str:
+        if self.name == "timit":
+            return "Kaldi's for TIMIT: folded to 39 phones, q deleted, silence scored, nothing merged"
+        return "plain: nothing folded, silence not scored"

@@ -1,0 +1,83 @@
+"""TIMIT as LDC ships it or as NLTK samples it: files, the standard split and `.PHN` labels."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from statistics import median
+
+from asrdnn.corpus.audio import Audio
+from asrdnn.corpus.listing import Listing, Utterance, as_id, pair_files, part_named, recording_name
+from asrdnn.corpus.phones import timit_file, timit_phones
+from asrdnn.errors import AsrdnnError
+from asrdnn.features.framing import SAMPLE_RATE
+from asrdnn.textfiles import numbered_lines, read_text
+
+Label = tuple[int, int, str]  # first sample, end sample, phone
+
+FULL_UTTERANCES = {"train": 3696, "dev": 400, "test": 192}
+FULL_SCORED_PHONES = {"dev": 15_057, "test": 7_215}
+_SAMPLE_SPEAKERS = 16
+_LISTS = ("dev_speakers.txt", "test_speakers.txt", "sample_dev_speakers.txt", "sample_test_speakers.txt")
+
+
+def list_timit(files: list[Path]) -> Listing:
+    listing = Listing("timit", tables=[timit_file(name) for name in ("phones.tsv", *_LISTS)])
+    # Every speaker reads SA1 and SA2, so training on them would give the test away.
+    files = [path for path in files if not re.fullmatch("sa[12]", recording_name(path).lower())]
+    for audio, labels in pair_files(files, (".phn",), listing.problems):
+        speaker = as_id(re.sub(r"^dr\d-", "", audio.parent.name.lower()))
+        key = f"{speaker}_{as_id(recording_name(audio).lower())}"
+        in_dialect = re.fullmatch(r"dr\d", audio.parents[1].name.lower())
+        part = part_named(audio.parents[2 if in_dialect else 1].name)
+        listing.utterances.append(Utterance(key, speaker, Audio(str(audio)), labels, part))
+    listing.utterances = _with_standard_split(listing.utterances)
+    return listing
+
+
+def _with_standard_split(utterances: list[Utterance]) -> list[Utterance]:
+    dev, test, sample_dev, sample_test = (set(read_text(timit_file(n)).split()) for n in _LISTS)
+    speakers = {each.speaker for each in utterances}
+    if len(speakers) <= _SAMPLE_SPEAKERS and sample_dev | sample_test <= speakers:
+        dev, test, others = sample_dev, sample_test, dict[str | None, str]()
+    elif speakers & dev and speakers & test:
+        others = {"train": "train", "test": "unused"}
+    else:
+        return utterances
+    chosen = dict.fromkeys(dev, "dev") | dict.fromkeys(test, "test")
+    return [replace(each, part=chosen.get(each.speaker, others.get(each.part))) for each in utterances]
+
+
+def read_labels(path: Path) -> list[Label]:
+    labels: list[Label] = []
+    known = set(timit_phones())
+    for number, line in numbered_lines(path):
+        if not (match := re.fullmatch(r"([0-9]{1,12})\s+([0-9]{1,12})\s+(\S+)", line)):
+            raise AsrdnnError(f"{path}, line {number}: expected `first-sample end-sample phone`")
+        start, end, phone = int(match[1]), int(match[2]), match[3].lower()
+        if phone not in known:
+            raise AsrdnnError(f"{path}, line {number}: unknown phone {match[3]}; use TIMIT's 61")
+        if not (labels[-1][1] if labels else 0) <= start <= end:
+            raise AsrdnnError(f"{path}, line {number}: times out of order; correct them")
+        labels.append((start, end, phone))
+    if not labels or not labels[-1][1]:
+        raise AsrdnnError(f"{path}: no labels; restore the file")
+    return labels
+
+
+def label_rates(ends: Mapping[str, int], audio: Mapping[str, tuple[float, int, int]]) -> dict[int, int]:
+    """For each audio rate, the rate that its labels count in.
+
+    Converting a corpus may leave its labels at 16 kHz or rewrite them. The files of one rate
+    vote by their lengths, so that one cut-off recording cannot pass for the other case.
+    """
+    implied = defaultdict(list)
+    for key, end in ends.items():
+        seconds, rate, _ = audio[key]
+        implied[rate].append(end / seconds)
+    return {
+        rate: min((SAMPLE_RATE, rate), key=lambda choice: abs(math.log(choice / median(votes))))
+        for rate, votes in implied.items()
+    }

@@ -1,0 +1,23 @@
+"""The errors that reach a user as one message, with no traceback."""
+
+from collections.abc import Sequence
+
+DIVERGED_EXIT_STATUS = 3
+_PROBLEMS_SHOWN = 200
+
+
+class AsrdnnError(Exception):
+    """Bad input, or work that cannot go on. The message names the cause and the cure."""
+
+
+class TrainingDiverged(AsrdnnError):
+    """Training blew up or learned nothing. A study records this and goes on."""
+
+
+def raise_together(what: str, problems: Sequence[str]) -> None:
+    """Report every problem in one error, so that they are not mended one run at a time."""
+    if problems:
+        lines = list(problems[:_PROBLEMS_SHOWN])
+        if len(problems) > len(lines):
+            lines.append(f"... and {len(problems) - len(lines)} more")
+        raise AsrdnnError("\n  ".join([f"{what}:", *lines]))

@@ -1,0 +1,1 @@
+"""Configs, stage records and the files of a work directory."""

@@ -1,0 +1,138 @@
+"""From presets, files and `--set` to one checked `Config`."""
+
+import difflib
+from collections.abc import Hashable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from asrdnn.errors import AsrdnnError, raise_together
+from asrdnn.experiment.atomic import FORMAT_VERSION, check_version, write_text
+from asrdnn.layout import recipe_root
+from asrdnn.settings import Config, Section
+from asrdnn.textfiles import read_text
+
+DEFAULT_PRESET = "small"
+NAMED_CORPORA = ("demo", "timit-sample", "mini-librispeech")
+MAX_YAML_BYTES = 1 << 20
+_PATH_KEYS = ("corpus", "data.lexicon", "features.scp", "align.source", "align.kaldi_model")
+_NOT_PATHS = ("", "~", "null", "auto")
+
+
+class _TextLoader(yaml.BaseLoader):
+    """Leaves every scalar as text, so that `1e-3` is a rate and speaker `007` keeps its zeros."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        mapping = super().construct_mapping(node, deep)
+        keys = [key.value for key, _ in node.value]
+        for index, (key, _) in enumerate(node.value):
+            if key.value in keys[:index]:
+                raise yaml.MarkedYAMLError(None, None, f"{key.value} is given twice", key.start_mark)
+        return mapping
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        content = yaml.load(read_text(path, MAX_YAML_BYTES).expandtabs(2), _TextLoader) or {}
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise AsrdnnError(f"{path}, line {line}: not valid YAML: {error.problem}") from error
+    except (yaml.YAMLError, RecursionError) as error:
+        raise AsrdnnError(f"{path}: not valid YAML") from error
+    if not isinstance(content, dict):
+        raise AsrdnnError(f"{path}: expected lines of the form `key: value`")
+    check_version(path, content.pop("format_version", FORMAT_VERSION))
+    return content
+
+
+def find_yaml(name: str, folder: Path, relative_to: Path = Path()) -> Path:
+    """The file that ships in `folder` under this name, or else the user's file."""
+    shipped = {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+    path = shipped.get(name, relative_to / name)
+    if not path.is_file():
+        raise AsrdnnError(f"{name}: no such file, and not one of {', '.join(shipped)}")
+    return path
+
+
+def _known_keys() -> list[str]:
+    keys = []
+    for name, field in Config.model_fields.items():
+        if isinstance(field.annotation, type) and issubclass(field.annotation, Section):
+            keys += [f"{name}.{key}" for key in field.annotation.model_fields]
+        else:
+            keys.append(name)
+    return keys
+
+
+def dotted(settings: Mapping[str, Any], folder: Path, origin: object) -> dict[str, Any]:
+    """`settings` under dotted keys, with unknown ones refused and paths made absolute."""
+    known, flat = _known_keys(), {}
+    for name, value in settings.items():
+        if isinstance(value, dict):
+            flat |= {f"{name}.{key}": inner for key, inner in value.items()}
+        elif value != "" or not any(key.startswith(f"{name}.") for key in known):
+            flat[name] = value
+    unknown = [
+        f"{key} (did you mean {difflib.get_close_matches(key, known, 1, 0)[0]}?)"
+        for key in flat
+        if key not in known
+    ]
+    raise_together(f"{origin}: unknown setting", unknown)
+    for key in _PATH_KEYS:
+        value = flat.get(key)
+        if isinstance(value, str) and value not in (NAMED_CORPORA if key == "corpus" else _NOT_PATHS):
+            flat[key] = str((folder / Path(value).expanduser()).resolve())
+    return flat
+
+
+def parse_overrides(overrides: Iterable[str]) -> dict[str, Any]:
+    pairs = {}
+    for override in overrides:
+        key, equals, value = override.partition("=")
+        if not equals:
+            raise AsrdnnError(f"--set {override}: expected section.key=value")
+        pairs[key.strip()] = value.strip()
+    return dotted(pairs, Path(), "--set")
+
+
+def _read_with_bases(path: Path, seen: tuple[Path, ...] = ()) -> dict[str, Any]:
+    if path.resolve() in seen:
+        raise AsrdnnError(f"{path}: extends itself")
+    presets, content = recipe_root() / "conf", read_yaml(path)
+    name = content.pop("extends", DEFAULT_PRESET)
+    if not isinstance(name, str):
+        raise AsrdnnError(f"{path}: `extends` takes one preset or file")
+    settings = dotted(content, path.parent, path)
+    if path.resolve() == (presets / f"{DEFAULT_PRESET}.yaml").resolve():
+        return settings
+    base = find_yaml(name, presets, path.parent)
+    return _read_with_bases(base, (*seen, path.resolve())) | settings
+
+
+def load_config(source: str | Path, overrides: Mapping[str, Any] | None = None) -> Config:
+    """A preset or a file, with overrides under dotted keys."""
+    flat = _read_with_bases(find_yaml(str(source), recipe_root() / "conf")) | dict(overrides or {})
+    nested: dict[str, Any] = {}
+    for key, value in flat.items():
+        section, _, name = key.rpartition(".")
+        (nested.setdefault(section, {}) if section else nested)[name] = value
+    try:
+        return Config.model_validate(nested)
+    except ValidationError as error:
+        raise AsrdnnError(describe_invalid(error)) from error
+
+
+def describe_invalid(error: ValidationError) -> str:
+    lines = []
+    for problem in error.errors():
+        key = ".".join(map(str, problem["loc"]))
+        given = f"={problem['input']}" if isinstance(problem["input"], str | int | float) else ""
+        lines.append(f"{key}{given}: " * bool(key) + problem["msg"].removeprefix("Value error, "))
+    return "\n  ".join(["bad setting:", *lines])
+
+
+def save_config(path: Path, config: Config) -> None:
+    content = {"format_version": FORMAT_VERSION, **config.model_dump(mode="json")}
+    write_text(path, yaml.safe_dump(content, sort_keys=False, allow_unicode=True))

@@ -1,0 +1,115 @@
+"""The files of a trained model. An experiment and an exported copy hold the same ones."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from pydantic import TypeAdapter
+from safetensors import SafetensorError
+from safetensors.torch import load
+
+from asrdnn.arrays import Floats
+from asrdnn.errors import AsrdnnError
+from asrdnn.experiment.atomic import DamagedFile, read_json, write_json
+from asrdnn.experiment.checkpoint_file import serialise
+from asrdnn.experiment.records import digest_of, file_digest
+from asrdnn.hmm.decoder import Decoder, Weights
+from asrdnn.hmm.inventory import Inventory
+from asrdnn.kaldi.arpa import read_arpa
+from asrdnn.nnet.acoustic_model import AcousticModel
+from asrdnn.nnet.checkpoint import prefixed, under
+from asrdnn.nnet.convolutional import Convolutional
+from asrdnn.nnet.feedforward import FeedForward
+from asrdnn.settings import FeatureSettings, ModelSettings, NormaliseSettings
+
+DESCRIPTION, TENSORS, BIGRAM, DECODING, LEXICON = MODEL_FILES = (
+    "model.json",
+    "model.safetensors",
+    "lm.arpa",
+    "decoding.json",
+    "lexicon.txt",
+)
+
+
+@dataclass(frozen=True)
+class Description:
+    features: FeatureSettings
+    normalise: NormaliseSettings
+    model: ModelSettings
+    dims: int
+    inventory: Inventory
+
+    def build(self) -> AcousticModel:
+        if self.model.kind == "convolutional":
+            return Convolutional(self.model, self.dims, self.inventory.size)
+        return FeedForward(self.model, self.normalise.context, self.dims, self.inventory.size)
+
+
+@dataclass(frozen=True)
+class TrainedModel:
+    description: Description
+    network: AcousticModel
+    log_priors: Floats
+    statistics: Floats  # of the training features
+
+    def save(self, folder: Path) -> None:
+        tensors = prefixed("network", self.network.state_dict())
+        tensors |= {"log_priors": torch.tensor(self.log_priors), "cmvn": torch.tensor(self.statistics)}
+        (folder / TENSORS).write_bytes(serialise(tensors))
+        description = TypeAdapter(Description).dump_python(self.description, mode="json")
+        write_json(folder / DESCRIPTION, description | {"sha256": file_digest(folder / TENSORS)})
+
+    @classmethod
+    def load(cls, folder: Path) -> "TrainedModel":
+        if not (folder / DESCRIPTION).is_file():
+            raise AsrdnnError(f"{folder}: no {DESCRIPTION}; give a trained experiment or an exported model")
+        stored = read_json(folder / DESCRIPTION)
+        if not (folder / TENSORS).is_file() or stored.pop("sha256", None) != file_digest(folder / TENSORS):
+            raise DamagedFile(folder / TENSORS)
+        try:
+            description = TypeAdapter(Description).validate_python(stored)
+            tensors = load((folder / TENSORS).read_bytes())
+            with torch.device("meta"):  # so that wrong sizes are found before anything is allocated
+                network = description.build()
+            network.load_state_dict(under("network", tensors), assign=True)
+            model = cls(description, network, tensors["log_priors"].numpy(), tensors["cmvn"].numpy())
+            model._check_sizes()
+        except (ValueError, RuntimeError, KeyError, SafetensorError) as error:
+            raise AsrdnnError(
+                f"{folder}: the inputs or states in {DESCRIPTION} do not fit {TENSORS}; "
+                "restore both from one experiment"
+            ) from error
+        return model
+
+    def _check_sizes(self) -> None:
+        features, inventory, dims = self.description.features, self.description.inventory, self.description.dims
+        fits = (
+            self.statistics.shape == (2, dims + 1)
+            and (features.scp or dims == features.bins * (features.deltas + 1))
+            and (not inventory.states or inventory.silence in inventory.states)
+            and all(own and 0 <= min(own) <= max(own) < inventory.size for own in inventory.states.values())
+        )
+        if not fits or np.shape(self.log_priors) != (inventory.size,):
+            raise ValueError
+
+    def decoder(self, folder: Path, weights: Weights) -> Decoder:
+        return Decoder(self.description.inventory, read_arpa(folder / BIGRAM), self.log_priors, weights)
+
+
+def _model_digest(folder: Path) -> str:
+    return digest_of(read_json(folder / DESCRIPTION))
+
+
+def save_weights(path: Path, weights: Weights, model_folder: Path) -> None:
+    write_json(path, asdict(weights) | {"model": _model_digest(model_folder)})
+
+
+def load_weights(folder: Path) -> Weights:
+    stored = read_json(folder / DECODING) if (folder / DECODING).is_file() else {}
+    if stored.pop("model", None) != _model_digest(folder):
+        raise AsrdnnError(f"{folder}: no decoding weights were tuned for this model; run stage 6")
+    try:
+        return TypeAdapter(Weights).validate_python(stored)
+    except ValueError as error:
+        raise DamagedFile(folder / DECODING) from error

@@ -1,0 +1,100 @@
+"""One run of the recipe: plan it, let `run.sh` do the stages, and show what came of it."""
+
+import os
+from pathlib import Path
+from typing import Literal
+
+from filelock import FileLock
+
+from asrdnn.corpus.named import DEMO, obtain_corpus
+from asrdnn.corpus.split import split_corpus
+from asrdnn.errors import AsrdnnError, raise_together
+from asrdnn.experiment.atomic import write_text
+from asrdnn.experiment.config import save_config
+from asrdnn.experiment.directory import CONFIG_FILE, SCORED_SETS, Experiment
+from asrdnn.experiment.plan import stages_to_run
+from asrdnn.experiment.results import Result, collect_results, results_markdown
+from asrdnn.experiment.stages import STAGES, corpus_listing
+from asrdnn.experiment.supervisor import command_line, holding, run_script
+from asrdnn.layout import recipe_root
+from asrdnn.progress import log
+
+
+def update_summaries(work: Path, report: Literal["no", "if missing", "anew"]) -> None:
+    """Bring `RESULTS.md` up to date. A `report.html` that it outdates is written again or removed."""
+    if os.environ.get("ASRDNN_IN_STUDY"):
+        return
+    with FileLock(work / "exp" / ".results.lock"):
+        results, page = collect_results(work), work / "report.html"
+        changed = results and write_text(work / "RESULTS.md", results_markdown(results))
+        if changed or report == "anew":
+            page.unlink(missing_ok=True)
+        if report != "no" and not page.exists() and any(result.why_no_per is None for result in results):
+            from asrdnn.reports.experiments import experiments_page
+
+            write_text(page, experiments_page(results))
+
+
+def _withdraw_if_stale(folder: Path) -> None:
+    if (folder / CONFIG_FILE).exists() and (result := Result.of(folder)).why_no_per:
+        if result.experiment:
+            result.experiment.withdraw_pers()
+        update_summaries(folder.parents[1], report="no")
+
+
+def _check_before_work(experiment: Experiment) -> None:
+    """What a mistyped option would get wrong, before it can replace the remembered settings."""
+    config = experiment.config
+    obtain_corpus(config.corpus, experiment.work)
+    for stage in STAGES.values():
+        stage.sources(config, experiment.work)
+    listing = corpus_listing(config.corpus, config.data, experiment.work)
+    if not listing.utterances:
+        raise_together("the corpus has faults", listing.problems or ["it holds no utterance"])
+    split_corpus(listing, config.data)
+
+
+def run_recipe(experiment: Experiment, first: int | None, last: int, jobs: int) -> int:
+    """Returns the exit status. A stage that failed has said why already."""
+    folder = experiment.folder
+    if first and not (folder / CONFIG_FILE).exists():
+        stages_to_run(experiment.stale_stages(), first, last)  # a refusal should leave nothing behind
+    try:
+        _check_before_work(experiment)
+    except AsrdnnError:
+        _withdraw_if_stale(folder)
+        raise
+    with holding(folder):
+        _withdraw_if_stale(folder)
+        due = stages_to_run(experiment.stale_stages(), first, last)
+        save_config(folder / CONFIG_FILE, experiment.config)
+        _withdraw_if_stale(folder)
+        log.info(f"experiment {experiment.name}" + ": up to date" * (not due))
+        variables = {
+            **{f"ASRDNN_{name.upper()}_DIR": str(job.folder) for name, job in experiment.jobs.items()},
+            "ASRDNN_DUE": " ".join(str(stage.number) for stage in due) or "none",
+            "ASRDNN_FORCE": "" if first is None else "1",
+            "ASRDNN_NJ": str(jobs),
+            "ASRDNN_COMMAND": command_line(),
+        }
+        script = Path(os.environ.get("ASRDNN_SCRIPT") or recipe_root() / "run.sh")
+        status = run_script(script, [], variables) if due else 0
+        _withdraw_if_stale(folder)
+        if not status:
+            update_summaries(experiment.work, "anew" if STAGES["score"] in due else "if missing")
+        return status
+
+
+def per_lines(experiment: Experiment) -> list[str]:
+    if Result.of(experiment.folder).why_no_per:
+        return []
+    synthetic = " (synthetic speech)" * (experiment.config.corpus == DEMO)
+    return [
+        f"{subset:<4} {path.read_text('utf-8').splitlines()[0]}{synthetic}  {_shown(path)}"
+        for subset in SCORED_SETS
+        for path in [experiment.per_file(subset)]
+    ]
+
+
+def _shown(path: Path) -> Path:
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path

@@ -1,0 +1,77 @@
+"""What each stage depends on: its settings, earlier stages and the user's files."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from asrdnn.corpus.kinds import list_corpus
+from asrdnn.corpus.listing import Listing
+from asrdnn.corpus.named import corpus_folder
+from asrdnn.kaldi.locate import alignment_files, feature_files
+from asrdnn.settings import Config, DataSettings
+
+
+@dataclass(frozen=True)
+class Stage:
+    number: int
+    name: str
+    keys: tuple[str, ...]  # whole settings, or sections
+    inputs: tuple[str, ...]
+    shared: bool = True
+
+    def settings(self, config: Config) -> dict[str, Any]:
+        """A setting added after a release has its old behaviour as the default of its class.
+
+        Such defaults are left out here, so that stored stages keep their folders and stay current.
+        """
+        keys = self.keys
+        if self.name == "pretrain" and config.pretrain.method == "none":
+            keys = ("pretrain.method",)
+        return {
+            key: value
+            for key, value in config.flat(omit_defaults=True).items()
+            if key in keys or key.partition(".")[0] in keys
+        }
+
+    def sources(self, config: Config, work: Path) -> list[str]:
+        """The user's files that the stage reads, named so that the work directory may move."""
+        files = []
+        if self.name == "prepare":
+            files = corpus_listing(config.corpus, config.data, work).files()
+        if self.name == "features" and config.features.scp:
+            files = feature_files(Path(config.features.scp))
+        if self.name == "align" and config.align.source:
+            files = alignment_files(config.align).all()
+        return [portable(path, work) for path in files]
+
+    def __str__(self) -> str:
+        return f"stage {self.number} ({self.name})"
+
+
+def portable(path: Path, work: Path) -> str:
+    return str(path).removeprefix(f"{work}/")
+
+
+@cache
+def corpus_listing(corpus: str, data: DataSettings, work: Path) -> Listing:
+    return list_corpus(corpus_folder(corpus, work), data)
+
+
+_TRAINING = ("seed", "device", "precision", "model")
+_FRAMES = ("prepare", "features", "normalise")
+
+STAGES = {
+    stage.name: stage
+    for stage in (
+        Stage(0, "prepare", ("corpus", "data"), ()),
+        Stage(1, "features", ("features",), ("prepare",)),
+        Stage(2, "normalise", ("normalise",), ("prepare", "features")),
+        Stage(3, "align", ("align",), ("prepare", "features")),
+        Stage(4, "pretrain", (*_TRAINING, "pretrain"), _FRAMES),
+        Stage(5, "finetune", (*_TRAINING, "finetune"), (*_FRAMES, "align", "pretrain"), False),
+        Stage(6, "decode", ("decode",), (*_FRAMES, "finetune"), False),
+        Stage(7, "score", (), ("prepare", "decode"), False),
+    )
+}
+LAST_STAGE = len(STAGES) - 1

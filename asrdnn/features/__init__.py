@@ -1,0 +1,1 @@
+"""Filterbanks, deltas, CMVN and splicing."""

@@ -1,0 +1,75 @@
+"""A set's normalised, spliced frames, gathered batch by batch from a memory-mapped archive."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from asrdnn.arrays import Floats, Ints
+from asrdnn.compiled import compiled
+
+
+@compiled
+def _gather(
+    content: Ints,
+    offsets: Ints,
+    starts: Ints,
+    means: Floats,
+    scales: Floats,
+    frames: Ints,
+    out: Floats,
+    out_bytes: Ints,
+) -> None:
+    dims = means.shape[1]
+    width = out.shape[1] // dims
+    for row, frame in enumerate(frames):
+        utterance = np.searchsorted(starts, frame, side="right") - 1
+        first, length = starts[utterance], starts[utterance + 1] - starts[utterance]
+        mean, scale = means[utterance], scales[utterance]
+        for slot in range(width):
+            neighbour = min(max(frame - first + slot - width // 2, 0), length - 1)
+            # Copied as bytes: a matrix in an archive need not start on a multiple of four.
+            source = content[offsets[utterance] + 4 * dims * neighbour :]
+            target = out_bytes[row, 4 * dims * slot :]
+            for byte in range(4 * dims):
+                target[byte] = source[byte]
+            values = out[row, dims * slot :]
+            for dim in range(dims):
+                values[dim] = (values[dim] - mean[dim]) * scale[dim]
+
+
+@dataclass(frozen=True)
+class Frames:
+    """Frames are numbered through the whole set, utterance after utterance."""
+
+    content: Ints  # the archive's bytes
+    offsets: Ints  # (utterances,) where each one's float32 values begin
+    starts: Ints  # (utterances + 1,) the number of each one's first frame
+    means: Floats  # (utterances, dims)
+    scales: Floats  # (utterances, dims)
+
+    @classmethod
+    def of(cls, *utterances: Floats) -> "Frames":
+        """Frames in memory, which are normalised already."""
+        values = np.concatenate(utterances, dtype=np.float32)
+        starts = np.cumsum([0, *map(len, utterances)])
+        means = np.zeros((len(utterances), values.shape[1]), np.float32)
+        content = np.frombuffer(values.tobytes(), np.uint8)
+        return cls(content, starts[:-1] * 4 * values.shape[1], starts, means, means + 1)
+
+    def __len__(self) -> int:
+        return int(self.starts[-1])
+
+    @property
+    def dims(self) -> int:
+        return int(self.means.shape[1])
+
+    def splice(self, frames: Ints, context: int, out: Floats | None = None) -> Floats:
+        """(frames, (2 context + 1) dims). At an utterance's edge its last frame repeats."""
+        if out is None:
+            out = np.empty((len(frames), (2 * context + 1) * self.dims), np.float32)
+        tables = (self.content, self.offsets, self.starts, self.means, self.scales)
+        _gather(*tables, frames.astype(np.int64, copy=False), out, out.view(np.uint8))
+        return out
+
+    def utterance(self, index: int) -> Floats:
+        return self.splice(np.arange(self.starts[index], self.starts[index + 1]), 0)

@@ -1,0 +1,1 @@
+"""States, alignment, the phone bigram and Viterbi."""

@@ -1,0 +1,71 @@
+"""Between labelled stretches of time and one state a frame."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from asrdnn.arrays import Floats, Ints
+from asrdnn.features.framing import boundary_time, centre_times
+from asrdnn.hmm.graphs import Token
+from asrdnn.hmm.inventory import Inventory
+from asrdnn.hmm.viterbi import BestPath
+
+
+@dataclass(frozen=True)
+class Segment:
+    """A phone or word from `start` to `end`, in seconds.
+
+    `confidence` is the mean over its frames of the phone's posterior, from 0 to 1.
+    """
+
+    label: str
+    start: float
+    end: float
+    confidence: float | None = None
+
+
+def states_from_segments(segments: Sequence[Segment], frames: int, inventory: Inventory) -> Ints:
+    """A frame takes the phone at its centre, or silence where no label covers that.
+
+    A phone's frames are shared evenly among its states. Of three states, one frame takes the
+    middle and two take the first and the last. A phone with no frame's centre gets no frame.
+    """
+    centres, owner = centre_times(frames), np.full(frames, len(segments))
+    for index, segment in enumerate(segments):
+        first, last = np.searchsorted(centres, [segment.start - 1e-9, segment.end - 1e-9])
+        owner[first:last] = index
+    phones = [*(segment.label for segment in segments), inventory.silence]
+    parts = []
+    for run in np.split(owner, np.flatnonzero(np.diff(owner)) + 1) if frames else []:
+        states = np.array(inventory.states[phones[run[0]]])
+        parts.append(states[(2 * np.arange(len(run)) + 1) * len(states) // (2 * len(run))])
+    return np.concatenate([np.zeros(0, np.int32), *parts]).astype(np.int32)
+
+
+def segments_from_path(
+    path: BestPath, tokens: Sequence[Token], inventory: Inventory, log_posteriors: Floats
+) -> list[Segment]:
+    starts = np.flatnonzero(path.labels >= 0).tolist()
+    segments = []
+    for start, end in zip(starts, [*starts[1:], len(path.labels)], strict=True):
+        phone = tokens[path.labels[start]].phone
+        posterior = np.exp(log_posteriors[start:end, sorted(set(inventory.states[phone]))]).sum(1)
+        confidence = round(min(float(posterior.mean()), 1.0), 3)
+        segments.append(Segment(phone, boundary_time(start), boundary_time(end), confidence))
+    return segments
+
+
+def phones_from_states(states: Ints, inventory: Inventory) -> list[str]:
+    """A phone begins where the phone changes, or returns to its first state."""
+    place = {
+        state: (phone, position)
+        for phone, own in inventory.states.items()
+        for position, state in enumerate(own)
+    }
+    phones: list[str] = []
+    for state in states[np.diff(states, prepend=-1) != 0]:
+        phone, position = place[int(state)]
+        if position == 0 or phones[-1:] != [phone]:
+            phones.append(phone)
+    return phones

@@ -1,0 +1,90 @@
+"""Alignments made elsewhere, as states of an inventory."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from asrdnn.arrays import Ints
+from asrdnn.errors import AsrdnnError, raise_together
+from asrdnn.features.framing import FRAMES_PER_SECOND
+from asrdnn.hmm.inventory import Inventory
+from asrdnn.hmm.segments import states_from_segments
+from asrdnn.kaldi.archives import read_int_vectors
+from asrdnn.kaldi.ctm import read_ctm
+from asrdnn.kaldi.locate import AlignmentFiles
+from asrdnn.kaldi.tables import read_table
+from asrdnn.kaldi.transition_model import TransitionModel, read_transition_model
+
+_CTM_OVERHANG_SECONDS = 0.1
+
+
+def _own_name(phone: str, own: Inventory) -> str:
+    """Kaldi's `AH0_B` is the corpus's `AH`. A phone that the corpus lacks keeps its name."""
+    base = re.sub(r"_[BEIS]$", "", phone)
+    for form in (phone, base, base.rstrip("012")):
+        for cased in (form, form.lower(), form.upper()):
+            if cased in own.states:
+                return cased
+    return base
+
+
+def model_inventory(model: TransitionModel, phone_table: Path, own: Inventory) -> Inventory:
+    names = {number: phone for phone, number in read_table(phone_table).items()}
+    pdfs: dict[str, dict[int, set[int]]] = defaultdict(lambda: defaultdict(set))
+    for phone, state, forward_pdf, loop_pdf in model.tuples:
+        if str(phone) not in names:
+            raise AsrdnnError(f"{phone_table}: no phone {phone}; use the table that the model was built with")
+        pdfs[_own_name(names[str(phone)], own)][state] |= {forward_pdf, loop_pdf}
+    silence = next((phone for phone in (own.silence, "sil", "SIL") if phone in pdfs), next(iter(pdfs)))
+    if any(len(choices) > 1 for states in pdfs.values() for choices in states.values()):
+        return Inventory({}, silence, model.pdfs)
+    states = {phone: [min(own[state]) for state in sorted(own)] for phone, own in pdfs.items()}
+    return Inventory(states, silence, model.pdfs)
+
+
+def import_alignments(
+    files: AlignmentFiles, own: Inventory, frames: Mapping[str, int]
+) -> tuple[Inventory, dict[str, Ints]]:
+    """For the utterances in `frames`. Any others, such as the test set's, are not used."""
+    if files.kind == "ctm":
+        return _import_ctm(files.alignments[0], own, frames)
+    model = read_transition_model(files.model) if files.model else None
+    inventory = model_inventory(model, files.phones, own) if model and files.phones else own
+    pdf_of = model.pdf_of_transition if model and files.kind == "transition_ids" else None
+    low, high = (0, inventory.size - 1) if pdf_of is None else (1, len(pdf_of) - 1)
+    aligned: dict[str, Ints] = {}
+    problems = []
+    for path in files.alignments:
+        for key, vector in read_int_vectors(path).items():
+            if key in aligned:
+                problems.append(f"{path}: duplicate key {key}")
+            elif ((vector < low) | (vector > high)).any():
+                problems.append(f"{path}: {key} has a state out of range ({low} to {high})")
+            elif key in frames:
+                aligned[key] = vector if pdf_of is None else pdf_of[vector]
+    raise_together("the alignments do not fit the model; name theirs in align.kaldi_model", problems)
+    return inventory, aligned
+
+
+def _import_ctm(path: Path, own: Inventory, frames: Mapping[str, int]) -> tuple[Inventory, dict[str, Ints]]:
+    times = {
+        key: [replace(segment, label=_own_name(segment.label, own)) for segment in segments]
+        for key, segments in read_ctm(path).items()
+        if key in frames
+    }
+    problems = [
+        f"{key}: its labels end at {segments[-1].end:.2f} s, after its audio"
+        for key, segments in times.items()
+        if segments[-1].end > frames[key] / FRAMES_PER_SECOND + _CTM_OVERHANG_SECONDS
+    ]
+    labels = {segment.label for segments in times.values() for segment in segments}
+    if len(foreign := sorted(labels - set(own.phones))) > len(labels) / 2:
+        problems.append(f"labels such as {' '.join(foreign[:5])} are not this corpus's phones")
+    raise_together(f"{path} does not fit; give phone names and times for the same audio", problems)
+    inventory = own
+    if foreign:
+        silence = next((phone for phone in (own.silence, "sil", "SIL") if phone in labels), own.silence)
+        inventory = Inventory.three_state(sorted({*labels, silence}), silence)
+    return inventory, {key: states_from_segments(each, frames[key], inventory) for key, each in times.items()}

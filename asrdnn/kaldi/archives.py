@@ -1,0 +1,139 @@
+"""Kaldi archives of matrices and integer vectors.
+
+kaldiio believes any header and unpickles `PKL` entries, so it is handed only entries that have
+been checked here.
+"""
+
+import io
+import re
+import struct
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+import kaldiio
+import numpy as np
+from kaldiio.matio import read_matrix_or_vector
+
+from asrdnn.arrays import Floats, Ints
+from asrdnn.errors import AsrdnnError
+from asrdnn.textfiles import read_bytes
+
+MAX_MATRIX_VALUES = 100_000_000
+MATRIX_HEADER_BYTES = 15  # of a float32 matrix
+_BINARY = b"\0B"
+_KEY = re.compile(rb"\s*([^\s\0]+)(?:[ \t]|(?=\r?\n)|\Z)")
+_SIZED_INT = np.dtype([("size", "i1"), ("value", "<i4")])
+# The header's layout, and the bytes of each value and of each column's own header.
+_MATRIX_TYPES = {
+    b"FM ": ("<xixi", 4, 0),
+    b"DM ": ("<xixi", 8, 0),
+    b"CM ": ("<8xii", 1, 8),
+    b"CM2 ": ("<8xii", 2, 0),
+    b"CM3 ": ("<8xii", 1, 0),
+}
+
+
+def write_archive(path: Path, entries: Iterable[tuple[str, Floats | Ints]]) -> dict[str, int]:
+    """Write a binary archive, and return each entry's offset as an scp file gives it."""
+    offsets = {}
+    with path.open("wb") as stream:
+        for key, array in entries:
+            offsets[key] = stream.tell() + len(key.encode()) + 1
+            kaldiio.save_ark(stream, {key: array.astype(np.int32) if array.dtype.kind in "iu" else array})
+    return offsets
+
+
+def _refuse_pickle(start: bytes, where: str) -> None:
+    if start.startswith(b"PKL"):
+        raise AsrdnnError(f"{where}: a PKL entry could run code; write it as a Kaldi archive")
+
+
+def read_matrix(stream: BinaryIO, where: str) -> Floats:
+    """The matrix at the stream's position: binary, compressed or text."""
+    start = stream.tell()
+    head = stream.read(32)
+    _refuse_pickle(head, where)
+    stream.seek(start)
+    if head.lstrip(b" ").startswith(b"["):
+        return _read_text_matrix(stream, where)
+    kind = next((kind for kind in _MATRIX_TYPES if head.startswith(_BINARY + kind)), None)
+    if kind is None:
+        raise AsrdnnError(f"{where}: not a Kaldi matrix; is the archive truncated, or the scp old?")
+    layout, value_bytes, column_bytes = _MATRIX_TYPES[kind]
+    header_bytes = len(_BINARY + kind) + struct.calcsize(layout)
+    rows, columns = struct.unpack_from(layout, head.ljust(32, b"\0"), len(_BINARY + kind))
+    if not (0 <= rows * columns <= MAX_MATRIX_VALUES and min(rows, columns) >= 0):
+        raise AsrdnnError(
+            f"{where}: claims {rows} x {columns} values, past the limit of {MAX_MATRIX_VALUES:,}"
+        )
+    size = header_bytes + rows * columns * value_bytes + columns * column_bytes
+    if stream.seek(0, io.SEEK_END) < start + size:
+        raise AsrdnnError(f"{where}: the archive is truncated; copy or write it again")
+    stream.seek(start)
+    try:
+        with np.errstate(all="ignore"):
+            return np.asarray(read_matrix_or_vector(stream))
+    except (AssertionError, ValueError) as error:
+        raise AsrdnnError(f"{where}: the matrix is damaged; copy or write it again") from error
+
+
+def _read_text_matrix(stream: BinaryIO, where: str) -> Floats:
+    rows = []
+    while line := stream.readline():
+        if values := line.replace(b"[", b" ").replace(b"]", b" ").split():
+            rows.append(values)
+        if b"]" in line:
+            try:
+                return np.array(rows, dtype=np.float64, ndmin=2)
+            except ValueError as error:
+                raise AsrdnnError(f"{where}: the rows are not numbers of one count") from error
+    raise AsrdnnError(f"{where}: the archive is truncated; copy or write it again")
+
+
+def _entries(path: Path, content: bytes, stream: BinaryIO) -> Iterator[tuple[str, str]]:
+    """Each key, with the stream left at its value, which the caller must read."""
+    seen, end = set(), len(content.rstrip())
+    if content.startswith(b"\xef\xbb\xbf"):
+        stream.seek(3)
+    while stream.tell() < end:
+        if not (match := _KEY.match(content, stream.tell())):
+            raise AsrdnnError(f"{path}: not a Kaldi archive at byte {stream.tell()}")
+        key = match[1].decode("utf-8", "replace")
+        if key in seen:
+            raise AsrdnnError(f"{path}: duplicate key {key}; keep one entry for each utterance")
+        seen.add(key)
+        stream.seek(match.end())
+        yield key, f"{path}, entry {key[:80]}"
+
+
+def read_matrices(path: Path) -> dict[str, Floats]:
+    content = read_bytes(path)
+    stream = io.BytesIO(content)
+    return {key: read_matrix(stream, where) for key, where in _entries(path, content, stream)}
+
+
+def read_int_vectors(path: Path) -> dict[str, Ints]:
+    """Text or binary, and gzip if the name ends in `.gz`."""
+    content = read_bytes(path)
+    stream, vectors = io.BytesIO(content), {}
+    for key, where in _entries(path, content, stream):
+        start = stream.tell()
+        _refuse_pickle(content[start : start + 3], where)
+        try:
+            if content.startswith(_BINARY, start):
+                vectors[key] = _binary_ints(content, start + len(_BINARY))
+                stream.seek(start + len(_BINARY) + _SIZED_INT.itemsize * (len(vectors[key]) + 1))
+            else:
+                vectors[key] = np.array(stream.readline().strip(b"[] \t\r\n").split(), np.int32)
+        except (ValueError, OverflowError) as error:
+            raise AsrdnnError(f"{where}: truncated, or not a vector of integers") from error
+    return vectors
+
+
+def _binary_ints(content: bytes, start: int) -> Ints:
+    count = int(np.frombuffer(content, _SIZED_INT, 1, start)["value"][0])
+    items = np.frombuffer(content, _SIZED_INT, max(count, 0) + 1, start)
+    if count < 0 or (items["size"] != 4).any():
+        raise ValueError
+    return items["value"][1:].copy()

@@ -1,0 +1,33 @@
+"""Where the recipe's scripts, presets and phone maps are."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from asrdnn.errors import AsrdnnError
+
+RECIPE_PARTS = ("run.sh", "path.sh", "conf", "local", "recipes", "steps")
+
+
+def recipe_root() -> Path:
+    """The folder of the `run.sh` in use: the user's copy, the wheel's, or the checkout."""
+    if chosen := os.environ.get("ASRDNN_ROOT"):
+        return Path(chosen)
+    package = Path(__file__).resolve().parent
+    return package / "recipe" if (package / "recipe").is_dir() else package.parent
+
+
+def copy_recipe(target: Path) -> None:
+    if taken := [name for name in RECIPE_PARTS if (target / name).exists()]:
+        raise AsrdnnError(f"{target / taken[0]} exists, and will not be overwritten: choose another folder")
+    target.mkdir(parents=True, exist_ok=True)
+    for name in RECIPE_PARTS:
+        source = recipe_root() / name
+        if source.is_dir():
+            shutil.copytree(source, target / name, ignore=shutil.ignore_patterns("__pycache__"))
+        else:
+            shutil.copy(source, target / name)
+    for script in [target / "run.sh", *(path for name in RECIPE_PARTS for path in (target / name).rglob("*.sh"))]:
+        script.chmod(0o755)
+    (target / ".python").write_text(sys.executable, encoding="utf-8")  # path.sh reads it

@@ -1,0 +1,1 @@
+"""Networks, costs, pre-training and fine-tuning."""

@@ -1,0 +1,60 @@
+"""All that the training loop and the decoder know of a model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from asrdnn.arrays import Floats
+from asrdnn.nnet.batches import Labelled
+from asrdnn.nnet.hardware import Hardware
+from asrdnn.settings import Config
+
+Tensors = dict[str, Tensor]
+
+
+class Learner(ABC):
+    """Draws a model's batches and takes a step on each."""
+
+    steps: int  # in an epoch
+    frames: int  # in an epoch
+
+    @abstractmethod
+    def epoch(self, random: np.random.Generator, rates: Floats) -> Iterator[None]:
+        """Yield after each step. `rates` has one learning rate for each."""
+
+    @abstractmethod
+    def mean_cost(self) -> float:
+        """Of a frame, in the last epoch."""
+
+    def state(self) -> Tensors:
+        """What a checkpoint must hold besides the model."""
+        return {}
+
+    def load_state(self, state: Tensors) -> None:  # noqa: B027
+        """Take back what `state` gave."""
+
+
+class AcousticModel(nn.Module, ABC):
+    @abstractmethod
+    def utterance_logits(self, features: Floats) -> Tensor:
+        """(frames, states) for one utterance's normalised features, of which there are some."""
+
+    @abstractmethod
+    def learner(self, data: Labelled, config: Config, hardware: Hardware) -> Learner: ...
+
+    @abstractmethod
+    def default_rate(self, config: Config) -> float: ...
+
+    def initialise(self, data: Labelled, pretrained: Tensors) -> None:
+        """Set the starting weights, where they depend on the data."""
+
+    def log_posteriors(self, features: Floats) -> Floats:
+        """(frames, states), always computed in float32."""
+        self.eval()
+        with torch.no_grad():
+            padded = features if len(features) else np.zeros((1, features.shape[1]), np.float32)
+            logits = self.utterance_logits(padded)[: len(features)]
+            return logits.log_softmax(-1).cpu().numpy()

@@ -1,0 +1,158 @@
+"""Back-propagation as Amaral derives it, on buffers that are allocated once."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from asrdnn.arrays import Floats
+from asrdnn.nnet.acoustic_model import Learner
+from asrdnn.nnet.activations import Activation
+from asrdnn.nnet.batches import Labelled, Splicer, shuffled
+from asrdnn.nnet.costs import COSTS
+from asrdnn.nnet.cuda_graph import replayed
+from asrdnn.nnet.hardware import Hardware, Weights
+from asrdnn.nnet.noise import Noise
+from asrdnn.settings import FinetuneSettings
+
+
+class Layer(nn.Module):
+    """a = W (z - centre) + b: Amaral's equation 1, with part of the bias written as -W centre.
+
+    The units' outputs are all positive. Left in, their mean is by far the steepest direction of
+    the cost, and a rate that it survives is too small for every other.
+    """
+
+    centre: Tensor
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.empty(outputs, inputs))
+        self.bias = nn.Parameter(torch.zeros(outputs))
+        self.register_buffer("centre", torch.zeros(inputs))
+
+    def forward(self, z: Tensor) -> Tensor:
+        return functional.linear(z - self.centre, self.weight, self.bias)
+
+    @torch.no_grad()
+    def recentre(self, centre: Tensor) -> None:
+        """The layer computes the same function afterwards."""
+        self.bias += self.weight @ (centre - self.centre)
+        self.centre.copy_(centre)
+
+
+class Backprop:
+    """One step of gradient descent on the cost summed over a batch."""
+
+    def __init__(
+        self, layers: list[Layer], activation: Activation, settings: FinetuneSettings, hardware: Hardware
+    ) -> None:
+        self.activation, self.settings, self.hardware = activation, settings, hardware
+        self.weights = [Weights(layer.weight.data, hardware) for layer in layers]
+        self.biases = [layer.bias.data for layer in layers]
+        self.centres = [layer.centre for layer in layers]
+        batch = settings.batch_size
+        self.z = [hardware.empty(batch, len(centre)) for centre in self.centres]
+        self.a = [hardware.empty(batch, len(bias)) for bias in self.biases]
+        self.delta = [torch.empty_like(a) for a in self.a]
+        self.masks = [torch.empty_like(z) for z in self.z[1:]] if settings.dropout else []
+        self._bias_steps = [hardware.empty(len(bias)) for bias in self.biases]
+        self._y, self._error = torch.zeros((2, *self.a[-1].shape), device=hardware.device)
+        self._minus_one, self._picked = -torch.ones((2, batch, 1), device=hardware.device)
+        self.rate, self.cross_entropy = torch.zeros(2, device=hardware.device)
+        keep = 1 - settings.dropout
+        self._noise = Noise(lambda m: m.bernoulli_(keep).div_(keep), self.z[-1].numel(), hardware)
+
+    def begin_epoch(self) -> None:
+        self._noise.renew()
+        self.cross_entropy.zero_()
+        for weights in self.weights:
+            weights.refresh()
+
+    def forward(self, x: Tensor) -> None:
+        """Equations 1 and 2, with the dropout of Zheng's equation 7."""
+        self.z[0].copy_(x)
+        for index, (z, a) in enumerate(zip(self.z, self.a, strict=True)):
+            if index:
+                self.activation.into(self.a[index - 1], z)
+                if self.masks:
+                    z.mul_(self.masks[index - 1].copy_(self._noise.like(z)))
+            z.sub_(self.centres[index])
+            self.hardware.product(z, self.weights[index].fast.T, a).add_(self.biases[index])
+
+    def output_delta(self, targets: Tensor) -> None:
+        """Equation 15, times minus the rate: every gradient below then comes out as its step."""
+        log_y = torch.log_softmax(self._error.copy_(self.a[-1]), 1, out=self._y)
+        self.cross_entropy.sub_(torch.gather(log_y, 1, targets[:, None], out=self._picked).sum())
+        y = log_y.exp_()
+        error = self._error.copy_(y).scatter_add_(1, targets[:, None], self._minus_one)
+        COSTS[self.settings.cost].delta(y, error, self.settings.tau)
+        self.delta[-1].copy_(error.mul_(self.rate).neg_())
+
+    def hidden_delta(self, index: int) -> None:
+        """Equation 32: delta_j = h'(a_j) sum_k delta_k w_kj. Shapes are (batch, units)."""
+        delta = self.hardware.product(self.delta[index + 1], self.weights[index + 1].fast, self.delta[index])
+        if self.masks:
+            delta.mul_(self.masks[index])
+        self.activation.times_derivative(delta, self.a[index])
+
+    def update(self, index: int) -> None:
+        """Equations 13 and 14: delta_j z_i for a weight and delta_j for a bias."""
+        self.weights[index].add_product(self.delta[index].T, self.z[index])
+        self.biases[index].add_(torch.sum(self.delta[index], 0, out=self._bias_steps[index]))
+
+    def step(self, x: Tensor, targets: Tensor) -> None:
+        self.forward(x)
+        self.output_delta(targets)
+        for index in reversed(range(len(self.weights))):
+            if index:
+                self.hidden_delta(index - 1)
+            self.update(index)
+
+
+class FrameLearner(Learner):
+    def __init__(
+        self,
+        layers: list[Layer],
+        activation: Activation,
+        context: int,
+        sample: Tensor,
+        data: Labelled,
+        settings: FinetuneSettings,
+        hardware: Hardware,
+    ) -> None:
+        self._layers, self._sample, self._settings = layers, sample, settings
+        self._usable = data.usable()
+        self.steps = -(-len(self._usable[: settings.epoch_frames]) // settings.batch_size)
+        self.frames = self.steps * settings.batch_size
+        self.backprop = Backprop(layers, activation, settings, hardware)
+        self._splicer = Splicer(data.frames, context, settings.batch_size, hardware)
+        self._states = torch.from_numpy(data.states).to(hardware.device, torch.int64)
+        self._batch, self._targets = self._states.new_zeros((2, settings.batch_size))
+        self._step = replayed(self._step_on_batch, hardware.device)
+
+    def _step_on_batch(self) -> None:
+        torch.index_select(self._states, 0, self._batch, out=self._targets)
+        self.backprop.step(self._splicer.gather(self._batch), self._targets)
+
+    @torch.no_grad()
+    def _recentre(self) -> None:
+        z = self._sample
+        for layer in self._layers:
+            layer.recentre(z.mean(0))
+            z = self.backprop.activation.function(layer(z))
+
+    def epoch(self, random: np.random.Generator, rates: Floats) -> Iterator[None]:
+        self._recentre()
+        self.backprop.begin_epoch()
+        order = shuffled(self._usable, self._settings.batch_size, self._settings.epoch_frames, random)
+        for frames, rate in zip(self._splicer.rows(order), rates.tolist(), strict=True):
+            self._batch.copy_(frames)
+            self.backprop.rate.fill_(rate)
+            self._step()
+            yield
+
+    def mean_cost(self) -> float:
+        return float(self.backprop.cross_entropy) / self.frames

@@ -1,0 +1,30 @@
+"""Where training keeps its place, and the seeding that lets it go on as if never stopped."""
+
+from typing import Any, Protocol
+
+import numpy as np
+import torch
+
+from asrdnn.nnet.acoustic_model import Tensors
+
+
+class Checkpoint(Protocol):
+    def load(self) -> tuple[Tensors, dict[str, Any]] | None: ...
+
+    def save(self, tensors: Tensors, notes: dict[str, Any]) -> None: ...
+
+
+def reseed(*place: int) -> np.random.Generator:
+    """Seed numpy and torch from the seed, layer and epoch, so that no generator's state is saved."""
+    random = np.random.default_rng([len(place), *place])
+    torch.manual_seed(int(random.integers(1 << 62)))
+    return random
+
+
+def prefixed(prefix: str, tensors: Tensors) -> Tensors:
+    return {f"{prefix}.{name}": tensor for name, tensor in tensors.items()}
+
+
+def under(prefix: str, tensors: Tensors) -> Tensors:
+    start = f"{prefix}."
+    return {name.removeprefix(start): tensor for name, tensor in tensors.items() if name.startswith(start)}

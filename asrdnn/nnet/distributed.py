@@ -1,0 +1,29 @@
+"""Training in several processes, as `torchrun` starts them."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from torch import distributed
+
+from asrdnn.nnet.hardware import CPU, Hardware
+
+
+def rank() -> int:
+    return distributed.get_rank() if processes() > 1 else 0
+
+
+def processes() -> int:
+    return distributed.get_world_size() if distributed.is_available() and distributed.is_initialized() else 1
+
+
+@contextmanager
+def process_group(hardware: Hardware) -> Iterator[None]:
+    if "TORCHELASTIC_RUN_ID" not in os.environ:
+        yield
+        return
+    distributed.init_process_group("gloo" if hardware.device == CPU else "nccl")
+    try:
+        yield
+    finally:
+        distributed.destroy_process_group()

@@ -1,0 +1,71 @@
+"""The papers' network: spliced frames, equal hidden layers, a softmax."""
+
+import math
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from asrdnn.arrays import Floats
+from asrdnn.features.frames import Frames
+from asrdnn.nnet.acoustic_model import AcousticModel, Learner, Tensors
+from asrdnn.nnet.activations import ACTIVATIONS
+from asrdnn.nnet.backprop import FrameLearner, Layer
+from asrdnn.nnet.batches import Labelled
+from asrdnn.nnet.hardware import Hardware
+from asrdnn.nnet.rates import finetune_rate
+from asrdnn.settings import Config, ModelSettings
+
+_BLOCK_FRAMES = 2048
+_SAMPLE_FRAMES = 1024
+
+
+class FeedForward(AcousticModel):
+    def __init__(self, settings: ModelSettings, context: int, dims: int, states: int) -> None:
+        super().__init__()
+        sizes = [(2 * context + 1) * dims, *[settings.units] * settings.layers, states]
+        self.context, self.activation = context, ACTIVATIONS[settings.activation]
+        self.stack = [Layer(inputs, outputs) for inputs, outputs in pairwise(sizes)]
+        self.layers = nn.ModuleList(self.stack)
+
+    def forward(self, x: Tensor, masks: list[Tensor] | None = None) -> Tensor:
+        """Logits for `x` (frames, inputs). With `masks`, each m / (1 - r), Zheng's equation 7."""
+        for index, layer in enumerate(self.stack[:-1]):
+            x = self.activation.function(layer(x))
+            x = x * masks[index] if masks else x
+        logits: Tensor = self.stack[-1](x)
+        return logits
+
+    def _spliced(self, frames: Frames, which: Floats) -> Tensor:
+        return torch.from_numpy(frames.splice(which, self.context)).to(self.stack[0].weight.device)
+
+    def utterance_logits(self, features: Floats) -> Tensor:
+        frames, every = Frames.of(features), np.arange(len(features))
+        blocks = np.split(every, every[_BLOCK_FRAMES::_BLOCK_FRAMES])
+        return torch.cat([self(self._spliced(frames, block)) for block in blocks])
+
+    def sample(self, data: Labelled) -> Tensor:
+        usable = data.usable()
+        return self._spliced(data.frames, usable[:: max(1, len(usable) // _SAMPLE_FRAMES)])
+
+    @torch.no_grad()
+    def initialise(self, data: Labelled, pretrained: Tensors) -> None:
+        """A layer that was not pre-trained is scaled so that its net inputs have unit variance."""
+        x = self.sample(data)
+        for index, layer in enumerate(self.stack):
+            if f"{index}.weight" in pretrained:
+                layer.weight.copy_(pretrained[f"{index}.weight"])
+                layer.bias.copy_(pretrained[f"{index}.bias"])
+            else:
+                layer.weight.normal_(0, 1 / math.sqrt(layer.weight.shape[1]))
+                layer.centre.copy_(x.mean(0))
+                spread = 0.1 if layer is self.stack[-1] else 1.0
+                layer.weight.mul_(spread / layer(x).std().clamp(min=1e-2))
+            x = self.activation.function(layer(x))
+
+    def learner(self, data: Labelled, config: Config, hardware: Hardware) -> Learner:
+        return FrameLearner(self.stack, self.activation, self.context, self.sample(data), data, config.finetune, hardware)
+
+    def default_rate(self, config: Config) -> float:
+        return finetune_rate(config)

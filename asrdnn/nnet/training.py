@@ -1,0 +1,158 @@
+"""The one fine-tuning loop, for every model, cost and schedule."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+
+import numpy as np
+
+from asrdnn.errors import TrainingDiverged
+from asrdnn.nnet.acoustic_model import AcousticModel, Learner, Tensors
+from asrdnn.nnet.batches import UNLABELLED, Labelled
+from asrdnn.nnet.checkpoint import Checkpoint, prefixed, reseed, under
+from asrdnn.nnet.hardware import Hardware
+from asrdnn.nnet.schedules import rate_shares, schedule_name
+from asrdnn.progress import Estimate, log, progress
+from asrdnn.settings import FEW_EPOCHS, Config
+
+MAX_RETREATS = 3
+_FINETUNE = 1 << 20  # keeps these seeds apart from those of pre-training's layers
+
+
+@dataclass(frozen=True)
+class Epoch:
+    epoch: int
+    rate: float
+    train_cross_entropy: float
+    dev_cross_entropy: float
+    dev_accuracy: float  # of frames, in percent
+
+
+def evaluate(model: AcousticModel, data: Labelled) -> tuple[float, float]:
+    """Cross-entropy and accuracy on the labelled frames."""
+    cost, right = 0.0, 0
+    for index, states in enumerate(np.split(data.states, data.frames.starts[1:-1])):
+        if (used := np.flatnonzero(states != UNLABELLED)).size:
+            log_posteriors = model.log_posteriors(data.frames.utterance(index))
+            cost -= float(log_posteriors[used, states[used]].sum())
+            right += int((log_posteriors.argmax(1) == states).sum())
+    frames = len(data.usable())
+    return cost / frames, 100 * right / frames
+
+
+def kept_epoch(epochs: list[Epoch], config: Config) -> int:
+    """The best on dev. One cycle is planned to end at its best, so there it is the last."""
+    if schedule_name(config.finetune) == "one_cycle":
+        return len(epochs)
+    return max(epochs, key=lambda epoch: epoch.dev_accuracy).epoch
+
+
+def _copy(tensors: Tensors) -> Tensors:
+    return {name: tensor.detach().clone() for name, tensor in tensors.items()}
+
+
+class _Run:
+    def __init__(self, model: AcousticModel, learner: Learner, config: Config) -> None:
+        self.model, self.learner, self.config = model, learner, config
+        self.epochs: list[Epoch] = []
+        self.retreats = 0
+        self.rate = config.finetune.rate or model.default_rate(config)
+        self.best = _copy(self._state())
+
+    def _state(self) -> Tensors:
+        return prefixed("model", self.model.state_dict()) | prefixed("learner", self.learner.state())
+
+    def restore(self, state: Tensors) -> None:
+        self.model.load_state_dict(under("model", state))
+        self.learner.load_state(under("learner", state))
+
+    def resume(self, checkpoint: Checkpoint) -> None:
+        if saved := checkpoint.load():
+            self.restore(under("last", saved[0]))
+            self.best, self.retreats = under("best", saved[0]), saved[1]["retreats"]
+            self.epochs = [Epoch(**row) for row in saved[1]["rows"]]
+
+    def save(self, checkpoint: Checkpoint) -> None:
+        notes = {"rows": [asdict(epoch) for epoch in self.epochs], "retreats": self.retreats}
+        checkpoint.save(prefixed("last", self._state()) | prefixed("best", self.best), notes)
+
+    def finished(self) -> bool:
+        settings, done = self.config.finetune, len(self.epochs)
+        waited = done and done - max(kept_epoch(self.epochs, self.config), settings.steady_epochs)
+        return done >= settings.max_epochs or waited >= settings.patience
+
+    def train_epoch(self, dev: Labelled, estimate: Estimate) -> str:
+        """Returns a line for the log."""
+        settings, learner, number = self.config.finetune, self.learner, len(self.epochs) + 1
+        shares = rate_shares(settings, [epoch.dev_accuracy for epoch in self.epochs], learner.steps)
+        rates = shares * self.rate * 0.5**self.retreats
+        name, started = f"epoch {number}/{settings.max_epochs}", time.perf_counter()
+        self.model.train()
+        steps = learner.epoch(reseed(self.config.seed, _FINETUNE, number), rates)
+        for _ in zip(progress(range(learner.steps), name, "batch"), steps, strict=True):
+            estimate.advance(1)
+        train_cost = learner.mean_cost()
+        speed = learner.frames / (time.perf_counter() - started)
+        dev_cost, accuracy = evaluate(self.model, dev)
+        if not math.isfinite(train_cost + dev_cost):
+            return self._retreat(name)
+        figures = [round(figure, 4) for figure in (train_cost, dev_cost, accuracy)]
+        self.epochs.append(Epoch(number, float(f"{rates.mean():.4g}"), *figures))
+        if kept_epoch(self.epochs, self.config) == number:
+            self.best = _copy(self._state())
+        return (
+            f"{name}: rate {rates.mean():.2g}, cross-entropy {train_cost:.3f} (dev {dev_cost:.3f}), "
+            f"dev frame accuracy {accuracy:.1f}%, {speed:.0f} frames/s"
+        )
+
+    def _retreat(self, name: str) -> str:
+        if self.retreats == MAX_RETREATS:
+            raise TrainingDiverged(
+                f"fine-tuning diverged in {name}, even with its rate halved {MAX_RETREATS} times: "
+                f"set finetune.rate well below {self.rate:.2g}"
+            )
+        self.retreats += 1
+        self.restore(self.best)
+        return f"warning: {name} diverged; back to the best weights, at half the rate"
+
+
+def finetune(
+    build: Callable[[], AcousticModel],
+    pretrained: Tensors,
+    train: Labelled,
+    dev: Labelled,
+    config: Config,
+    hardware: Hardware,
+    checkpoint: Checkpoint,
+) -> tuple[AcousticModel, list[Epoch]]:
+    """The model with the weights of the kept epoch, and every epoch's figures."""
+    reseed(config.seed, _FINETUNE)
+    model = build().to(hardware.device)
+    log.info(f"{sum(p.numel() for p in model.parameters()):,} parameters, on {hardware}")
+    model.initialise(train, pretrained)
+    run = _Run(model, model.learner(train, config, hardware), config)
+    run.resume(checkpoint)
+    estimate = Estimate("fine-tuning", run.learner.steps * (config.finetune.max_epochs - len(run.epochs)))
+    while not run.finished():
+        line = run.train_epoch(dev, estimate)
+        run.save(checkpoint)
+        log.info(line)
+    run.restore(run.best)
+    kept = run.epochs[kept_epoch(run.epochs, config) - 1]
+    log.info(f"kept epoch {kept.epoch}, with {kept.dev_accuracy:.1f}% dev frame accuracy")
+    _check_that_it_learned(kept, dev, config, run.rate)
+    return model, run.epochs
+
+
+def _check_that_it_learned(kept: Epoch, dev: Labelled, config: Config, rate: float) -> None:
+    counts = np.bincount(dev.states[dev.usable()])
+    guessing = 100 * counts.max() / counts.sum()
+    if config.finetune.max_epochs <= FEW_EPOCHS:
+        log.warning("warning: so few epochs leave the model half trained; raise finetune.max_epochs")
+    elif kept.dev_accuracy < guessing + 2:
+        raise TrainingDiverged(
+            f"fine-tuning learned nothing: {kept.dev_accuracy:.1f}% dev frame accuracy, where always "
+            f"guessing the commonest state gives {guessing:.1f}%. Change finetune.rate (now "
+            f"{rate:.2g}), or check the labels"
+        )

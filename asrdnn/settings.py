@@ -1,0 +1,148 @@
+"""Every setting, with its type and range. `conf/small.yaml` holds the defaults and their meaning."""
+
+import re
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+Value = TypeVar("Value")
+
+FEW_EPOCHS = 5  # a run cut to this many is warned, not stopped, if it learns nothing
+SMALLEST_TAU = 0.025  # exp(2 / tau) overflows float32 below about 0.023
+
+
+def _unset(value: Any) -> Any:
+    return None if value in ("", "~", "null", "auto") else value
+
+
+def _listed(value: Any) -> Any:
+    if isinstance(value, str):
+        return re.findall(r"[^\s,\[\]'\"]+", _unset(value) or "")
+    return value
+
+
+def _fits_float32(tau: float) -> float:
+    if 0 <= tau < SMALLEST_TAU:
+        raise ValueError(f"must be negative or at least {SMALLEST_TAU}")
+    return tau
+
+
+Tau = Annotated[float, AfterValidator(_fits_float32)]
+OrUnset = Annotated[Value | None, BeforeValidator(_unset)]
+Listed = Annotated[tuple[Value, ...], BeforeValidator(_listed)]
+Grid = Annotated[Listed[Value], Field(min_length=1, max_length=100)]
+Positive = Annotated[float, Field(gt=0)]
+NotNegative = Annotated[float, Field(ge=0)]
+Share = Annotated[float, Field(ge=0, lt=1)]
+Epochs = Annotated[int, Field(ge=1, le=100_000)]
+BatchSize = Annotated[int, Field(ge=2, le=65_536)]
+FrameCap = OrUnset[Annotated[int, Field(ge=256)]]
+CostName = Literal["ce", "sse", "exp"]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+class DataSettings(Section):
+    dev_speakers: Listed[str]
+    test_speakers: Listed[str]
+    lexicon: OrUnset[str]
+    scoring: Literal["auto", "timit", "plain"]
+    allow_pipes: bool
+
+
+class FeatureSettings(Section):
+    frontend: Literal["psf", "kaldi"]
+    bins: int = Field(ge=13, le=80)
+    deltas: int = Field(ge=0, le=2)
+    scp: OrUnset[str]
+
+
+class NormaliseSettings(Section):
+    cmvn: Literal["global", "speaker"]
+    context: int = Field(ge=0, le=50)
+
+
+class AlignSettings(Section):
+    source: OrUnset[str]
+    kaldi_model: OrUnset[str]
+    flat_start: bool
+    pronunciations: Literal["all", "first"]
+
+
+class ModelSettings(Section):
+    kind: Literal["feedforward", "convolutional"]
+    activation: Literal["sigmoid", "relu", "softplus"]
+    layers: int = Field(ge=1, le=64)
+    units: int = Field(ge=2, le=16_384)
+
+
+class PretrainSettings(Section):
+    method: Literal["none", "rbm", "revised_rbm", "autoencoder"]
+    first_epochs: Epochs
+    upper_epochs: Epochs
+    epoch_frames: FrameCap
+    batch_size: BatchSize
+    rate: OrUnset[Positive]
+    ramp_epochs: Epochs
+    cost: CostName
+    tau: Tau
+    cache_gb: NotNegative
+
+
+class FinetuneSettings(Section):
+    cost: CostName
+    tau: Tau
+    dropout: Share
+    rate: OrUnset[Positive]
+    schedule: Literal["auto", "halving", "decay", "one_cycle"]
+    steady_epochs: int = Field(ge=0)
+    max_epochs: Epochs
+    patience: Epochs
+    epoch_frames: FrameCap
+    batch_size: BatchSize
+    wrong_labels: Share
+    thinning: Share
+
+
+class DecodeSettings(Section):
+    lm_weights: Grid[NotNegative]
+    insertion_penalties: Grid[float]
+    prior_scales: Grid[NotNegative]
+    loglikes: bool
+
+
+class Config(Section):
+    corpus: str = Field(min_length=1)
+    seed: int = Field(ge=0, lt=2**32)
+    device: Literal["auto", "cpu", "cuda"]
+    precision: Literal["auto", "float32", "bfloat16"]
+    data: DataSettings
+    features: FeatureSettings
+    normalise: NormaliseSettings
+    align: AlignSettings
+    model: ModelSettings
+    pretrain: PretrainSettings
+    finetune: FinetuneSettings
+    decode: DecodeSettings
+
+    @model_validator(mode="after")
+    def _parts_fit_together(self) -> Self:
+        if self.model.kind == "convolutional" and self.pretrain.method != "none":
+            raise ValueError("a convolutional model is not pre-trained: set pretrain.method=none")
+        if self.align.source and self.align.flat_start:
+            raise ValueError("set align.source or align.flat_start, not both")
+        if self.align.kaldi_model and not self.align.source:
+            raise ValueError("align.kaldi_model needs the alignments in align.source")
+        return self
+
+    def flat(self, omit_defaults: bool = False) -> dict[str, Any]:
+        """Every setting under its dotted key."""
+        flat: dict[str, Any] = {}
+        for name, value in self.model_dump(mode="json", exclude_defaults=omit_defaults).items():
+            if isinstance(value, dict):
+                flat |= {f"{name}.{key}": inner for key, inner in value.items()}
+            else:
+                flat[name] = value
+        return flat

@@ -1,0 +1,1 @@
+"""The work of each stage, from its input folders to its output folder."""

@@ -1,0 +1,128 @@
+"""Stage 0: Kaldi data directories, phone tables and the phone bigram."""
+
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+from asrdnn.corpus.contents import Contents, read_contents
+from asrdnn.corpus.data_dir import data_dir_tables
+from asrdnn.corpus.kinds import list_corpus
+from asrdnn.corpus.listing import Utterance
+from asrdnn.corpus.named import corpus_folder
+from asrdnn.corpus.phones import SILENCE, TIMIT_SILENCE, ScoringRule, timit_phones
+from asrdnn.corpus.split import split_corpus
+from asrdnn.corpus.timit import FULL_SCORED_PHONES, FULL_UTTERANCES
+from asrdnn.errors import AsrdnnError, raise_together
+from asrdnn.experiment.atomic import write_json, write_text
+from asrdnn.experiment.job import Job
+from asrdnn.experiment.stages import corpus_listing, portable
+from asrdnn.hmm.ngram import SENTENCE_END, SENTENCE_START, estimate_bigram
+from asrdnn.kaldi.arpa import format_arpa
+from asrdnn.kaldi.ctm import format_ctm
+from asrdnn.kaldi.tables import format_table
+from asrdnn.progress import log
+
+MAX_PHONES = 500
+_SILENCES = (SILENCE, "SIL", "Sil", TIMIT_SILENCE)
+
+
+def run(job: Job) -> None:
+    settings = job.config.data
+    listing = corpus_listing(job.config.corpus, settings, job.work)
+    sets, by_rule = split_corpus(listing, settings)
+    contents = read_contents(listing, [each for members in sets.values() for each in members])
+    sets = _without_unknown_words(job, sets, contents)
+    for name in by_rule:
+        speakers = " ".join(sorted({each.speaker for each in sets[name]}))
+        log.info(f"held out for {name}, by the hash of their ids: {speakers}")
+    phones, silence = _phone_set(listing.kind, contents)
+    rule = ScoringRule("timit" if listing.kind == "timit" else "plain", silence)
+    rule = rule if settings.scoring == "auto" else replace(rule, name=settings.scoring)
+    for name, members in sets.items():
+        _write_set(job, name, members, contents)
+        _count(name, members, contents, rule, full=listing.kind == "timit" and len(listing.utterances) > 3000)
+    # With a lexicon the transcripts leave most silences out, so the bigram must not model them.
+    sentences = [contents.phones[each.id] for each in sets["train"]]
+    spoken = phones
+    if contents.lexicon or not any(silence in sentence for sentence in sentences):
+        spoken = [phone for phone in phones if phone != silence]
+        sentences = [[phone for phone in sentence if phone != silence] for sentence in sentences]
+    write_text(job.out / "lang" / "lm.arpa", format_arpa(estimate_bigram(sentences, spoken)))
+    table = "".join(f"{phone} {index}\n" for index, phone in enumerate(["<eps>", *phones]))
+    write_text(job.out / "lang" / "phones.txt", table)
+    if contents.lexicon:
+        write_text(job.out / "lang" / "lexicon.txt", contents.lexicon.text())
+    facts = {"kind": listing.kind, "scoring": rule.name, "silence": silence, "phones": phones}
+    write_json(job.out / "corpus.json", facts)
+
+
+def _without_unknown_words(
+    job: Job, sets: dict[str, list[Utterance]], contents: Contents
+) -> dict[str, list[Utterance]]:
+    kept = {name: [each for each in members if each.id in contents.phones] for name, members in sets.items()}
+    advice = "the corpus needs three speakers or more; see data.dev_speakers and data.test_speakers"
+    if unknown := contents.unknown_words:
+        write_text(job.out / "missing_words.txt", "".join(f"{w} {n}\n" for w, n in unknown.most_common()))
+        counts = ", ".join(f"{len(sets[name]) - len(kept[name])} of {name}" for name in sets)
+        log.warning(
+            f"warning: left out utterances with words missing from the lexicon ({counts}); "
+            f"the {len(unknown)} words are in {job.folder / 'missing_words.txt'}"
+        )
+        advice = f"add the missing words to the lexicon, such as {' '.join(list(unknown)[:5])}"
+    for name, members in kept.items():
+        if not members:
+            raise AsrdnnError(f"the {name} set is empty: {advice}")
+    return kept
+
+
+def _phone_set(kind: str, contents: Contents) -> tuple[list[str], str]:
+    if kind == "timit":
+        return timit_phones(), TIMIT_SILENCE
+    used = Counter(phone for sentence in contents.phones.values() for phone in sentence)
+    if lexicon := contents.lexicon:
+        words = {word for sentence in contents.words.values() for word in sentence}
+        used.update(phone for word in words for way in lexicon.entries[word] for phone in way)
+    # A word is seen a few times, a phone a great many.
+    long_and_rare = sum(len(token) > 3 and token.isascii() and count < 3 for token, count in used.items())
+    if len(used) > MAX_PHONES or (not lexicon and long_and_rare > len(used) / 4):
+        raise AsrdnnError(
+            f"the transcripts hold {len(used)} different phones (the limit is {MAX_PHONES}), such as "
+            f"{' '.join(list(used)[:5])}. If these are words, give a lexicon with --set data.lexicon=FILE"
+        )
+    if reserved := used.keys() & {SENTENCE_START, SENTENCE_END, "<eps>"}:
+        raise AsrdnnError(f"{reserved.pop()} cannot be a phone: remove it from the transcripts or lexicon")
+    silence = next((name for name in _SILENCES if name in used), SILENCE)
+    return [silence, *sorted(used.keys() - {silence})], silence
+
+
+def _write_set(job: Job, name: str, members: list[Utterance], contents: Contents) -> None:
+    moved = [
+        replace(each, audio=replace(each.audio, source=portable(Path(each.audio.source), job.work)))
+        if not each.audio.is_pipe
+        else each
+        for each in members
+    ]
+    files = data_dir_tables(moved, contents.phones, contents.seconds)
+    keys = sorted(each.id for each in members)
+    if contents.lexicon:
+        files["words"] = format_table({key: contents.words[key] for key in keys})
+    if contents.times:
+        files["phones.ctm"] = "".join(format_ctm(key, contents.times[key], decimals=7) for key in keys)
+    for file, text in files.items():
+        write_text(job.out / name / file, text)
+
+
+def _count(name: str, members: list[Utterance], contents: Contents, rule: ScoringRule, full: bool) -> None:
+    scored = sum(len(rule.apply(contents.phones[each.id])) for each in members)
+    minutes = sum(contents.seconds[each.id] for each in members) / 60
+    speakers = len({each.speaker for each in members})
+    log.info(f"{name}: {len(members)} utterances, {speakers} speakers, {minutes:.1f} min, {scored} scored phones")
+    if not scored:
+        raise AsrdnnError(f"the {name} set has no phone but silence: check its transcripts")
+    standard = FULL_UTTERANCES[name], FULL_SCORED_PHONES.get(name, scored)
+    if full and (len(members), scored) != standard:
+        phones = f" and {standard[1]} scored phones" if name in FULL_SCORED_PHONES else ""
+        log.warning(
+            f"warning: TIMIT's standard {name} set has {standard[0]} utterances{phones}; "
+            "this PER will not compare with published ones"
+        )

@@ -1,0 +1,67 @@
+# The default preset: Zheng et al.'s system (softplus, revised RBM, dropout), sized for two cores.
+# It lists every setting. Any other config extends it and states only what differs.
+corpus: demo
+seed: 1
+device: auto          # auto, cpu or cuda
+precision: auto       # of the matrix products: auto (bfloat16 where it is fast), float32 or bfloat16
+
+data:
+  dev_speakers:       # ids with commas between; empty for the corpus's own split
+  test_speakers:
+  lexicon:            # for transcripts in words; empty for lexicon.txt in the corpus
+  scoring: auto       # timit (fold to 39, score silence), plain (neither), or auto by the corpus
+  allow_pipes: false  # run the commands in a wav.scp
+
+features:
+  frontend: psf       # psf (python_speech_features), or kaldi to match compute-fbank-feats
+  bins: 40
+  deltas: 2
+  scp:                # an existing feats.scp, or a folder of data directories, instead of the audio
+
+normalise:
+  cmvn: global        # over the training set, or by speaker
+  context: 5          # frames spliced on each side
+
+align:
+  source:             # Kaldi's alignment folder, an archive of states, or a CTM file
+  kaldi_model:        # the final.mdl of those alignments, if it is not beside them
+  flat_start: false   # learn the alignments even though the corpus has phone times
+  pronunciations: all # that the flat start chooses among: all, or first
+
+model:
+  kind: feedforward   # or convolutional
+  activation: softplus  # sigmoid, relu or softplus
+  layers: 3
+  units: 512
+
+pretrain:
+  method: revised_rbm # none, rbm, revised_rbm or autoencoder
+  first_epochs: 12    # ReLU RBMs take an eighth of these, as in the paper
+  upper_epochs: 4
+  epoch_frames: 100000  # an epoch draws at most this many frames; empty for all
+  batch_size: 256
+  rate: auto          # on the mean gradient; it falls to an eighth over ramp_epochs
+  ramp_epochs: 20     # momentum rises from 0.5 to 0.9 over the same epochs
+  cost: sse           # of an auto-encoder: ce, sse or exp
+  tau: 0.1            # of an auto-encoder's exp cost, for one input
+  cache_gb: 2         # for keeping the lower layers' outputs instead of computing them again
+
+finetune:
+  cost: ce            # ce, sse or exp
+  tau: 2              # of the exp cost; a negative one plays down outliers
+  dropout: 0.2
+  rate: auto          # on the gradient summed over a batch; auto suits the unit and the cost
+  schedule: auto      # halving, decay (0.9 an epoch), one_cycle; auto is decay with dropout, else halving
+  steady_epochs: 8    # before halving or decay begins
+  max_epochs: 30
+  patience: 8         # stop after this many epochs with no better dev frame accuracy
+  epoch_frames: 300000
+  batch_size: 256     # frames
+  wrong_labels: 0     # for studies: the share of training frames given a wrong state
+  thinning: 0         # for studies: the share of every second phone's training frames to drop
+
+decode:               # every combination is tried on dev
+  lm_weights: [1, 2, 3, 4.5, 6]
+  insertion_penalties: [-4, -2, 0, 2]
+  prior_scales: [0, 0.5, 1]
+  loglikes: false     # also write loglikes.ark, for Kaldi's latgen-faster-mapped
