@@ -15,3 +15,8 @@ def compiled(function: Kernel) -> Kernel:
     """Compile on first call and keep the machine code on disk."""
     jit = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=_REORDER_ARITHMETIC)
     return cast(Kernel, jit(function))
+
+
+def compiled_parallel(function: Kernel) -> Kernel:
+    """The same, with its `numba.prange` loop shared among threads."""
+    return cast(Kernel, numba.njit(cache=True, parallel=True)(function))

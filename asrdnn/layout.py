@@ -20,7 +20,9 @@ def recipe_root() -> Path:
 
 def copy_recipe(target: Path) -> None:
     if taken := [name for name in RECIPE_PARTS if (target / name).exists()]:
-        raise AsrdnnError(f"{target / taken[0]} exists, and will not be overwritten: choose another folder")
+        raise AsrdnnError(
+            f"{target / taken[0]} exists, and will not be overwritten: choose another folder"
+        )
     target.mkdir(parents=True, exist_ok=True)
     for name in RECIPE_PARTS:
         source = recipe_root() / name
@@ -28,6 +30,9 @@ def copy_recipe(target: Path) -> None:
             shutil.copytree(source, target / name, ignore=shutil.ignore_patterns("__pycache__"))
         else:
             shutil.copy(source, target / name)
-    for script in [target / "run.sh", *(path for name in RECIPE_PARTS for path in (target / name).rglob("*.sh"))]:
+    for script in [
+        target / "run.sh",
+        *(path for name in RECIPE_PARTS for path in (target / name).rglob("*.sh")),
+    ]:
         script.chmod(0o755)
     (target / ".python").write_text(sys.executable, encoding="utf-8")  # path.sh reads it

@@ -1,4 +1,4 @@
-"""Every setting, with its type and range. `conf/small.yaml` holds the defaults and their meaning."""
+"""Every setting, with its type and range. `conf/small.yaml` has the defaults and meanings."""
 
 import re
 from typing import Annotated, Any, Literal, Self, TypeVar
@@ -106,6 +106,14 @@ class FinetuneSettings(Section):
     thinning: Share
 
 
+class AugmentSettings(Section):
+    time_stretch: Share
+    frequency_warp: Share
+    colour: NotNegative
+    masks: float = Field(ge=0, le=4)
+    mixup: float = Field(ge=0, le=0.5)
+
+
 class DecodeSettings(Section):
     lm_weights: Grid[NotNegative]
     insertion_penalties: Grid[float]
@@ -125,6 +133,7 @@ class Config(Section):
     model: ModelSettings
     pretrain: PretrainSettings
     finetune: FinetuneSettings
+    augment: AugmentSettings
     decode: DecodeSettings
 
     @model_validator(mode="after")

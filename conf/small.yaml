@@ -60,6 +60,13 @@ finetune:
   wrong_labels: 0     # for studies: the share of training frames given a wrong state
   thinning: 0         # for studies: the share of every second phone's training frames to drop
 
+augment:              # of a convolutional model's training chunks; 0 turns one off
+  time_stretch: 0.15  # the largest change of speed
+  frequency_warp: 0.1
+  colour: 0.2         # random smooth filters
+  masks: 0.6          # SpecAugment; at 1 a mask is up to 10 frames or 7 bins wide
+  mixup: 0            # the largest share of a second chunk that is mixed in
+
 decode:               # every combination is tried on dev
   lm_weights: [1, 2, 3, 4.5, 6]
   insertion_penalties: [-4, -2, 0, 2]

@@ -26,7 +26,17 @@ def main(root: Path) -> None:
         print(f"installing asrdnn into {venv}; this takes a few minutes, once", file=sys.stderr)
         # pip cannot tell a package that was half unpacked from a whole one, so start clean.
         create = [sys.executable, "-m", "venv", "--clear", str(venv)]
-        install = [str(python), "-m", "pip", "install", "-q", "-c", constraints.name, "-e", ".[demo]"]
+        install = [
+            str(python),
+            "-m",
+            "pip",
+            "install",
+            "-q",
+            "-c",
+            constraints.name,
+            "-e",
+            ".[demo]",
+        ]
         for command in (create, install):
             if subprocess.run(command, cwd=root, stdout=sys.stderr).returncode:
                 sys.exit("error: the install failed, for the reason above. Run again to retry.")

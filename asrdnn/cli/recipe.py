@@ -15,10 +15,16 @@ work_option = click.option(
     help="Where data, experiments and results go.  [default: .]",
 )
 _corpus_option = click.option(
-    "--corpus", metavar="PATH", help="A folder, demo, timit-sample or mini-librispeech.  [default: demo]"
+    "--corpus",
+    metavar="PATH",
+    help="A folder, demo, timit-sample or mini-librispeech.  [default: demo]",
 )
 _set_option = click.option(
-    "--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Change a setting of conf/small.yaml."
+    "--set",
+    "overrides",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="Change a setting of conf/small.yaml.",
 )
 
 
@@ -36,7 +42,9 @@ def _jobs_option(meaning: str) -> click.Option:
     )
 
 
-def _not_an_option(context: click.Context, parameter: click.Parameter, value: str | None) -> str | None:
+def _not_an_option(
+    context: click.Context, parameter: click.Parameter, value: str | None
+) -> str | None:
     if value is not None and (not value or value.startswith("--")):
         raise click.BadParameter("it needs a value.")
     return value
@@ -44,8 +52,15 @@ def _not_an_option(context: click.Context, parameter: click.Parameter, value: st
 
 @click.command(params=[_jobs_option("Feature jobs at once.")])
 @_corpus_option
-@click.option("--config", metavar="PRESET|FILE", help="small, paper, best or a YAML file.  [default: small]")
-@click.option("--exp", metavar="NAME", callback=_not_an_option, help="The experiment; it remembers its settings.")
+@click.option(
+    "--config", metavar="PRESET|FILE", help="small, paper, best or a YAML file.  [default: small]"
+)
+@click.option(
+    "--exp",
+    metavar="NAME",
+    callback=_not_an_option,
+    help="The experiment; it remembers its settings.",
+)
 @click.option("--stage", type=STAGE, metavar="N", help="Run stage N again, then the later ones.")
 @click.option("--stop-stage", type=STAGE, default=7, metavar="M", help="Stop after stage M.")
 @_set_option
@@ -96,7 +111,13 @@ def init(folder: Path) -> None:
 @work_option
 @click.option("--plan", is_flag=True, help="Print the plan and stop.")
 def study(
-    name: str, corpus: str | None, seeds: int | None, overrides: tuple[str, ...], work: Path, nj: int, plan: bool
+    name: str,
+    corpus: str | None,
+    seeds: int | None,
+    overrides: tuple[str, ...],
+    work: Path,
+    nj: int,
+    plan: bool,
 ) -> None:
     """Run a grid of experiments, and report which differences are more than noise."""
     from asrdnn.studies.definition import load_study

@@ -1,14 +1,25 @@
 """`asrdnn stage`: what the scripts in `steps/` call."""
 
+import gc
 import os
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
 import click
 
 from asrdnn.progress import copy_log_to, log
 
 _PATH = click.Path(resolve_path=True, path_type=Path)
+
+
+def _import_stage(name: str) -> ModuleType:
+    # Searching torch's objects for garbage, as they load and again at exit, takes half a second.
+    gc.disable()
+    module = import_module(f"asrdnn.stages.{name}")
+    gc.freeze()
+    gc.enable()
+    return module
 
 
 @click.command(hidden=True)
@@ -39,16 +50,16 @@ def stage(
     job = Job(STAGES[name], load_config(config_file), inputs, folders[-1])
     if "TORCHELASTIC_RUN_ID" in os.environ and os.environ["RANK"] != "0":
         log.setLevel("ERROR")  # the first process alone speaks and writes
-        import_module(f"asrdnn.stages.{name}").run(job)
+        _import_stage(name).run(job)
         return
     copy_log_to(log_file)
     forced = bool(os.environ.get("ASRDNN_FORCE"))
     if shard:
-        import_module("asrdnn.stages.features").compute_shard(job, *shard, shards)
+        _import_stage(name).compute_shard(job, *shard, shards)
         return
     with job.locked():
         if not forced and "TORCHELASTIC_RUN_ID" not in os.environ and job.why_stale() is None:
             log.info("up to date")
             return
         with job.writing():
-            import_module(f"asrdnn.stages.{name}").run(job, *filter(None, [shards]))
+            _import_stage(name).run(job, *filter(None, [shards]))

@@ -17,11 +17,24 @@ _model_argument = click.argument("model", type=_FOLDER)
 
 def _output_options(*formats: str) -> list[click.Parameter]:
     return [
-        click.Option(["--format", "form"], type=click.Choice(formats), default=formats[0], show_default=True),
-        click.Option(["--phones"], type=click.Choice(["trained", "39", "ipa"]), default="trained", show_default=True),
-        click.Option(["--out"], type=_FOLDER, metavar="DIR", help="Write a file for each recording here."),
-        click.Option(["--plot"], is_flag=True, help="Also draw NAME.png, in --out or the current folder."),
-        click.Option(["--one-speaker"], is_flag=True, help="Normalise all the recordings together."),
+        click.Option(
+            ["--format", "form"], type=click.Choice(formats), default=formats[0], show_default=True
+        ),
+        click.Option(
+            ["--phones"],
+            type=click.Choice(["trained", "39", "ipa"]),
+            default="trained",
+            show_default=True,
+        ),
+        click.Option(
+            ["--out"], type=_FOLDER, metavar="DIR", help="Write a file for each recording here."
+        ),
+        click.Option(
+            ["--plot"], is_flag=True, help="Also draw NAME.png, in --out or the current folder."
+        ),
+        click.Option(
+            ["--one-speaker"], is_flag=True, help="Normalise all the recordings together."
+        ),
     ]
 
 
@@ -64,10 +77,24 @@ def _recognise(
 @_model_argument
 @click.argument("audio", nargs=-1, required=True, type=_PATH)
 def transcribe(
-    model: Path, audio: tuple[Path, ...], form: str, phones: str, out: Path | None, plot: bool, one_speaker: bool
+    model: Path,
+    audio: tuple[Path, ...],
+    form: str,
+    phones: str,
+    out: Path | None,
+    plot: bool,
+    one_speaker: bool,
 ) -> int:
-    """Recognise the phones in AUDIO files or folders. MODEL is an experiment's folder or an export."""
-    return _recognise(model, audio, lambda own, path: own.transcribe(path, phones=phones), form, out, plot, one_speaker)
+    """Recognise the phones in AUDIO files or folders. MODEL is an experiment or an export."""
+    return _recognise(
+        model,
+        audio,
+        lambda own, path: own.transcribe(path, phones=phones),
+        form,
+        out,
+        plot,
+        one_speaker,
+    )
 
 
 @click.command(params=_output_options("textgrid", "ctm", "json"))
@@ -93,10 +120,14 @@ def align(
     from asrdnn.recognition.batch import read_transcript, transcript_beside
 
     if transcript and audio.is_dir() and transcript.resolve() != audio.resolve():
-        raise click.UsageError("a folder's transcripts lie beside its recordings: leave TRANSCRIPT out.")
+        raise click.UsageError(
+            "a folder's transcripts lie beside its recordings: leave TRANSCRIPT out."
+        )
 
     def recognise(recognizer: "Recognizer", path: Path) -> "Transcription":
-        text = read_transcript(transcript if transcript and not audio.is_dir() else transcript_beside(path))
+        text = read_transcript(
+            transcript if transcript and not audio.is_dir() else transcript_beside(path)
+        )
         return recognizer.align(path, text, lexicon=lexicon, phones=phones)
 
     return _recognise(model, (audio,), recognise, form, out, plot, one_speaker)

@@ -16,7 +16,19 @@ from asrdnn.errors import AsrdnnError
 from asrdnn.features.framing import SAMPLE_RATE
 
 # In order of preference, where one recording is there in several forms.
-SUFFIXES = (".wav", ".flac", ".sph", ".aiff", ".aif", ".au", ".caf", ".w64", ".opus", ".ogg", ".mp3")
+SUFFIXES = (
+    ".wav",
+    ".flac",
+    ".sph",
+    ".aiff",
+    ".aif",
+    ".au",
+    ".caf",
+    ".w64",
+    ".opus",
+    ".ogg",
+    ".mp3",
+)
 MAX_UTTERANCE_SECONDS = 1800
 RATES = range(4_000, 384_001)
 _FULL_SCALE = 32_768
@@ -102,4 +114,6 @@ def read_audio(audio: Audio, allow_pipe: bool = False) -> Floats:
         check_duration((last - first) / rate, audio.source)
         if first:
             stream.seek(first)
-        return to_model_form(stream.read(last - first, "float32", always_2d=True), rate, audio.source)
+        return to_model_form(
+            stream.read(last - first, "float32", always_2d=True), rate, audio.source
+        )

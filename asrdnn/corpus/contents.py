@@ -37,7 +37,9 @@ class Contents:
 def read_contents(listing: Listing, utterances: Sequence[Utterance]) -> Contents:
     problems, contents = list(listing.problems), Contents()
 
-    def for_each(read: Callable[[Utterance], Found], which: Iterable[Utterance]) -> dict[str, Found]:
+    def for_each(
+        read: Callable[[Utterance], Found], which: Iterable[Utterance]
+    ) -> dict[str, Found]:
         found = {}
         for each in which:
             try:
@@ -47,7 +49,9 @@ def read_contents(listing: Listing, utterances: Sequence[Utterance]) -> Contents
         return found
 
     header = cache(_header)
-    headers = for_each(lambda each: header(each.audio.source), progress(utterances, "checking", "utt"))
+    headers = for_each(
+        lambda each: header(each.audio.source), progress(utterances, "checking", "utt")
+    )
     readable = [each for each in utterances if each.id in headers]
     contents.seconds = for_each(lambda each: _seconds(each, headers[each.id][0]), readable)
     if listing.kind == "timit":
@@ -56,7 +60,9 @@ def read_contents(listing: Listing, utterances: Sequence[Utterance]) -> Contents
         rates = label_rates({each.id: labels[each.id][-1][1] for each in labelled}, headers)
         for each in labelled:
             seconds, rate = headers[each.id][0], rates[headers[each.id][1]]
-            times = [Segment(phone, start / rate, end / rate) for start, end, phone in labels[each.id]]
+            times = [
+                Segment(phone, start / rate, end / rate) for start, end, phone in labels[each.id]
+            ]
             contents.times[each.id], contents.phones[each.id] = times, [s.label for s in times]
             if times[-1].end > seconds + LABEL_OVERHANG_SECONDS:
                 problems.append(
@@ -81,7 +87,8 @@ def _seconds(utterance: Utterance, recording: float) -> float:
     end = recording if audio.end is None else audio.end
     if end > recording + SEGMENT_OVERHANG_SECONDS or audio.start >= recording:
         raise AsrdnnError(
-            f"{audio.source}: cut off at {recording:.2f} s, before {utterance.id} ends; copy it again"
+            f"{audio.source}: cut off at {recording:.2f} s, "
+            f"before {utterance.id} ends; copy it again"
         )
     check_duration(end - audio.start, audio.source)
     return min(end, recording) - audio.start
@@ -91,7 +98,9 @@ def _text(utterance: Utterance) -> str:
     source = utterance.transcript
     text = read_text(source, MAX_TRANSCRIPT_BYTES) if isinstance(source, Path) else source
     if not text.strip():
-        raise AsrdnnError(f"{source or utterance.id}: the transcript is empty; write it, or remove it")
+        raise AsrdnnError(
+            f"{source or utterance.id}: the transcript is empty; write it, or remove it"
+        )
     return text
 
 

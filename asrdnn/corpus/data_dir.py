@@ -21,12 +21,14 @@ def read_audio_table(folder: Path) -> dict[str, Audio]:
     for key, value in read_table(folder / "segments").items():
         try:
             recording, start, end = value.split()
-            audio[key] = Audio(recordings[recording], finite(start), None if finite(end) == -1 else finite(end))
+            audio[key] = Audio(
+                recordings[recording], finite(start), None if finite(end) == -1 else finite(end)
+            )
             if finite(start) < 0 or -1 != finite(end) <= finite(start):
                 raise ValueError
         except (ValueError, KeyError) as error:
             raise AsrdnnError(
-                f"{folder / 'segments'}: {key} needs a recording of wav.scp, a start and a later end"
+                f"{folder / 'segments'}: {key} needs a known recording, a start and a later end"
             ) from error
     return audio
 
@@ -39,7 +41,9 @@ def list_data_dirs(folders: list[Path], allow_pipes: bool) -> Listing:
     chosen = [f for f in named if f.name in exact or part_named(f.name) not in exact]
     listing = Listing("kaldi")
     for folder in chosen:
-        _add_data_dir(listing, folder, part_named(folder.name) if len(chosen) > 1 else None, allow_pipes)
+        _add_data_dir(
+            listing, folder, part_named(folder.name) if len(chosen) > 1 else None, allow_pipes
+        )
     return listing
 
 
@@ -48,10 +52,16 @@ def _add_data_dir(listing: Listing, folder: Path, part: str | None, allow_pipes:
     listing.tables += [folder / name for name in names if (folder / name).exists()]
     audio = read_audio_table(folder)
     texts, speakers = read_table(folder / "text"), read_table(folder / "utt2spk")
-    tables: dict[str, Mapping[str, object]] = {"the audio table": audio, "text": texts, "utt2spk": speakers}
+    tables: dict[str, Mapping[str, object]] = {
+        "the audio table": audio,
+        "text": texts,
+        "utt2spk": speakers,
+    }
     for key in sorted({*audio, *texts, *speakers}):
         if lacking := [name for name, table in tables.items() if key not in table]:
-            listing.problems.append(f"{folder}: {key} is not in {' or '.join(lacking)}; add it there")
+            listing.problems.append(
+                f"{folder}: {key} is not in {' or '.join(lacking)}; add it there"
+            )
         elif len(speakers[key].split()) != 1:
             listing.problems.append(f"{folder / 'utt2spk'}: {key} needs one speaker")
         elif audio[key].is_pipe and not allow_pipes:
@@ -62,12 +72,16 @@ def _add_data_dir(listing: Listing, folder: Path, part: str | None, allow_pipes:
         else:
             found = audio[key]
             if not found.is_pipe:
-                found = Audio(str(resolve(found.source, folder / "wav.scp")), found.start, found.end)
+                found = Audio(
+                    str(resolve(found.source, folder / "wav.scp")), found.start, found.end
+                )
             listing.utterances.append(Utterance(key, speakers[key], found, texts[key], part))
 
 
 def data_dir_tables(
-    utterances: Sequence[Utterance], phones: Mapping[str, Sequence[str]], seconds: Mapping[str, float]
+    utterances: Sequence[Utterance],
+    phones: Mapping[str, Sequence[str]],
+    seconds: Mapping[str, float],
 ) -> dict[str, str]:
     """The content of each file of a data directory."""
     by_speaker = defaultdict(list)

@@ -1,5 +1,6 @@
 """The demo corpus: random phrases in synthetic voices, written in TIMIT's layout."""
 
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -25,24 +26,21 @@ _SENTENCE = (
     "oranges|books|shoes|coins|maps|feathers|chairs|houses|rings|jugs|treasures|apples|vases|keys",
     "today|at noon|in June|outside|by night|with joy|up north|long ago|for lunch|again|very often",
 )
+_ESPEAK_TO_TIMIT = """
+    @=ax @2=ax @-=ax @5=ax a#=ax @L=el 3=axr 3:=er a=ae aa=ae A:=aa 0=aa A@=aa+r V=ah
+    E=eh e@=eh+r I=ih I2=ih I#=ix i=iy i:=iy i@3=ih+r i@=iy+ax O:=ao O2=ao O=ao O@=ao+r
+    o@=ao+r U=uh U@=uh+r u:=uw aI=ay aI3=ay+axr aI@=ay+ax aU=aw eI=ey OI=oy oU=ow
+    tS=ch dZ=jh T=th D=dh S=sh Z=zh N=ng h=hh j=y r-=r t#=dx t2=t ?=q n-=en l#=l
+    p=p b=b t=t d=d k=k g=g f=f v=v s=s z=z m=m n=n l=l r=r w=w
+"""
 _TIMIT_PHONES = {
-    espeak: phones.split("+")
-    for espeak, _, phones in (
-        pair.rpartition("=")
-        for pair in (
-            "@=ax @2=ax @-=ax @5=ax a#=ax @L=el 3=axr 3:=er a=ae aa=ae A:=aa 0=aa A@=aa+r V=ah "
-            "E=eh e@=eh+r I=ih I2=ih I#=ix i=iy i:=iy i@3=ih+r i@=iy+ax O:=ao O2=ao O=ao O@=ao+r "
-            "o@=ao+r U=uh U@=uh+r u:=uw aI=ay aI3=ay+axr aI@=ay+ax aU=aw eI=ey OI=oy oU=ow "
-            "tS=ch dZ=jh T=th D=dh S=sh Z=zh N=ng h=hh j=y r-=r t#=dx t2=t ?=q n-=en l#=l "
-            "p=p b=b t=t d=d k=k g=g f=f v=v s=s z=z m=m n=n l=l r=r w=w"
-        ).split()
-    )
+    name: phones.split("+") for name, phones in (p.split("=") for p in _ESPEAK_TO_TIMIT.split())
 }
 
 
 def _labels(phonemes: list[tuple[int, str]], scale: float, length: int) -> str:
     starts: list[tuple[int, str]] = [(0, TIMIT_SILENCE)]
-    for (sample, name), (following, _) in zip(phonemes, phonemes[1:], strict=False):
+    for (sample, name), (following, _) in pairwise(phonemes):
         phones = ["pau"] if name.startswith("_") else _TIMIT_PHONES.get(name, [])
         for index, phone in enumerate(phones if following > sample else []):
             start = sample + (following - sample) * index / len(phones)
@@ -50,7 +48,9 @@ def _labels(phonemes: list[tuple[int, str]], scale: float, length: int) -> str:
     end = starts.pop()[0] if starts[-1][1] == "pau" else _PAUSE + round(phonemes[-1][0] * scale)
     starts.append((end, TIMIT_SILENCE))
     ends = [start for start, _ in starts[1:]] + [length]
-    return "".join(f"{start} {end} {phone}\n" for (start, phone), end in zip(starts, ends, strict=True))
+    return "".join(
+        f"{start} {end} {phone}\n" for (start, phone), end in zip(starts, ends, strict=True)
+    )
 
 
 def synthesise_corpus(root: Path) -> None:

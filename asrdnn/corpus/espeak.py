@@ -52,12 +52,16 @@ class Espeak:
                 self._phonemes.append((event.sample, event.name.decode()))
         return 0
 
-    def say(self, text: str, voice: str, speed: int, pitch: int) -> tuple[Floats, list[tuple[int, str]]]:
+    def say(
+        self, text: str, voice: str, speed: int, pitch: int
+    ) -> tuple[Floats, list[tuple[int, str]]]:
         self._samples, self._phonemes = [], []
         if self._library.espeak_SetVoiceByName(voice.encode()):
             raise AsrdnnError(f"eSpeak has no voice {voice}: reinstall espeakng-loader")
         self._library.espeak_SetParameter(_RATE, speed, 0)
         self._library.espeak_SetParameter(_PITCH, pitch, 0)
         encoded = text.encode()
-        self._library.espeak_Synth(encoded, ctypes.c_size_t(len(encoded) + 1), 0, 1, 0, 0, None, None)
+        self._library.espeak_Synth(
+            encoded, ctypes.c_size_t(len(encoded) + 1), 0, 1, 0, 0, None, None
+        )
         return np.array(self._samples, np.float32) / 32_768, self._phonemes

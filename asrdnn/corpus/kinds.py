@@ -61,13 +61,17 @@ def list_librispeech(files: list[Path]) -> Listing:
         part = part_named(table.parent.parent.parent.name)
         for key, text in read_table(table).items():
             if path := audio.pop((table.parent, key.lower()), None):
-                listing.utterances.append(Utterance(key, key.split("-")[0], Audio(str(path)), text, part))
+                listing.utterances.append(
+                    Utterance(key, key.split("-")[0], Audio(str(path)), text, part)
+                )
             else:
                 listing.problems.append(f"{table}: {key} has no audio; add it, or remove the line")
     for path in audio.values():
         listing.problems.append(f"{path}: in no .trans.txt; add its line, or remove the audio")
     if {each.part for each in listing.utterances} == {"train"}:
-        listing.utterances = [Utterance(e.id, e.speaker, e.audio, e.transcript) for e in listing.utterances]
+        listing.utterances = [
+            Utterance(e.id, e.speaker, e.audio, e.transcript) for e in listing.utterances
+        ]
     return listing
 
 
@@ -81,7 +85,11 @@ def list_folder(root: Path, files: list[Path]) -> Listing:
     files = [path for path in files if path.parent in folders]
     for audio, transcript in pair_files(files, TRANSCRIPT_SUFFIXES, listing.problems):
         names = [as_id(name) for name in audio.parent.relative_to(root).parts]
-        part = names.pop(0).lower() if len(names) > 1 and part_named(names[0]) == names[0].lower() else None
+        part = (
+            names.pop(0).lower()
+            if len(names) > 1 and part_named(names[0]) == names[0].lower()
+            else None
+        )
         if not names:
             raise AsrdnnError(f"{audio}: put the recordings in one subfolder for each speaker")
         key = "-".join([*names, as_id(recording_name(audio))])

@@ -32,7 +32,7 @@ class Lexicon:
     entries: dict[str, list[list[str]]]  # a word's pronunciations, the first one first
 
     def words(self, text: str) -> list[str]:
-        """The text as lexicon words. Punctuation goes unless the lexicon spells the word with it."""
+        """The text as lexicon words. Punctuation goes, unless the lexicon has it in the word."""
         return [word for token in text.split() for word in self._words(_spelling(token))]
 
     def _words(self, token: str) -> list[str]:
@@ -61,14 +61,18 @@ class Lexicon:
     def text(self) -> str:
         # With a probability column, so that a phone such as `1` or `.5` is never taken for one.
         return "".join(
-            f"{word}\t1\t{' '.join(way)}\n" for word, ways in sorted(self.entries.items()) for way in ways
+            f"{word}\t1\t{' '.join(way)}\n"
+            for word, ways in sorted(self.entries.items())
+            for way in ways
         )
 
 
 def _parse(line: str) -> tuple[str, list[str]]:
     columns = re.sub(r"\s+#\s.*", "", line).split("\t")
     word, *phones = tokens(" ".join(columns))
-    weighted = len(columns) > 2 and all(c in ("0", "1") or _PROBABILITY.fullmatch(c) for c in columns[1:-1])
+    weighted = len(columns) > 2 and all(
+        c in ("0", "1") or _PROBABILITY.fullmatch(c) for c in columns[1:-1]
+    )
     if weighted:
         phones = tokens(columns[-1])
     while not weighted and phones and _PROBABILITY.fullmatch(phones[0]):

@@ -49,7 +49,7 @@ class Listing:
 
 
 def walk(root: Path) -> list[Path]:
-    """The files under `root` in a fixed order, without hidden ones or an asrdnn work directory's."""
+    """The files under `root` in a fixed order, without hidden ones or the recipe's own tables."""
 
     def fail(error: OSError) -> None:
         raise AsrdnnError(f"{error.filename}: {error.strerror}") from error
@@ -65,7 +65,9 @@ def walk(root: Path) -> list[Path]:
         subfolders[:] = sorted(filter(_visible, subfolders))
         files += [Path(folder, name) for name in sorted(filter(_visible, names))]
         if len(files) > MAX_FILES:
-            raise AsrdnnError(f"{root}: past the limit of {MAX_FILES:,} files; give the corpus alone")
+            raise AsrdnnError(
+                f"{root}: past the limit of {MAX_FILES:,} files; give the corpus alone"
+            )
     return files
 
 
@@ -83,7 +85,9 @@ def by_recording(files: Iterable[Path], suffixes: tuple[str, ...]) -> dict[tuple
     """For each folder and name, whatever its case, the file with the first of `suffixes`."""
     found = [path for path in files if path.suffix.lower() in suffixes]
     chosen: dict[tuple[Path, str], Path] = {}
-    for path in sorted(found, key=lambda path: (suffixes.index(path.suffix.lower()), len(path.name))):
+    for path in sorted(
+        found, key=lambda path: (suffixes.index(path.suffix.lower()), len(path.name))
+    ):
         name = unicodedata.normalize("NFC", recording_name(path)).lower()
         chosen.setdefault((path.parent, name), path)
     return chosen

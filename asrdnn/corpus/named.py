@@ -24,7 +24,10 @@ def corpus_folder(corpus: str, work: Path) -> Path:
     if Path(corpus).is_absolute():
         return Path(corpus)
     if corpus == "timit-sample":
-        for folder in [*os.environ.get("NLTK_DATA", "").split(os.pathsep), Path.home() / "nltk_data"]:
+        for folder in [
+            *os.environ.get("NLTK_DATA", "").split(os.pathsep),
+            os.path.expanduser("~/nltk_data"),
+        ]:
             if folder and Path(folder, "corpora", "timit").is_dir():
                 return Path(folder, "corpora", "timit").resolve()
     return work / "corpora" / corpus

@@ -51,5 +51,7 @@ class ScoringRule:
 
     def __str__(self) -> str:
         if self.name == "timit":
-            return "Kaldi's for TIMIT: folded to 39 phones, q deleted, silence scored, nothing merged"
+            return (
+                "Kaldi's for TIMIT: folded to 39 phones, q deleted, silence scored, nothing merged"
+            )
         return "plain: nothing folded, silence not scored"

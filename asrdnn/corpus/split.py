@@ -21,20 +21,28 @@ def held_out(speakers: Iterable[str]) -> list[str]:
     return ordered[: max(1, round(HELD_OUT_SHARE * len(ordered)))]
 
 
-def _listed_speakers(settings: DataSettings, speakers: set[str], problems: list[str]) -> dict[str, str]:
+def _listed_speakers(
+    settings: DataSettings, speakers: set[str], problems: list[str]
+) -> dict[str, str]:
     spelled = {speaker.lower(): speaker for speaker in speakers} | {s: s for s in speakers}
     chosen: dict[str, str] = {}
     for subset, names in (("dev", settings.dev_speakers), ("test", settings.test_speakers)):
         for name in names:
             speaker = spelled.get(name) or spelled.get(name.lower())
             if speaker is None:
-                problems.append(f"data.{subset}_speakers: {name} is not in the corpus; correct the id")
+                problems.append(
+                    f"data.{subset}_speakers: {name} is not in the corpus; correct the id"
+                )
             elif chosen.setdefault(speaker, subset) != subset:
-                problems.append(f"{name} is in data.dev_speakers and data.test_speakers; remove one")
+                problems.append(
+                    f"{name} is in data.dev_speakers and data.test_speakers; remove one"
+                )
     return chosen
 
 
-def split_corpus(listing: Listing, settings: DataSettings) -> tuple[dict[str, list[Utterance]], list[str]]:
+def split_corpus(
+    listing: Listing, settings: DataSettings
+) -> tuple[dict[str, list[Utterance]], list[str]]:
     """The utterances of each set, and the sets whose speakers were held out by rule."""
     parts: dict[str, set[str | None]] = defaultdict(set)
     for each in listing.utterances:
@@ -43,16 +51,16 @@ def split_corpus(listing: Listing, settings: DataSettings) -> tuple[dict[str, li
     chosen = _listed_speakers(settings, set(parts), problems)
     overridden = set(chosen.values())
     # Where the corpus names its training set, no other speaker ever joins it.
-    spare = "unused" if any("train" in own for own in parts.values()) else "train"
+    named = {part for own in parts.values() for part in own}
+    spare, fully_split = "unused" if "train" in named else "train", {"dev", "test"} <= named
     for speaker, own in parts.items():
         standing = [part for part in SUBSETS if part in own and part not in overridden]
         if speaker in chosen:
-            if taken := [part for part in standing if part != "train"]:
-                if {"dev", "test"} <= {part for own in parts.values() for part in own}:
-                    problems.append(
-                        f"{speaker} is in data.{chosen[speaker]}_speakers and in the corpus's "
-                        f"{taken[0]} set; give data.{taken[0]}_speakers too"
-                    )
+            if fully_split and (taken := [part for part in standing if part != "train"]):
+                problems.append(
+                    f"{speaker} is in data.{chosen[speaker]}_speakers and in the corpus's "
+                    f"{taken[0]} set; give data.{taken[0]}_speakers too"
+                )
         elif len(standing) > 1:
             problems.append(f"speaker {speaker} is in {' and '.join(standing)}; keep it in one set")
         else:
@@ -67,7 +75,7 @@ def _fill_missing_sets(chosen: dict[str, str], overridden: set[str]) -> list[str
     def members(subset: str) -> list[str]:
         return [speaker for speaker, own in chosen.items() if own == subset]
 
-    filled = []
+    filled: list[str] = []
     for subset, other in (("test", "dev"), ("dev", "test")):
         if not members(subset):
             halve = len(members(other)) > 1 and other not in (*overridden, *filled)

@@ -20,7 +20,12 @@ Label = tuple[int, int, str]  # first sample, end sample, phone
 FULL_UTTERANCES = {"train": 3696, "dev": 400, "test": 192}
 FULL_SCORED_PHONES = {"dev": 15_057, "test": 7_215}
 _SAMPLE_SPEAKERS = 16
-_LISTS = ("dev_speakers.txt", "test_speakers.txt", "sample_dev_speakers.txt", "sample_test_speakers.txt")
+_LISTS = (
+    "dev_speakers.txt",
+    "test_speakers.txt",
+    "sample_dev_speakers.txt",
+    "sample_test_speakers.txt",
+)
 
 
 def list_timit(files: list[Path]) -> Listing:
@@ -47,7 +52,9 @@ def _with_standard_split(utterances: list[Utterance]) -> list[Utterance]:
     else:
         return utterances
     chosen = dict.fromkeys(dev, "dev") | dict.fromkeys(test, "test")
-    return [replace(each, part=chosen.get(each.speaker, others.get(each.part))) for each in utterances]
+    return [
+        replace(each, part=chosen.get(each.speaker, others.get(each.part))) for each in utterances
+    ]
 
 
 def read_labels(path: Path) -> list[Label]:
@@ -67,7 +74,9 @@ def read_labels(path: Path) -> list[Label]:
     return labels
 
 
-def label_rates(ends: Mapping[str, int], audio: Mapping[str, tuple[float, int, int]]) -> dict[int, int]:
+def label_rates(
+    ends: Mapping[str, int], audio: Mapping[str, tuple[float, int, int]]
+) -> dict[int, int]:
     """For each audio rate, the rate that its labels count in.
 
     Converting a corpus may leave its labels at 16 kHz or rewrite them. The files of one rate

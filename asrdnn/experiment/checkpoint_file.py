@@ -48,6 +48,10 @@ class CheckpointFile:
     def save(self, tensors: Tensors, notes: dict[str, Any]) -> None:
         if self._writes:
             text = json.dumps(notes)
-            metadata = {"identity": self._identity, "notes": text, "checksum": _checksum(tensors, text)}
+            metadata = {
+                "identity": self._identity,
+                "notes": text,
+                "checksum": _checksum(tensors, text),
+            }
             with replacing(self._path) as partial:
                 partial.write_bytes(serialise(tensors, metadata))

@@ -29,7 +29,9 @@ class _TextLoader(yaml.BaseLoader):
         keys = [key.value for key, _ in node.value]
         for index, (key, _) in enumerate(node.value):
             if key.value in keys[:index]:
-                raise yaml.MarkedYAMLError(None, None, f"{key.value} is given twice", key.start_mark)
+                raise yaml.MarkedYAMLError(
+                    None, None, f"{key.value} is given twice", key.start_mark
+                )
         return mapping
 
 
@@ -68,7 +70,7 @@ def _known_keys() -> list[str]:
 
 def dotted(settings: Mapping[str, Any], folder: Path, origin: object) -> dict[str, Any]:
     """`settings` under dotted keys, with unknown ones refused and paths made absolute."""
-    known, flat = _known_keys(), {}
+    known, flat = _known_keys(), dict[str, Any]()
     for name, value in settings.items():
         if isinstance(value, dict):
             flat |= {f"{name}.{key}": inner for key, inner in value.items()}
@@ -82,7 +84,9 @@ def dotted(settings: Mapping[str, Any], folder: Path, origin: object) -> dict[st
     raise_together(f"{origin}: unknown setting", unknown)
     for key in _PATH_KEYS:
         value = flat.get(key)
-        if isinstance(value, str) and value not in (NAMED_CORPORA if key == "corpus" else _NOT_PATHS):
+        if isinstance(value, str) and value not in (
+            NAMED_CORPORA if key == "corpus" else _NOT_PATHS
+        ):
             flat[key] = str((folder / Path(value).expanduser()).resolve())
     return flat
 

@@ -51,14 +51,16 @@ class Experiment:
             if not stage.shared:
                 folder = self.folder
             elif stage.name == "prepare":
-                folder = self.work / "data" / f"{_plain(Path(self.config.corpus).name)[:40]}-{key[:10]}"
+                folder = (
+                    self.work / "data" / f"{_plain(Path(self.config.corpus).name)[:40]}-{key[:10]}"
+                )
             else:
                 folder = self.work / "store" / f"{stage.name}-{key[:10]}"
             jobs[stage.name] = Job(stage, self.config, inputs, folder)
         return jobs
 
     def stale_stages(self, known: dict[Path, str | None] | None = None) -> dict[str, str]:
-        """Why each stage that is not up to date is not. `known` spares checking a shared one twice."""
+        """The reason for each stale stage. `known` spares checking a shared one twice."""
         known = {} if known is None else known
         stale: dict[str, str] = {}
         for name, job in self.jobs.items():

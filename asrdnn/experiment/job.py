@@ -65,7 +65,9 @@ class Job:
         if record is None:
             return "it has not finished with these settings"
         settings = self.stage.settings(self.config)
-        if changed := [k for k in settings | record.settings if settings.get(k) != record.settings.get(k)]:
+        if changed := [
+            k for k in settings | record.settings if settings.get(k) != record.settings.get(k)
+        ]:
             return f"{', '.join(changed)} changed"
         if record.inputs != self._input_digests():
             return "an earlier stage wrote something new"
@@ -83,7 +85,9 @@ class Job:
     def _sources(self) -> dict[str, Fingerprint]:
         # The stage itself reports a missing file, together with its other findings.
         names = self.stage.sources(self.config, self.work)
-        return {name: fingerprint(self.work / name) for name in names if (self.work / name).is_file()}
+        return {
+            name: fingerprint(self.work / name) for name in names if (self.work / name).is_file()
+        }
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -119,7 +123,9 @@ class Job:
             | {name: metadata.version(name) for name in _LIBRARIES},
         }
         settings, digest = self.stage.settings(self.config), content_digest(sources, outputs)
-        Record(settings, inputs, sources, outputs, digest, made_by).save(self.folder, self.stage.name)
+        Record(settings, inputs, sources, outputs, digest, made_by).save(
+            self.folder, self.stage.name
+        )
         self.checkpoint.unlink(missing_ok=True)
 
     def _publish(self) -> dict[str, Fingerprint]:

@@ -40,9 +40,11 @@ class Description:
     dims: int
     inventory: Inventory
 
-    def build(self) -> AcousticModel:
+    def build(self, dropout: float = 0.0) -> AcousticModel:
         if self.model.kind == "convolutional":
-            return Convolutional(self.model, self.dims, self.inventory.size)
+            return Convolutional(
+                self.model, self.features.deltas + 1, self.dims, self.inventory.size, dropout
+            )
         return FeedForward(self.model, self.normalise.context, self.dims, self.inventory.size)
 
 
@@ -55,7 +57,10 @@ class TrainedModel:
 
     def save(self, folder: Path) -> None:
         tensors = prefixed("network", self.network.state_dict())
-        tensors |= {"log_priors": torch.tensor(self.log_priors), "cmvn": torch.tensor(self.statistics)}
+        tensors |= {
+            "log_priors": torch.tensor(self.log_priors),
+            "cmvn": torch.tensor(self.statistics),
+        }
         (folder / TENSORS).write_bytes(serialise(tensors))
         description = TypeAdapter(Description).dump_python(self.description, mode="json")
         write_json(folder / DESCRIPTION, description | {"sha256": file_digest(folder / TENSORS)})
@@ -63,9 +68,13 @@ class TrainedModel:
     @classmethod
     def load(cls, folder: Path) -> "TrainedModel":
         if not (folder / DESCRIPTION).is_file():
-            raise AsrdnnError(f"{folder}: no {DESCRIPTION}; give a trained experiment or an exported model")
+            raise AsrdnnError(
+                f"{folder}: no {DESCRIPTION}; give a trained experiment or an exported model"
+            )
         stored = read_json(folder / DESCRIPTION)
-        if not (folder / TENSORS).is_file() or stored.pop("sha256", None) != file_digest(folder / TENSORS):
+        if not (folder / TENSORS).is_file() or stored.pop("sha256", None) != file_digest(
+            folder / TENSORS
+        ):
             raise DamagedFile(folder / TENSORS)
         try:
             description = TypeAdapter(Description).validate_python(stored)
@@ -73,7 +82,9 @@ class TrainedModel:
             with torch.device("meta"):  # so that wrong sizes are found before anything is allocated
                 network = description.build()
             network.load_state_dict(under("network", tensors), assign=True)
-            model = cls(description, network, tensors["log_priors"].numpy(), tensors["cmvn"].numpy())
+            model = cls(
+                description, network, tensors["log_priors"].numpy(), tensors["cmvn"].numpy()
+            )
             model._check_sizes()
         except (ValueError, RuntimeError, KeyError, SafetensorError) as error:
             raise AsrdnnError(
@@ -83,18 +94,27 @@ class TrainedModel:
         return model
 
     def _check_sizes(self) -> None:
-        features, inventory, dims = self.description.features, self.description.inventory, self.description.dims
+        features, inventory, dims = (
+            self.description.features,
+            self.description.inventory,
+            self.description.dims,
+        )
         fits = (
             self.statistics.shape == (2, dims + 1)
             and (features.scp or dims == features.bins * (features.deltas + 1))
             and (not inventory.states or inventory.silence in inventory.states)
-            and all(own and 0 <= min(own) <= max(own) < inventory.size for own in inventory.states.values())
+            and all(
+                own and 0 <= min(own) <= max(own) < inventory.size
+                for own in inventory.states.values()
+            )
         )
         if not fits or np.shape(self.log_priors) != (inventory.size,):
             raise ValueError
 
     def decoder(self, folder: Path, weights: Weights) -> Decoder:
-        return Decoder(self.description.inventory, read_arpa(folder / BIGRAM), self.log_priors, weights)
+        return Decoder(
+            self.description.inventory, read_arpa(folder / BIGRAM), self.log_priors, weights
+        )
 
 
 def _model_digest(folder: Path) -> str:

@@ -16,6 +16,8 @@ def normalised_frames(job: Job, subset: str) -> tuple[FeatureSet, Frames]:
     else:
         statistics = dict.fromkeys(features.speakers, training_statistics(job))
     norms = {speaker: mean_and_scale(statistics[speaker]) for speaker in set(features.speakers)}
-    means, scales = (np.array([norms[speaker][part] for speaker in features.speakers]) for part in (0, 1))
+    means, scales = (
+        np.array([norms[speaker][part] for speaker in features.speakers]) for part in (0, 1)
+    )
     content, starts = np.frombuffer(features.content, np.uint8), np.cumsum([0, *features.lengths])
     return features, Frames(content, np.array(features.offsets), starts, means, scales)

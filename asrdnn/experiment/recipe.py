@@ -21,7 +21,7 @@ from asrdnn.progress import log
 
 
 def update_summaries(work: Path, report: Literal["no", "if missing", "anew"]) -> None:
-    """Bring `RESULTS.md` up to date. A `report.html` that it outdates is written again or removed."""
+    """Bring `RESULTS.md` up to date, and redo or remove a `report.html` that it outdates."""
     if os.environ.get("ASRDNN_IN_STUDY"):
         return
     with FileLock(work / "exp" / ".results.lock"):
@@ -29,7 +29,11 @@ def update_summaries(work: Path, report: Literal["no", "if missing", "anew"]) ->
         changed = results and write_text(work / "RESULTS.md", results_markdown(results))
         if changed or report == "anew":
             page.unlink(missing_ok=True)
-        if report != "no" and not page.exists() and any(result.why_no_per is None for result in results):
+        if (
+            report != "no"
+            and not page.exists()
+            and any(result.why_no_per is None for result in results)
+        ):
             from asrdnn.reports.experiments import experiments_page
 
             write_text(page, experiments_page(results))
@@ -58,7 +62,9 @@ def run_recipe(experiment: Experiment, first: int | None, last: int, jobs: int) 
     """Returns the exit status. A stage that failed has said why already."""
     folder = experiment.folder
     if first and not (folder / CONFIG_FILE).exists():
-        stages_to_run(experiment.stale_stages(), first, last)  # a refusal should leave nothing behind
+        stages_to_run(
+            experiment.stale_stages(), first, last
+        )  # a refusal should leave nothing behind
     try:
         _check_before_work(experiment)
     except AsrdnnError:
@@ -71,7 +77,10 @@ def run_recipe(experiment: Experiment, first: int | None, last: int, jobs: int) 
         _withdraw_if_stale(folder)
         log.info(f"experiment {experiment.name}" + ": up to date" * (not due))
         variables = {
-            **{f"ASRDNN_{name.upper()}_DIR": str(job.folder) for name, job in experiment.jobs.items()},
+            **{
+                f"ASRDNN_{name.upper()}_DIR": str(job.folder)
+                for name, job in experiment.jobs.items()
+            },
             "ASRDNN_DUE": " ".join(str(stage.number) for stage in due) or "none",
             "ASRDNN_FORCE": "" if first is None else "1",
             "ASRDNN_NJ": str(jobs),

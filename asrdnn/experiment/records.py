@@ -68,7 +68,11 @@ def load_record(folder: Path, stage: str) -> Record | None:
     except (DamagedFile, TypeError, AttributeError):
         return None
     whole = isinstance(record.settings, dict) and isinstance(record.inputs, dict)
-    return record if whole and record.digest == content_digest(record.sources, record.outputs) else None
+    return (
+        record
+        if whole and record.digest == content_digest(record.sources, record.outputs)
+        else None
+    )
 
 
 def content_digest(sources: Mapping[str, Fingerprint], outputs: Mapping[str, Fingerprint]) -> str:

@@ -28,7 +28,11 @@ class Result:
             return cls(folder.name, None, "not readable by this asrdnn")
         if stale:
             return cls(folder.name, experiment, f"needs {STAGES[next(iter(stale))]}")
-        return cls(folder.name, experiment, None if experiment.per_file("test").exists() else "decode with Kaldi")
+        return cls(
+            folder.name,
+            experiment,
+            None if experiment.per_file("test").exists() else "decode with Kaldi",
+        )
 
     def current(self) -> Experiment:
         if self.experiment is None or self.why_no_per:
@@ -37,23 +41,44 @@ class Result:
 
     def row(self) -> dict[str, str]:
         corpus = self.experiment.config.corpus if self.experiment else ""
-        row = {"experiment": self.name, "corpus": Path(corpus).name + " (synthetic speech)" * (corpus == DEMO)}
+        row = {
+            "experiment": self.name,
+            "corpus": Path(corpus).name + " (synthetic speech)" * (corpus == DEMO),
+        }
         if self.why_no_per:
-            return row | {"dev PER": "", "test PER": "", "95% interval": "", "note": self.why_no_per}
-        dev, test = (read_json(self.current().per_file(name).with_suffix(".json")) for name in ("dev", "test"))
+            return row | {
+                "dev PER": "",
+                "test PER": "",
+                "95% interval": "",
+                "note": self.why_no_per,
+            }
+        dev, test = (
+            read_json(self.current().per_file(name).with_suffix(".json"))
+            for name in ("dev", "test")
+        )
         interval = f"{test['low']:.1f} to {test['high']:.1f}"
-        return row | {"dev PER": f"{dev['per']:.2f}", "test PER": f"{test['per']:.2f}", "95% interval": interval, "note": ""}
+        return row | {
+            "dev PER": f"{dev['per']:.2f}",
+            "test PER": f"{test['per']:.2f}",
+            "95% interval": interval,
+            "note": "",
+        }
 
 
 def collect_results(work: Path) -> list[Result]:
     known: dict[Path, str | None] = {}
-    return [Result.of(path.parent, known) for path in sorted((work / "exp").glob(f"*/{CONFIG_FILE}"))]
+    return [
+        Result.of(path.parent, known) for path in sorted((work / "exp").glob(f"*/{CONFIG_FILE}"))
+    ]
 
 
 def scored_pairs(experiment: Experiment, subset: str) -> dict[str, tuple[Phones, Phones]]:
     folder = experiment.per_file(subset).parent
     hypotheses = read_token_table(folder / "hyp.txt")
-    return {key: (phones, hypotheses[key]) for key, phones in read_token_table(folder / "ref.txt").items()}
+    return {
+        key: (phones, hypotheses[key])
+        for key, phones in read_token_table(folder / "ref.txt").items()
+    }
 
 
 def _markdown_text(text: str) -> str:

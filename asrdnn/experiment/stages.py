@@ -69,7 +69,13 @@ STAGES = {
         Stage(2, "normalise", ("normalise",), ("prepare", "features")),
         Stage(3, "align", ("align",), ("prepare", "features")),
         Stage(4, "pretrain", (*_TRAINING, "pretrain"), _FRAMES),
-        Stage(5, "finetune", (*_TRAINING, "finetune"), (*_FRAMES, "align", "pretrain"), False),
+        Stage(
+            5,
+            "finetune",
+            (*_TRAINING, "finetune", "augment"),
+            (*_FRAMES, "align", "pretrain"),
+            False,
+        ),
         Stage(6, "decode", ("decode",), (*_FRAMES, "finetune"), False),
         Stage(7, "score", (), ("prepare", "decode"), False),
     )

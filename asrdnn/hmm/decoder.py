@@ -31,13 +31,17 @@ def log_priors(states: Ints, size: int) -> Floats:
     Dividing by a tiny prior would otherwise make such states win.
     """
     counts = np.bincount(states, minlength=size).astype(np.float64)
-    counts = np.where(counts > 0, np.maximum(counts, FEWEST_FRAMES), max(counts.mean(), FEWEST_FRAMES))
+    counts = np.where(
+        counts > 0, np.maximum(counts, FEWEST_FRAMES), max(counts.mean(), FEWEST_FRAMES)
+    )
     priors: Floats = np.log(counts / counts.sum()).astype(np.float32)
     return priors
 
 
 class Decoder:
-    def __init__(self, inventory: Inventory, bigram: Bigram, priors: Floats, weights: Weights) -> None:
+    def __init__(
+        self, inventory: Inventory, bigram: Bigram, priors: Floats, weights: Weights
+    ) -> None:
         self._inventory = inventory
         self._scaled_priors = weights.prior_scale * priors
         self._graph, self._tokens = recognition_graph(
@@ -46,7 +50,9 @@ class Decoder:
 
     def phones(self, log_posteriors: Floats) -> Sequence[str]:
         path = viterbi(self._graph, log_posteriors - self._scaled_priors)
-        return [self._tokens[label].phone for label in path.labels[path.labels >= 0]] if path else []
+        return (
+            [self._tokens[label].phone for label in path.labels[path.labels >= 0]] if path else []
+        )
 
     def segments(self, log_posteriors: Floats) -> list[Segment]:
         """Empty for audio too short to hold one phone."""

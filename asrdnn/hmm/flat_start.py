@@ -41,7 +41,10 @@ def _align(graph: Graph, coefficients: Floats, frames: Floats) -> Ints | None:
 
 
 def train_mixtures(
-    inventory: Inventory, transcripts: Mapping[str, Transcript], cepstra: Callable[[str], Floats], pauses: bool
+    inventory: Inventory,
+    transcripts: Mapping[str, Transcript],
+    cepstra: Callable[[str], Floats],
+    pauses: bool,
 ) -> Mixtures:
     """`cepstra(utterance)` is (frames, dims), of unit variance, with the level in column 0."""
     # Short utterances first: an even spread is closest to the truth in those.

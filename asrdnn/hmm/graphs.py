@@ -74,7 +74,7 @@ def recognition_graph(
     builder = _Builder(inventory)
     hmms = {phone: builder.add(Token(phone)) for phone in inventory.phones if phone in bigram}
     ends = {SENTENCE_START: [START]} | {phone: [hmm.last] for phone, hmm in hmms.items()}
-    final = {}
+    final: dict[int, float] = {}
     for history, nodes in ends.items():
         if inventory.silence not in bigram:
             pause = -insertion_penalty + lm_weight * np.log(0.1)

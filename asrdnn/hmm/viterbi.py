@@ -36,7 +36,12 @@ class BestPath:
 
 @compiled
 def _advance(
-    scores: Floats, emissions: Floats, node_state: Ints, first_arc: Ints, source: Ints, weight: Floats
+    scores: Floats,
+    emissions: Floats,
+    node_state: Ints,
+    first_arc: Ints,
+    source: Ints,
+    weight: Floats,
 ) -> None:
     # No back-pointers are kept: finding them again along one path is far cheaper.
     for frame in range(len(emissions)):
@@ -51,7 +56,13 @@ def _advance(
 
 @compiled
 def _trace_back(
-    scores: Floats, node: int, first_arc: Ints, source: Ints, weight: Floats, nodes: Ints, arcs: Ints
+    scores: Floats,
+    node: int,
+    first_arc: Ints,
+    source: Ints,
+    weight: Floats,
+    nodes: Ints,
+    arcs: Ints,
 ) -> int:
     for frame in range(len(arcs) - 1, -1, -1):
         best = -np.inf

@@ -35,9 +35,13 @@ def model_inventory(model: TransitionModel, phone_table: Path, own: Inventory) -
     pdfs: dict[str, dict[int, set[int]]] = defaultdict(lambda: defaultdict(set))
     for phone, state, forward_pdf, loop_pdf in model.tuples:
         if str(phone) not in names:
-            raise AsrdnnError(f"{phone_table}: no phone {phone}; use the table that the model was built with")
+            raise AsrdnnError(
+                f"{phone_table}: no phone {phone}; use the table that the model was built with"
+            )
         pdfs[_own_name(names[str(phone)], own)][state] |= {forward_pdf, loop_pdf}
-    silence = next((phone for phone in (own.silence, "sil", "SIL") if phone in pdfs), next(iter(pdfs)))
+    silence = next(
+        (phone for phone in (own.silence, "sil", "SIL") if phone in pdfs), next(iter(pdfs))
+    )
     if any(len(choices) > 1 for states in pdfs.values() for choices in states.values()):
         return Inventory({}, silence, model.pdfs)
     states = {phone: [min(own[state]) for state in sorted(own)] for phone, own in pdfs.items()}
@@ -64,11 +68,15 @@ def import_alignments(
                 problems.append(f"{path}: {key} has a state out of range ({low} to {high})")
             elif key in frames:
                 aligned[key] = vector if pdf_of is None else pdf_of[vector]
-    raise_together("the alignments do not fit the model; name theirs in align.kaldi_model", problems)
+    raise_together(
+        "the alignments do not fit the model; name theirs in align.kaldi_model", problems
+    )
     return inventory, aligned
 
 
-def _import_ctm(path: Path, own: Inventory, frames: Mapping[str, int]) -> tuple[Inventory, dict[str, Ints]]:
+def _import_ctm(
+    path: Path, own: Inventory, frames: Mapping[str, int]
+) -> tuple[Inventory, dict[str, Ints]]:
     times = {
         key: [replace(segment, label=_own_name(segment.label, own)) for segment in segments]
         for key, segments in read_ctm(path).items()
@@ -85,6 +93,10 @@ def _import_ctm(path: Path, own: Inventory, frames: Mapping[str, int]) -> tuple[
     raise_together(f"{path} does not fit; give phone names and times for the same audio", problems)
     inventory = own
     if foreign:
-        silence = next((phone for phone in (own.silence, "sil", "SIL") if phone in labels), own.silence)
+        silence = next(
+            (phone for phone in (own.silence, "sil", "SIL") if phone in labels), own.silence
+        )
         inventory = Inventory.three_state(sorted({*labels, silence}), silence)
-    return inventory, {key: states_from_segments(each, frames[key], inventory) for key, each in times.items()}
+    return inventory, {
+        key: states_from_segments(each, frames[key], inventory) for key, each in times.items()
+    }

@@ -40,7 +40,9 @@ def write_archive(path: Path, entries: Iterable[tuple[str, Floats | Ints]]) -> d
     with path.open("wb") as stream:
         for key, array in entries:
             offsets[key] = stream.tell() + len(key.encode()) + 1
-            kaldiio.save_ark(stream, {key: array.astype(np.int32) if array.dtype.kind in "iu" else array})
+            kaldiio.save_ark(
+                stream, {key: array.astype(np.int32) if array.dtype.kind in "iu" else array}
+            )
     return offsets
 
 

@@ -12,9 +12,11 @@ from asrdnn.settings import AlignSettings
 
 
 def resolve(name: str, table: Path) -> Path:
-    """Kaldi reads a relative path from the recipe's folder, which lies somewhere above the table."""
+    """Kaldi reads a relative path from the recipe's folder, somewhere above the table."""
     folders = [*table.parents, Path.cwd()]
-    return next((folder / name for folder in folders if (folder / name).exists()), folders[0] / name)
+    return next(
+        (folder / name for folder in folders if (folder / name).exists()), folders[0] / name
+    )
 
 
 def _feature_tables(source: Path) -> list[Path]:
@@ -27,7 +29,8 @@ def _feature_tables(source: Path) -> list[Path]:
 
 def read_feature_index(source: Path) -> dict[str, tuple[Path, int]]:
     """Each utterance's archive and offset, from a `feats.scp` or a folder of data directories."""
-    index, find = {}, cache(resolve)
+    index: dict[str, tuple[Path, int]] = {}
+    find = cache(resolve)
     for table in _feature_tables(source):
         for key, value in read_table(table).items():
             if value.endswith("|") or value.startswith("|"):
@@ -63,7 +66,9 @@ class AlignmentFiles:
         return self.model and self.model.with_name("phones.txt")
 
     def all(self) -> list[Path]:
-        return _existing([*self.alignments, *filter(None, [self.model, self.phones])], "align.source")
+        return _existing(
+            [*self.alignments, *filter(None, [self.model, self.phones])], "align.source"
+        )
 
 
 def alignment_files(settings: AlignSettings) -> AlignmentFiles:

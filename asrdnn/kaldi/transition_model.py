@@ -89,5 +89,7 @@ def read_transition_model(path: Path) -> TransitionModel:
         if min(pdfs) < 0 or max(pdfs) >= len(pdfs):
             raise ValueError
     except (ValueError, LookupError, StopIteration, OverflowError, struct.error) as error:
-        raise AsrdnnError(f"{path}: not a Kaldi model that starts with a <TransitionModel>") from error
+        raise AsrdnnError(
+            f"{path}: not a Kaldi model that starts with a <TransitionModel>"
+        ) from error
     return TransitionModel(tuples, np.array([-1, *pdfs]))

@@ -45,9 +45,6 @@ class AcousticModel(nn.Module, ABC):
     @abstractmethod
     def learner(self, data: Labelled, config: Config, hardware: Hardware) -> Learner: ...
 
-    @abstractmethod
-    def default_rate(self, config: Config) -> float: ...
-
     def initialise(self, data: Labelled, pretrained: Tensors) -> None:
         """Set the starting weights, where they depend on the data."""
 

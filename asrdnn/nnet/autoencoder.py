@@ -31,10 +31,18 @@ class AutoEncoder:
     """
 
     def __init__(
-        self, sample: Tensor, units: int, activation: Activation, settings: PretrainSettings, hardware: Hardware
+        self,
+        sample: Tensor,
+        units: int,
+        activation: Activation,
+        settings: PretrainSettings,
+        hardware: Hardware,
     ) -> None:
         self.activation, self.settings, self.hardware = activation, settings, hardware
-        self._mean, self._spread = sample.float().mean(0), sample.float().var(0).mean().sqrt() + 1e-6
+        self._mean, self._spread = (
+            sample.float().mean(0),
+            sample.float().var(0).mean().sqrt() + 1e-6,
+        )
         inputs = len(self._mean)
         w = torch.randn(units, inputs, device=hardware.device) / (inputs + units) ** 0.5
         self._learned = [p.requires_grad_() for p in (w, w.new_zeros(units), w.new_zeros(inputs))]
@@ -56,11 +64,15 @@ class AutoEncoder:
         with self.hardware.autocast():
             h = self.activation.function(functional.linear(x, w, hidden_bias))
             # Measured from a unit at rest, for the reason that `Layer` centres its inputs.
-            logits = functional.linear(h - self.activation.function(h.new_zeros(())), w.T, decoder_bias)
+            logits = functional.linear(
+                h - self.activation.function(h.new_zeros(())), w.T, decoder_bias
+            )
         return logits.float(), x.sigmoid()
 
     def step(self, batch: Tensor, rate: float, momentum: float) -> None:
-        cost = reconstruction_cost(*self._logits_and_targets(batch), self.settings.cost, self.settings.tau)
+        cost = reconstruction_cost(
+            *self._logits_and_targets(batch), self.settings.cost, self.settings.tau
+        )
         gradients = torch.autograd.grad(cost.mean(), self._learned)
         limit = (MAX_GRADIENT_NORM / gradients[0].norm()).clamp(max=1)
         for parameter, step, gradient in zip(self._learned, self._steps, gradients, strict=True):

@@ -39,7 +39,7 @@ class Layer(nn.Module):
     @torch.no_grad()
     def recentre(self, centre: Tensor) -> None:
         """The layer computes the same function afterwards."""
-        self.bias += self.weight @ (centre - self.centre)
+        self.bias.add_(self.weight @ (centre - self.centre))
         self.centre.copy_(centre)
 
 
@@ -47,7 +47,11 @@ class Backprop:
     """One step of gradient descent on the cost summed over a batch."""
 
     def __init__(
-        self, layers: list[Layer], activation: Activation, settings: FinetuneSettings, hardware: Hardware
+        self,
+        layers: list[Layer],
+        activation: Activation,
+        settings: FinetuneSettings,
+        hardware: Hardware,
     ) -> None:
         self.activation, self.settings, self.hardware = activation, settings, hardware
         self.weights = [Weights(layer.weight.data, hardware) for layer in layers]
@@ -93,7 +97,9 @@ class Backprop:
 
     def hidden_delta(self, index: int) -> None:
         """Equation 32: delta_j = h'(a_j) sum_k delta_k w_kj. Shapes are (batch, units)."""
-        delta = self.hardware.product(self.delta[index + 1], self.weights[index + 1].fast, self.delta[index])
+        delta = self.hardware.product(
+            self.delta[index + 1], self.weights[index + 1].fast, self.delta[index]
+        )
         if self.masks:
             delta.mul_(self.masks[index])
         self.activation.times_derivative(delta, self.a[index])
@@ -147,7 +153,9 @@ class FrameLearner(Learner):
     def epoch(self, random: np.random.Generator, rates: Floats) -> Iterator[None]:
         self._recentre()
         self.backprop.begin_epoch()
-        order = shuffled(self._usable, self._settings.batch_size, self._settings.epoch_frames, random)
+        order = shuffled(
+            self._usable, self._settings.batch_size, self._settings.epoch_frames, random
+        )
         for frames, rate in zip(self._splicer.rows(order), rates.tolist(), strict=True):
             self._batch.copy_(frames)
             self.backprop.rate.fill_(rate)

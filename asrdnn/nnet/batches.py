@@ -33,7 +33,12 @@ class Splicer:
     """Gathers into one buffer: from the archive on a CPU, from a resident copy on a card."""
 
     def __init__(
-        self, frames: Frames, context: int, batch_size: int, hardware: Hardware, resident: bool = False
+        self,
+        frames: Frames,
+        context: int,
+        batch_size: int,
+        hardware: Hardware,
+        resident: bool = False,
     ) -> None:
         self._frames, self._context, self._device = frames, context, hardware.device
         self._resident = resident or hardware.device != CPU
@@ -44,20 +49,26 @@ class Splicer:
                 values = torch.from_numpy(frames.utterance(index))
                 self._values[start : start + len(values)] = values
             lengths = np.diff(frames.starts)
-            bounds = [np.repeat(edge, lengths) for edge in (frames.starts[:-1], frames.starts[1:] - 1)]
+            bounds = [
+                np.repeat(edge, lengths) for edge in (frames.starts[:-1], frames.starts[1:] - 1)
+            ]
             self._first, self._last = torch.tensor(np.array(bounds), device=self._device)[..., None]
             self._reach = torch.arange(-context, context + 1, device=self._device)
         else:
             self._gathered = self.out.float()
 
     def rows(self, order: Ints) -> Iterator[Tensor]:
-        return iter(torch.from_numpy(order).to(self._device))
+        yield from torch.from_numpy(order).to(self._device)
 
     def gather(self, frames: Tensor) -> Tensor:
         """(batch_size, inputs), valid until the next call."""
         if self._resident:
-            neighbours = (frames[:, None] + self._reach).clamp_(self._first[frames], self._last[frames])
-            torch.index_select(self._values, 0, neighbours.flatten(), out=self.out.view(-1, self._frames.dims))
+            neighbours = (frames[:, None] + self._reach).clamp_(
+                self._first[frames], self._last[frames]
+            )
+            torch.index_select(
+                self._values, 0, neighbours.flatten(), out=self.out.view(-1, self._frames.dims)
+            )
             return self.out
         self._frames.splice(frames.numpy(), self._context, self._gathered.numpy())
         return self.out.copy_(self._gathered)

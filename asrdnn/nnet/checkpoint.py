@@ -15,7 +15,7 @@ class Checkpoint(Protocol):
 
 
 def reseed(*place: int) -> np.random.Generator:
-    """Seed numpy and torch from the seed, layer and epoch, so that no generator's state is saved."""
+    """Seed numpy and torch from the seed, layer and epoch, so no generator has to be saved."""
     random = np.random.default_rng([len(place), *place])
     torch.manual_seed(int(random.integers(1 << 62)))
     return random
@@ -27,4 +27,8 @@ def prefixed(prefix: str, tensors: Tensors) -> Tensors:
 
 def under(prefix: str, tensors: Tensors) -> Tensors:
     start = f"{prefix}."
-    return {name.removeprefix(start): tensor for name, tensor in tensors.items() if name.startswith(start)}
+    return {
+        name.removeprefix(start): tensor
+        for name, tensor in tensors.items()
+        if name.startswith(start)
+    }

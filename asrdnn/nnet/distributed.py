@@ -1,10 +1,10 @@
 """Training in several processes, as `torchrun` starts them."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from torch import distributed
+from torch import Tensor, distributed
 
 from asrdnn.nnet.hardware import CPU, Hardware
 
@@ -14,7 +14,11 @@ def rank() -> int:
 
 
 def processes() -> int:
-    return distributed.get_world_size() if distributed.is_available() and distributed.is_initialized() else 1
+    return (
+        distributed.get_world_size()
+        if distributed.is_available() and distributed.is_initialized()
+        else 1
+    )
 
 
 @contextmanager
@@ -27,3 +31,9 @@ def process_group(hardware: Hardware) -> Iterator[None]:
         yield
     finally:
         distributed.destroy_process_group()
+
+
+def average(tensors: Iterable[Tensor]) -> None:
+    for tensor in tensors if processes() > 1 else ():
+        distributed.all_reduce(tensor)
+        tensor /= processes()

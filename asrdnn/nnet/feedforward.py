@@ -7,14 +7,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from asrdnn.arrays import Floats
+from asrdnn.arrays import Floats, Ints
 from asrdnn.features.frames import Frames
 from asrdnn.nnet.acoustic_model import AcousticModel, Learner, Tensors
 from asrdnn.nnet.activations import ACTIVATIONS
 from asrdnn.nnet.backprop import FrameLearner, Layer
 from asrdnn.nnet.batches import Labelled
 from asrdnn.nnet.hardware import Hardware
-from asrdnn.nnet.rates import finetune_rate
 from asrdnn.settings import Config, ModelSettings
 
 _BLOCK_FRAMES = 2048
@@ -37,7 +36,7 @@ class FeedForward(AcousticModel):
         logits: Tensor = self.stack[-1](x)
         return logits
 
-    def _spliced(self, frames: Frames, which: Floats) -> Tensor:
+    def _spliced(self, frames: Frames, which: Ints) -> Tensor:
         return torch.from_numpy(frames.splice(which, self.context)).to(self.stack[0].weight.device)
 
     def utterance_logits(self, features: Floats) -> Tensor:
@@ -64,8 +63,22 @@ class FeedForward(AcousticModel):
                 layer.weight.mul_(spread / layer(x).std().clamp(min=1e-2))
             x = self.activation.function(layer(x))
 
-    def learner(self, data: Labelled, config: Config, hardware: Hardware) -> Learner:
-        return FrameLearner(self.stack, self.activation, self.context, self.sample(data), data, config.finetune, hardware)
+    def hidden_gradients(self, data: Labelled, frames: Ints) -> list[Floats]:
+        """The cross-entropy's gradient for each matrix between two hidden layers."""
+        targets = torch.from_numpy(data.states[frames]).long()
+        cost = nn.functional.cross_entropy(
+            self(self._spliced(data.frames, frames)), targets, reduction="sum"
+        )
+        gradients = torch.autograd.grad(cost, [layer.weight for layer in self.stack])
+        return [gradient.numpy() for gradient in gradients[1:-1]]
 
-    def default_rate(self, config: Config) -> float:
-        return finetune_rate(config)
+    def learner(self, data: Labelled, config: Config, hardware: Hardware) -> Learner:
+        return FrameLearner(
+            self.stack,
+            self.activation,
+            self.context,
+            self.sample(data),
+            data,
+            config.finetune,
+            hardware,
+        )

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from asrdnn.arrays import Floats, Ints
+from asrdnn.compiled import compiled_parallel
 from asrdnn.errors import AsrdnnError
 
 CPU = torch.device("cpu")
@@ -24,11 +25,11 @@ def _cpu_has_bfloat16() -> bool:
 @cache
 def _mkl_leaves_avx512_unused() -> bool:
     """On AMD processors MKL keeps to AVX2, where oneDNN uses the full width."""
-    name = str(getattr(torch.cpu, "get_capabilities", dict)().get("cpu_name"))
+    name = str(torch.cpu.get_capabilities().get("cpu_name"))
     return "AMD" in name and torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
-@numba.njit(cache=True, parallel=True)
+@compiled_parallel
 def _step_and_round(master: Floats, rounded: Ints, step: Ints, scale: np.float32) -> None:
     # bfloat16 is the upper half of float32, which numba can only reach through the bits.
     for index in numba.prange(len(master)):
@@ -73,7 +74,9 @@ class Hardware:
         return torch.mm(a, b, out=out)
 
     def autocast(self) -> torch.autocast:
-        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16)
+        return torch.autocast(
+            self.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16
+        )
 
 
 class Weights:

@@ -16,31 +16,13 @@ from asrdnn.nnet.autoencoder import AutoEncoder
 from asrdnn.nnet.batches import Splicer, shuffled
 from asrdnn.nnet.checkpoint import Checkpoint, prefixed, reseed, under
 from asrdnn.nnet.hardware import Hardware
-from asrdnn.nnet.rates import pretrain_rate
 from asrdnn.nnet.rbm import Rbm
+from asrdnn.nnet.schedules import layer_epochs, rate_and_momentum
 from asrdnn.progress import Estimate, log, progress
 from asrdnn.settings import FEW_EPOCHS, Config
 
-FINAL_RATE_SHARE = 1 / 8  # the paper's 0.008 falls to 0.001
-MOMENTUM = (0.5, 0.9)
-RELU_EPOCH_SHARE = 1 / 8  # the paper's 15 and 5 epochs, against 120 and 40
 LEARNED_NOTHING = 0.99  # always answering with the mean has an error of 1
 _SAMPLE_BATCHES = 8
-
-
-def layer_epochs(config: Config) -> list[int]:
-    settings = config.pretrain
-    epochs = [settings.first_epochs, *[settings.upper_epochs] * (config.model.layers - 1)]
-    if config.model.activation == "relu" and settings.method != "autoencoder":
-        return [math.ceil(count * RELU_EPOCH_SHARE) for count in epochs]
-    return epochs
-
-
-def rate_and_momentum(config: Config, epoch: int) -> tuple[float, float]:
-    """Both move in a line over `ramp_epochs`, then stay. `epoch` counts from 0."""
-    ramp = [0, config.pretrain.ramp_epochs]
-    share, momentum = np.interp(epoch, ramp, [1, FINAL_RATE_SHARE]), np.interp(epoch, ramp, MOMENTUM)
-    return (config.pretrain.rate or pretrain_rate(config)) * float(share), float(momentum)
 
 
 class LayerInputs:
@@ -48,7 +30,10 @@ class LayerInputs:
 
     def __init__(self, frames: Frames, config: Config, hardware: Hardware) -> None:
         self._hardware, self._frames = hardware, len(frames)
-        self._activation, self._batch_size = ACTIVATIONS[config.model.activation], config.pretrain.batch_size
+        self._activation, self._batch_size = (
+            ACTIVATIONS[config.model.activation],
+            config.pretrain.batch_size,
+        )
         self.splicer = Splicer(frames, config.normalise.context, self._batch_size, hardware)
         self._layers: list[tuple[Tensor, Tensor]] = []
         self._a, self._z = hardware.empty(2, self._batch_size, config.model.units)
@@ -62,10 +47,14 @@ class LayerInputs:
     def keep_in_memory(self, budget_gb: float) -> None:
         needed = self._frames * self._z.shape[1] * self._z.element_size() / 2**30
         if needed > budget_gb:
-            log.info(f"pretrain.cache_gb={math.ceil(needed)} would spare running the lower layers again")
+            log.info(
+                f"pretrain.cache_gb={math.ceil(needed)} would spare running the lower layers again"
+            )
             return
         cache = self._hardware.empty(self._frames, self._z.shape[1])
-        order = np.resize(np.arange(self._frames), (-(-self._frames // self._batch_size), self._batch_size))
+        order = np.resize(
+            np.arange(self._frames), (-(-self._frames // self._batch_size), self._batch_size)
+        )
         for frames in self.splicer.rows(order):
             cache[frames] = self.batch(frames)
         self._cache = cache
@@ -80,13 +69,21 @@ class LayerInputs:
         return z
 
     def sample(self) -> Tensor:
-        spread = np.linspace(0, self._frames - 1, _SAMPLE_BATCHES * self._batch_size).astype(np.int64)
+        spread = np.linspace(0, self._frames - 1, _SAMPLE_BATCHES * self._batch_size).astype(
+            np.int64
+        )
         rows = self.splicer.rows(spread.reshape(_SAMPLE_BATCHES, -1))
         return torch.cat([self.batch(frames).clone() for frames in rows])
 
 
-def _new_machine(sample: Tensor, layer: int, config: Config, hardware: Hardware) -> Rbm | AutoEncoder:
-    settings, units, activation = config.pretrain, config.model.units, ACTIVATIONS[config.model.activation]
+def _new_machine(
+    sample: Tensor, layer: int, config: Config, hardware: Hardware
+) -> Rbm | AutoEncoder:
+    settings, units, activation = (
+        config.pretrain,
+        config.model.units,
+        ACTIVATIONS[config.model.activation],
+    )
     if settings.method == "autoencoder":
         return AutoEncoder(sample, units, activation, settings, hardware)
     revised = settings.method == "revised_rbm"
@@ -103,7 +100,9 @@ def pretrain(
     inputs, every_frame = LayerInputs(frames, config, hardware), np.arange(len(frames))
     epoch_frames = len(every_frame[: settings.epoch_frames])
     widths = [inputs.splicer.out.shape[1], *[config.model.units] * (len(epochs) - 1)]
-    left = [count - sum(row["layer"] == layer + 1 for row in rows) for layer, count in enumerate(epochs)]
+    left = [
+        count - sum(row["layer"] == layer + 1 for row in rows) for layer, count in enumerate(epochs)
+    ]
     estimate = Estimate("pre-training", epoch_frames * int(np.dot(left, widths)))
     for layer, count in enumerate(epochs):
         if f"{layer}.weight" not in stack:
@@ -124,14 +123,27 @@ def pretrain(
                 for batch in progress(list(inputs.splicer.rows(order)), name, "batch"):
                     machine.step(inputs.batch(batch), rate, momentum)
                     estimate.advance(len(batch) * widths[layer])
-                speed, error = order.size / (time.perf_counter() - started), machine.reconstruction_error(sample)
+                speed, error = (
+                    order.size / (time.perf_counter() - started),
+                    machine.reconstruction_error(sample),
+                )
                 if not math.isfinite(error):
                     raise TrainingDiverged(f"pre-training diverged at {name}: lower pretrain.rate")
-                rows.append({"layer": layer + 1, "epoch": epoch + 1, "reconstruction_error": round(error, 5)})
-                checkpoint.save(prefixed("stack", stack) | prefixed("machine", machine.state()), {"rows": rows})
+                rows.append(
+                    {
+                        "layer": layer + 1,
+                        "epoch": epoch + 1,
+                        "reconstruction_error": round(error, 5),
+                    }
+                )
+                checkpoint.save(
+                    prefixed("stack", stack) | prefixed("machine", machine.state()), {"rows": rows}
+                )
                 log.info(f"{name}: reconstruction error {error:.4f}, {speed:.0f} frames/s")
             if count > FEW_EPOCHS and rows[-1]["reconstruction_error"] > LEARNED_NOTHING:
-                raise TrainingDiverged(f"pre-training learned nothing in layer {layer + 1}: lower pretrain.rate")
+                raise TrainingDiverged(
+                    f"pre-training learned nothing in layer {layer + 1}: lower pretrain.rate"
+                )
             stack |= {f"{layer}.{name}": machine.state()[name] for name in ("weight", "bias")}
         inputs.add_layer(stack[f"{layer}.weight"], stack[f"{layer}.bias"])
     return stack, rows

@@ -41,8 +41,14 @@ class Rbm:
         self._b_step, self._c_step, self._s_step = map(torch.zeros_like, (self.b, self.c, self.s))
         self._slowdown = torch.ones(())
         # The data stand above their reconstruction, so that one product gives the whole gradient.
-        self._v, self._h = hardware.empty(2, batch_size, len(mean)), hardware.empty(2, batch_size, units)
-        self._x, self._scratch = hardware.empty(2, batch_size, units), hardware.empty(2, batch_size, units)
+        self._v, self._h = (
+            hardware.empty(2, batch_size, len(mean)),
+            hardware.empty(2, batch_size, units),
+        )
+        self._x, self._scratch = (
+            hardware.empty(2, batch_size, units),
+            hardware.empty(2, batch_size, units),
+        )
         self._residual = hardware.empty(batch_size, len(mean))
         self._gradient = torch.empty_like(w) if hardware.onednn else None
         draw = Tensor.uniform_ if activation.bounded else Tensor.normal_
@@ -92,7 +98,9 @@ class Rbm:
     def step(self, batch: Tensor, rate: float, momentum: float) -> None:
         (v, v_again), (h, h_again) = self._v, self._h
         self.sample_hidden(v.copy_(batch), self._x[0], h)
-        fired = torch.lt(self.noise.like(h), h, out=self._scratch[1]) if self.activation.bounded else h
+        fired = (
+            torch.lt(self.noise.like(h), h, out=self._scratch[1]) if self.activation.bounded else h
+        )
         self.reconstruct(fired, v_again)
         if self._guard(v, v_again):
             return
@@ -103,13 +111,17 @@ class Rbm:
         if self._gradient is None:
             self._w_step.addmm_(hidden, visible, beta=momentum, alpha=rate)
         else:
-            self._w_step.mul_(momentum).add_(self.hardware.product(hidden, visible, self._gradient), alpha=rate)
+            self._w_step.mul_(momentum).add_(
+                self.hardware.product(hidden, visible, self._gradient), alpha=rate
+            )
         self.w.add(self._w_step, 1.0)
         residual = torch.sub(v, v_again, out=self._residual)
         self.b += self._b_step.mul_(momentum).add_(residual.sum(0), alpha=rate)
         self.c += self._c_step.mul_(momentum).add_(hidden.sum(1), alpha=rate)
         if self.revised:
-            self.s += self._s_step.mul_(momentum).add_(self.scale_gradient(fired), alpha=SCALE_RATE * rate)
+            self.s += self._s_step.mul_(momentum).add_(
+                self.scale_gradient(fired), alpha=SCALE_RATE * rate
+            )
 
     def _guard(self, v: Tensor, v_again: Tensor) -> bool:
         """When the reconstruction outgrows the data, shrink the weights, slow down and skip."""

@@ -1,15 +1,44 @@
-"""The fine-tuning schedules, each as a share of the starting rate."""
+"""How long pre-training and fine-tuning run, and how their rates change."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from asrdnn.arrays import Floats
-from asrdnn.settings import FinetuneSettings
+from asrdnn.nnet.rates import pretrain_rate
+from asrdnn.settings import Config, FinetuneSettings
 
+FINAL_RATE_SHARE = 1 / 8  # the paper's 0.008 falls to 0.001
+MOMENTUM = (0.5, 0.9)
+RELU_EPOCH_SHARE = 1 / 8  # the paper's 15 and 5 epochs, against 120 and 40
+AMPLE_FRAMES = 900_000
 HALVING_GAIN = 0.5  # points of dev frame accuracy
 DECAY = 0.9
 _ONE_CYCLE = ((0.0, 0.05, 0.3, 1.0), (0.01, 1.0, 1.0, 0.0))
+
+
+def layer_epochs(config: Config) -> list[int]:
+    settings = config.pretrain
+    epochs = [settings.first_epochs, *[settings.upper_epochs] * (config.model.layers - 1)]
+    if config.model.activation == "relu" and settings.method != "autoencoder":
+        return [math.ceil(count * RELU_EPOCH_SHARE) for count in epochs]
+    return epochs
+
+
+def rate_and_momentum(config: Config, epoch: int) -> tuple[float, float]:
+    """Both move in a line over `ramp_epochs`, then stay. `epoch` counts from 0."""
+    ramp = [0, config.pretrain.ramp_epochs]
+    share, momentum = (
+        np.interp(epoch, ramp, [1, FINAL_RATE_SHARE]),
+        np.interp(epoch, ramp, MOMENTUM),
+    )
+    return pretrain_rate(config) * float(share), float(momentum)
+
+
+def chunk_epoch_frames(frames: int) -> int:
+    """A small corpus is drawn several times an epoch, so one count of epochs suits every size."""
+    return max(frames, math.isqrt(frames * AMPLE_FRAMES))
 
 
 def schedule_name(settings: FinetuneSettings) -> str:

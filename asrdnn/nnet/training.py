@@ -12,6 +12,7 @@ from asrdnn.nnet.acoustic_model import AcousticModel, Learner, Tensors
 from asrdnn.nnet.batches import UNLABELLED, Labelled
 from asrdnn.nnet.checkpoint import Checkpoint, prefixed, reseed, under
 from asrdnn.nnet.hardware import Hardware
+from asrdnn.nnet.rates import finetune_rate
 from asrdnn.nnet.schedules import rate_shares, schedule_name
 from asrdnn.progress import Estimate, log, progress
 from asrdnn.settings import FEW_EPOCHS, Config
@@ -57,11 +58,13 @@ class _Run:
         self.model, self.learner, self.config = model, learner, config
         self.epochs: list[Epoch] = []
         self.retreats = 0
-        self.rate = config.finetune.rate or model.default_rate(config)
+        self.rate = finetune_rate(config)
         self.best = _copy(self._state())
 
     def _state(self) -> Tensors:
-        return prefixed("model", self.model.state_dict()) | prefixed("learner", self.learner.state())
+        return prefixed("model", self.model.state_dict()) | prefixed(
+            "learner", self.learner.state()
+        )
 
     def restore(self, state: Tensors) -> None:
         self.model.load_state_dict(under("model", state))
@@ -102,8 +105,8 @@ class _Run:
         if kept_epoch(self.epochs, self.config) == number:
             self.best = _copy(self._state())
         return (
-            f"{name}: rate {rates.mean():.2g}, cross-entropy {train_cost:.3f} (dev {dev_cost:.3f}), "
-            f"dev frame accuracy {accuracy:.1f}%, {speed:.0f} frames/s"
+            f"{name}: rate {rates.mean():.2g}, cross-entropy {train_cost:.3f} "
+            f"(dev {dev_cost:.3f}), dev frame accuracy {accuracy:.1f}%, {speed:.0f} frames/s"
         )
 
     def _retreat(self, name: str) -> str:
@@ -133,7 +136,9 @@ def finetune(
     model.initialise(train, pretrained)
     run = _Run(model, model.learner(train, config, hardware), config)
     run.resume(checkpoint)
-    estimate = Estimate("fine-tuning", run.learner.steps * (config.finetune.max_epochs - len(run.epochs)))
+    estimate = Estimate(
+        "fine-tuning", run.learner.steps * (config.finetune.max_epochs - len(run.epochs))
+    )
     while not run.finished():
         line = run.train_epoch(dev, estimate)
         run.save(checkpoint)
@@ -149,10 +154,12 @@ def _check_that_it_learned(kept: Epoch, dev: Labelled, config: Config, rate: flo
     counts = np.bincount(dev.states[dev.usable()])
     guessing = 100 * counts.max() / counts.sum()
     if config.finetune.max_epochs <= FEW_EPOCHS:
-        log.warning("warning: so few epochs leave the model half trained; raise finetune.max_epochs")
+        log.warning(
+            "warning: so few epochs leave the model half trained; raise finetune.max_epochs"
+        )
     elif kept.dev_accuracy < guessing + 2:
         raise TrainingDiverged(
-            f"fine-tuning learned nothing: {kept.dev_accuracy:.1f}% dev frame accuracy, where always "
+            f"fine-tuning learned nothing: {kept.dev_accuracy:.1f}% dev frame accuracy, where "
             f"guessing the commonest state gives {guessing:.1f}%. Change finetune.rate (now "
             f"{rate:.2g}), or check the labels"
         )

@@ -28,7 +28,9 @@ def name_recordings(sources: Sequence[Path]) -> dict[str, Path]:
         for path in found:
             names[path.absolute()] = str(path.parent.relative_to(source) / recording_name(path))
     counts = Counter(names.values())
-    if clashing := [Path(os.path.abspath(path)) for path, name in names.items() if counts[name] > 1]:
+    if clashing := [
+        Path(os.path.abspath(path)) for path, name in names.items() if counts[name] > 1
+    ]:
         common = os.path.commonpath([path.parent for path in clashing])
         for path in [path for path, name in names.items() if counts[name] > 1]:
             names[path] = os.path.relpath(path, common)

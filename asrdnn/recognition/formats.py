@@ -19,7 +19,9 @@ def _textgrid(found: Transcription) -> str:
     grid, end = textgrid.Textgrid(), round(found.duration, 7)
     for name, segments in (("words", found.words), ("phones", found.phones)):
         if segments or name == "phones":
-            grid.addTier(textgrid.IntervalTier(name, [(s.start, s.end, s.label) for s in segments], 0, end))
+            grid.addTier(
+                textgrid.IntervalTier(name, [(s.start, s.end, s.label) for s in segments], 0, end)
+            )
     with tempfile.TemporaryDirectory() as folder:  # praatio writes only to a path
         path = Path(folder, "grid")
         grid.save(str(path), "long_textgrid", includeBlankSpaces=True)
@@ -32,5 +34,10 @@ def render(name: str, found: Transcription, form: str) -> str:
     if form == "ctm":
         return format_ctm(as_id(name), found.phones)
     if form == "json":
-        return json.dumps({"format_version": FORMAT_VERSION, "id": name, **asdict(found)}, ensure_ascii=False) + "\n"
+        return (
+            json.dumps(
+                {"format_version": FORMAT_VERSION, "id": name, **asdict(found)}, ensure_ascii=False
+            )
+            + "\n"
+        )
     return _textgrid(found)

@@ -8,7 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from asrdnn.arrays import Floats
-from asrdnn.corpus.audio import Audio, check_duration, check_rate, open_audio, read_audio, to_model_form
+from asrdnn.corpus.audio import (
+    Audio,
+    check_duration,
+    check_rate,
+    open_audio,
+    read_audio,
+    to_model_form,
+)
 from asrdnn.errors import AsrdnnError
 from asrdnn.features.framing import SAMPLE_RATE
 
@@ -23,7 +30,12 @@ _MOST_CHANNELS = 64
 def _as_floats(array: NDArray[Any], rate: int) -> Floats:
     check_rate(rate, "the array")
     shaped = array[:, None] if array.ndim == 1 else array
-    if shaped.ndim != 2 or not shaped.size or shaped.shape[1] > _MOST_CHANNELS or array.dtype.kind not in "fi":
+    if (
+        shaped.ndim != 2
+        or not shaped.size
+        or shaped.shape[1] > _MOST_CHANNELS
+        or array.dtype.kind not in "fi"
+    ):
         raise AsrdnnError(
             f"expected floats or signed integers of shape (samples,) or (samples, channels), "
             f"not {array.dtype} of shape {array.shape}"
@@ -48,12 +60,16 @@ def pieces(audio: AudioSource, rate: int) -> Iterator[tuple[float, Floats]]:
     """Each piece's start in seconds, and its samples. Up to a minute stays in one piece."""
     if isinstance(audio, np.ndarray):
         samples, size = _as_floats(audio, rate), PIECE_SECONDS * rate
-        yield from _cut((samples[at : at + size] for at in range(0, len(samples), size)), rate, "the array")
+        yield from _cut(
+            (samples[at : at + size] for at in range(0, len(samples), size)), rate, "the array"
+        )
         return
     with open_audio(os.fspath(audio)) as stream:
 
         def blocks() -> Iterator[Floats]:
-            while len(block := stream.read(PIECE_SECONDS * stream.samplerate, "float32", always_2d=True)):
+            while len(
+                block := stream.read(PIECE_SECONDS * stream.samplerate, "float32", always_2d=True)
+            ):
                 yield block
 
         yield from _cut(blocks(), stream.samplerate, os.fspath(audio))

@@ -61,7 +61,9 @@ class Recognizer:
         if model.description.features.scp:
             raise AsrdnnError(f"{path}: trained on imported features, so it cannot take audio")
         if not model.description.inventory.states:
-            raise AsrdnnError(f"{path}: its states are context-dependent; only Kaldi can decode them")
+            raise AsrdnnError(
+                f"{path}: its states are context-dependent; only Kaldi can decode them"
+            )
         return cls(Path(path), model)
 
     @property
@@ -69,7 +71,9 @@ class Recognizer:
         """Each phone's columns in `posteriors`."""
         return {phone: list(own) for phone, own in self._inventory.states.items()}
 
-    def for_speaker(self, recordings: Iterable[AudioSource], *, rate: int = SAMPLE_RATE) -> "Recognizer":
+    def for_speaker(
+        self, recordings: Iterable[AudioSource], *, rate: int = SAMPLE_RATE
+    ) -> "Recognizer":
         """A recognizer that normalises by these recordings of one speaker, as the recipe does.
 
         For a model with global CMVN it changes nothing.
@@ -79,13 +83,17 @@ class Recognizer:
             total += self._statistics(audio, rate)
         return Recognizer(self._folder, self._model, total if total[0, -1] else None)
 
-    def transcribe(self, audio: AudioSource, *, rate: int = SAMPLE_RATE, phones: str = "trained") -> Transcription:
+    def transcribe(
+        self, audio: AudioSource, *, rate: int = SAMPLE_RATE, phones: str = "trained"
+    ) -> Transcription:
         """`phones` is "trained", "39" or "ipa". Memory does not grow with the recording."""
         self._check_form(phones)
         statistics, found, end = self._normalisation(audio, rate), list[Segment](), 0.0
         for start, samples in pieces(audio, rate):
             end = start + len(samples) / SAMPLE_RATE
-            segments = _placed(self._decoder.segments(self._log_posteriors(samples, statistics)), start, end)
+            segments = _placed(
+                self._decoder.segments(self._log_posteriors(samples, statistics)), start, end
+            )
             if found and segments and found[-1].label == segments[0].label:
                 segments[0] = replace(segments[0], start=found.pop().start)  # it was cut in two
             found += segments
@@ -111,7 +119,9 @@ class Recognizer:
         path = viterbi(graph, log_posteriors - ALIGNMENT_PRIOR_SCALE * self._model.log_priors)
         if path is None:
             raise AsrdnnError(f"{duration:.2f} s of audio is too short for its transcript")
-        segments = _placed(segments_from_path(path, labels, self._inventory, log_posteriors), 0, duration)
+        segments = _placed(
+            segments_from_path(path, labels, self._inventory, log_posteriors), 0, duration
+        )
         owners = [labels[label].word for label in path.labels[path.labels >= 0]]
         spans = [
             _joined(words[word], [segment for _, segment in own])
@@ -135,7 +145,9 @@ class Recognizer:
             return self._model.statistics
         if self._speaker is not None:
             return self._speaker
-        return cmvn.steadied(self._statistics(audio, rate), self._model.statistics, STEADYING_FRAMES)
+        return cmvn.steadied(
+            self._statistics(audio, rate), self._model.statistics, STEADYING_FRAMES
+        )
 
     def _log_posteriors(self, samples: Floats, statistics: Floats) -> Floats:
         features = compute_features(samples, self._model.description.features)
@@ -145,7 +157,9 @@ class Recognizer:
         if form not in PHONE_FORMS:
             raise AsrdnnError(f"phones={form}: choose one of {', '.join(PHONE_FORMS)}")
         if form != "trained" and not is_arpabet(self._inventory.phones):
-            raise AsrdnnError(f"phones={form} is for TIMIT's and CMUdict's phones; this model has others")
+            raise AsrdnnError(
+                f"phones={form} is for TIMIT's and CMUdict's phones; this model has others"
+            )
 
     def _read_transcript(
         self, text: str, lexicon_file: str | os.PathLike[str] | None
@@ -162,13 +176,17 @@ class Recognizer:
         if not lexicon_file and not unknown:
             return [], [[[phone]] for phone in spelled]
         if not lexicon_file and not path.exists():
-            raise AsrdnnError(f"not phones of this model: {' '.join(unknown[:10])}; words need a lexicon")
+            raise AsrdnnError(
+                f"not phones of this model: {' '.join(unknown[:10])}; words need a lexicon"
+            )
         if path not in self._lexicons:
             self._lexicons[path] = read_lexicon(path).limited_to(known)
         lexicon = self._lexicons[path]
         words = lexicon.words(text)
         if missing := lexicon.unknown(words):
-            raise AsrdnnError(f"{path} cannot say these with the model's phones: {' '.join(missing)}; add them")
+            raise AsrdnnError(
+                f"{path} cannot say these with the model's phones: {' '.join(missing)}; add them"
+            )
         return words, [lexicon.entries[word] for word in words]
 
 
@@ -179,13 +197,19 @@ def _placed(segments: list[Segment], start: float, end: float) -> list[Segment]:
 
 
 def _joined(word: str, phones: list[Segment]) -> Segment:
-    confidence = fmean([each.confidence or 0 for each in phones], [each.end - each.start for each in phones])
+    confidence = fmean(
+        [each.confidence or 0 for each in phones], [each.end - each.start for each in phones]
+    )
     return Segment(word, phones[0].start, phones[-1].end, round(confidence, 3))
 
 
 def _respelled(segments: list[Segment], form: str) -> tuple[Segment, ...]:
     if form == "ipa":
-        return tuple(replace(each, label=timit_column("ipa")[each.label.lower()]) for each in segments)
+        return tuple(
+            replace(each, label=timit_column("ipa")[each.label.lower()]) for each in segments
+        )
     if form == "39":
-        return tuple(replace(each, label=label) for each in segments if (label := fold_to_39(each.label)))
+        return tuple(
+            replace(each, label=label) for each in segments if (label := fold_to_39(each.label))
+        )
     return tuple(segments)

@@ -32,43 +32,67 @@ def run(job: Job) -> None:
     facts = read_json(data / "corpus.json")
     own = inventory = Inventory.three_state(facts["phones"], facts["silence"])
     sets = {subset: FeatureSet.open(job, subset) for subset in ALIGNED_SETS}
-    lengths = {key: n for each in sets.values() for key, n in zip(each.keys, each.lengths, strict=True)}
+    lengths = {
+        key: n for each in sets.values() for key, n in zip(each.keys, each.lengths, strict=True)
+    }
     if settings.source:
         inventory, found = import_alignments(alignment_files(settings), own, lengths)
         aligned = _fitted(found, lengths, Path(settings.source))
     elif facts["kind"] == "timit" and not settings.flat_start:
-        times = {key: each for name in sets for key, each in read_ctm(data / name / "phones.ctm").items()}
-        aligned = {key: states_from_segments(times[key], count, own) for key, count in lengths.items() if count}
+        times = {
+            key: each for name in sets for key, each in read_ctm(data / name / "phones.ctm").items()
+        }
+        aligned = {
+            key: states_from_segments(times[key], count, own)
+            for key, count in lengths.items()
+            if count
+        }
     else:
         aligned = learn_alignments(job, sets, own)
     why = "with no imported alignment" if settings.source else "too short for their transcripts"
     for subset, features in sets.items():
         keys = [key for key in features.keys if key in aligned]
         if subset == "train" and not keys:
-            raise AsrdnnError(f"all training utterances are {why}: check that the ids and audio are right")
+            raise AsrdnnError(
+                f"all training utterances are {why}: check that the ids and audio are right"
+            )
         write_archive(job.out / f"{subset}.ark", ((key, aligned[key]) for key in keys))
         left_out = len(features.keys) - len(keys)
-        log.info(f"{subset}: {len(keys)} utterances aligned" + f"; left out {left_out} {why}" * bool(left_out))
+        log.info(
+            f"{subset}: {len(keys)} utterances aligned"
+            + f"; left out {left_out} {why}" * bool(left_out)
+        )
     training = [aligned[key] for key in sets["train"].keys if key in aligned]
-    log.info(f"{len(np.unique(np.concatenate(training)))} of {inventory.size} states occur in training")
+    log.info(
+        f"{len(np.unique(np.concatenate(training)))} of {inventory.size} states occur in training"
+    )
     write_text(job.out / "states.txt", inventory.table())
     write_json(job.out / "inventory.json", asdict(inventory))
     if set(inventory.phones) == set(own.phones) and inventory.silence == own.silence:
         shutil.copyfile(data / "lang" / "lm.arpa", job.out / "lm.arpa")
     elif inventory.states:
-        log.info("the imported phones are not the corpus's, so the bigram comes from the alignments")
+        log.info(
+            "the imported phones are not the corpus's, so the bigram comes from the alignments"
+        )
         sentences = [phones_from_states(states, inventory) for states in training]
         write_text(job.out / "lm.arpa", format_arpa(estimate_bigram(sentences, inventory.phones)))
 
 
 def _fitted(found: dict[str, Ints], lengths: dict[str, int], source: Path) -> dict[str, Ints]:
-    off = {key: len(found[key]) - count for key, count in lengths.items() if len(found.get(key, ()))}
+    off = {
+        key: len(found[key]) - count for key, count in lengths.items() if len(found.get(key, ()))
+    }
     problems = [
         f"{key}: {len(found[key])} frames, but {lengths[key]} of features"
         for key, difference in off.items()
         if abs(difference) > FRAME_SLACK
     ]
-    raise_together(f"{source} does not fit; align the same audio at {FRAMES_PER_SECOND} frames a second", problems)
+    raise_together(
+        f"{source} does not fit; align the same audio at {FRAMES_PER_SECOND} frames a second",
+        problems,
+    )
     if changed := np.count_nonzero(list(off.values())):
-        log.info(f"{changed} alignments were a frame or two off, and were trimmed or extended to fit")
+        log.info(
+            f"{changed} alignments were a frame or two off, and were trimmed or extended to fit"
+        )
     return {key: np.pad(found[key], (0, FRAME_SLACK), "edge")[: lengths[key]] for key in off}

@@ -33,7 +33,9 @@ def run(job: Job) -> None:
     if job.config.decode.loglikes or not decodable:
         for subset in SCORED_SETS:
             (job.out / f"decode_{subset}").mkdir()
-            scaled = ((key, each - model.log_priors) for key, each in _posteriors(job, model, subset))
+            scaled = (
+                (key, each - model.log_priors) for key, each in _posteriors(job, model, subset)
+            )
             write_archive(job.out / f"decode_{subset}" / "loglikes.ark", scaled)
             log.info(f"wrote {job.folder}/decode_{subset}/loglikes.ark, for latgen-faster-mapped")
     if not decodable:
@@ -45,7 +47,9 @@ def run(job: Job) -> None:
     for subset, posteriors in (("dev", dev.items()), ("test", _posteriors(job, model, "test"))):
         found = {key: decoder.segments(each) for key, each in posteriors}
         folder = job.out / f"decode_{subset}"
-        write_text(folder / "phones.txt", format_table({k: [s.label for s in v] for k, v in found.items()}))
+        write_text(
+            folder / "phones.txt", format_table({k: [s.label for s in v] for k, v in found.items()})
+        )
         write_text(folder / "ctm", "".join(format_ctm(key, each) for key, each in found.items()))
 
 
@@ -60,19 +64,28 @@ def _tune(job: Job, model: TrainedModel, posteriors: dict[str, Floats]) -> Weigh
     rule, bigram = scoring_rule(job.inputs["prepare"]), read_arpa(job.inputs["finetune"] / BIGRAM)
     references = read_token_table(job.inputs["prepare"] / "dev" / "text")
     keys = list(posteriors)[:: 1 + sum(map(len, posteriors.values())) // TUNING_FRAMES]
-    grid = [Weights(*each) for each in product(settings.lm_weights, settings.insertion_penalties, settings.prior_scales)]
+    grid = [
+        Weights(*each)
+        for each in product(
+            settings.lm_weights, settings.insertion_penalties, settings.prior_scales
+        )
+    ]
 
     def per(weights: Weights) -> float:
         decoder = Decoder(inventory, bigram, model.log_priors, weights)
         pairs = [
-            (rule.apply(references[key]), rule.apply(decoder.phones(posteriors[key]))) for key in keys
+            (rule.apply(references[key]), rule.apply(decoder.phones(posteriors[key])))
+            for key in keys
         ]
         return round(count_errors(pairs).per, 4)
 
     with ThreadPoolExecutor(torch.get_num_threads()) as pool:
         pending = {weights: pool.submit(per, weights) for weights in grid}
         rates = {weights: pending[weights].result() for weights in progress(grid, "tuning", "try")}
-    write_rows(job.out / "decode_dev" / "tuning.csv", (asdict(w) | {"per": rate} for w, rate in rates.items()))
+    write_rows(
+        job.out / "decode_dev" / "tuning.csv",
+        (asdict(w) | {"per": rate} for w, rate in rates.items()),
+    )
     best = min(rates, key=rates.__getitem__)
     log.info(f"best of {len(grid)} on dev: {best}")
     return best

@@ -49,22 +49,32 @@ def compute_shard(job: Job, shard: int, shards: int, out: Path) -> None:
                 if index is not None:
                     matrix = add_deltas(_import(key, index), settings.deltas)
                 else:
-                    found = audio if audio.is_pipe else replace(audio, source=str(job.work / audio.source))
-                    matrix = compute_features(read_audio(found, job.config.data.allow_pipes), settings)
+                    found = (
+                        audio
+                        if audio.is_pipe
+                        else replace(audio, source=str(job.work / audio.source))
+                    )
+                    matrix = compute_features(
+                        read_audio(found, job.config.data.allow_pipes), settings
+                    )
                 shapes[key] = matrix.shape
                 yield key, matrix
             except AsrdnnError as error:
                 problems.append(str(error))
 
     out.mkdir(parents=True, exist_ok=True)
-    offsets = {subset: write_archive(out / f"{subset}.{shard}.ark", matrices(subset)) for subset in SUBSETS}
+    offsets = {
+        subset: write_archive(out / f"{subset}.{shard}.ark", matrices(subset)) for subset in SUBSETS
+    }
     write_json(out / f"{shard}.json", {"offsets": offsets, "shapes": shapes, "problems": problems})
 
 
 def run(job: Job, shards: Path) -> None:
     numbers = range(1, len(list(shards.glob("*.json"))) + 1)
     listed = [read_json(shards / f"{number}.json") for number in numbers]
-    raise_together("features cannot be made", [problem for shard in listed for problem in shard["problems"]])
+    raise_together(
+        "features cannot be made", [problem for shard in listed for problem in shard["problems"]]
+    )
     shapes = {key: shape for shard in listed for key, shape in shard["shapes"].items()}
     widths = {shape[1]: key for key, shape in shapes.items()}
     if len(widths) != 1:
@@ -79,12 +89,16 @@ def run(job: Job, shards: Path) -> None:
             for key, offset in shard["offsets"][subset].items()
         }
         write_text(job.out / subset / "feats.scp", format_table(index))
-        write_text(job.out / subset / "utt2num_frames", format_table({k: str(shapes[k][0]) for k in index}))
+        write_text(
+            job.out / subset / "utt2num_frames", format_table({k: str(shapes[k][0]) for k in index})
+        )
         with Path(shutil.move(parts[0], job.out / subset / "feats.ark")).open("ab") as merged:
             for part in parts[1:]:
                 with part.open("rb") as stream:
                     shutil.copyfileobj(stream, merged)
         if not (frames := sum(shapes[key][0] for key in index)):
-            raise AsrdnnError(f"the {subset} set is empty: no recording in it is as long as one frame")
+            raise AsrdnnError(
+                f"the {subset} set is empty: no recording in it is as long as one frame"
+            )
         log.info(f"{subset}: {frames} frames of {min(widths)} features")
     write_json(job.out / "features.json", {"dims": min(widths)})

@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import asdict, replace
+from functools import partial
 
 import numpy as np
 from safetensors.torch import load_file
@@ -44,9 +45,13 @@ def _training_and_dev(job: Job) -> tuple[Labelled, Labelled]:
     if len(aligned_speakers) < 2:
         raise AsrdnnError("dev has no alignments and training has one speaker: align dev too")
     chosen = held_out(aligned_speakers)
-    log.info(f"dev has no alignments, so these training speakers choose the epoch: {' '.join(chosen)}")
+    log.info(
+        f"dev has no alignments, so these training speakers choose the epoch: {' '.join(chosen)}"
+    )
     held = np.isin(speakers, chosen)[owner]
-    rest, dev = (replace(train, states=np.where(hide, UNLABELLED, train.states)) for hide in (held, ~held))
+    rest, dev = (
+        replace(train, states=np.where(hide, UNLABELLED, train.states)) for hide in (held, ~held)
+    )
     return rest, dev
 
 
@@ -55,17 +60,29 @@ def run(job: Job) -> None:
     hardware = Hardware.choose(config.device, config.precision)
     train, dev = _training_and_dev(job)
     train = replace(train, states=spoil(train.states, inventory.size, config.finetune, config.seed))
-    description = Description(config.features, config.normalise, config.model, train.frames.dims, inventory)
-    pretrained = {} if config.pretrain.method == "none" else load_file(job.inputs["pretrain"] / STACK)
+    description = Description(
+        config.features, config.normalise, config.model, train.frames.dims, inventory
+    )
+    pretrained = (
+        {} if config.pretrain.method == "none" else load_file(job.inputs["pretrain"] / STACK)
+    )
     with distributed.process_group(hardware):
         checkpoint = CheckpointFile(job.checkpoint, job.identity, writes=distributed.rank() == 0)
-        network, epochs = finetune(description.build, pretrained, train, dev, config, hardware, checkpoint)
+        if distributed.processes() > 1 and config.model.kind != "convolutional":
+            raise AsrdnnError(
+                "only a convolutional model trains in several processes: empty torchrun_options"
+            )
+        build = partial(description.build, config.finetune.dropout)
+        network, epochs = finetune(build, pretrained, train, dev, config, hardware, checkpoint)
         if distributed.rank():
             return
     priors = log_priors(train.states[train.usable()], inventory.size)
     TrainedModel(description, network, priors, training_statistics(job)).save(job.out)
     kept = kept_epoch(epochs, config)
-    write_rows(job.out / "epochs.csv", (asdict(each) | {"kept": int(each.epoch == kept)} for each in epochs))
+    write_rows(
+        job.out / "epochs.csv",
+        (asdict(each) | {"kept": int(each.epoch == kept)} for each in epochs),
+    )
     for source in (job.inputs["align"] / BIGRAM, job.inputs["prepare"] / "lang" / LEXICON):
         if source.exists():
             shutil.copyfile(source, job.out / source.name)

@@ -23,17 +23,23 @@ def _transcripts(job: Job, subset: str) -> dict[str, Transcript]:
     return {key: [lexicon[word][:ways] for word in sentence] for key, sentence in words.items()}
 
 
-def learn_alignments(job: Job, sets: dict[str, FeatureSet], inventory: Inventory) -> dict[str, Ints]:
+def learn_alignments(
+    job: Job, sets: dict[str, FeatureSet], inventory: Inventory
+) -> dict[str, Ints]:
     """The model learns from the training set alone, then aligns every set."""
     transcripts, matrices, speakers = dict[str, Transcript](), dict[str, Floats](), dict[str, str]()
     for subset, features in sets.items():
         static = features.dims // (job.config.features.deltas + 1)
         transcripts |= _transcripts(job, subset)
-        matrices |= {key: features.matrix(index)[:, :static] for index, key in enumerate(features.keys)}
+        matrices |= {
+            key: features.matrix(index)[:, :static] for index, key in enumerate(features.keys)
+        }
         speakers |= zip(features.keys, features.speakers, strict=True)
     statistics: dict[str, Floats] = {}
     for key, matrix in matrices.items():
-        statistics[speakers[key]] = statistics.get(speakers[key], 0) + accumulate(cepstra_with_deltas(matrix))
+        statistics[speakers[key]] = statistics.get(speakers[key], 0) + accumulate(
+            cepstra_with_deltas(matrix)
+        )
 
     def cepstra(key: str) -> Floats:
         return normalise(cepstra_with_deltas(matrices[key]), statistics[speakers[key]])
@@ -41,7 +47,8 @@ def learn_alignments(job: Job, sets: dict[str, FeatureSet], inventory: Inventory
     fitting = {
         key: words
         for key, words in transcripts.items()
-        if len(matrices[key]) >= STATES_PER_PHONE * max(1, sum(min(map(len, word)) for word in words))
+        if len(matrices[key])
+        >= STATES_PER_PHONE * max(1, sum(min(map(len, word)) for word in words))
     }
     training = {key: fitting[key] for key in sets["train"].keys if key in fitting}
     if not training:

@@ -21,6 +21,9 @@ def run(job: Job) -> None:
             first, *others = speakers.values()
             write_archive(job.out / "global.ark", [(GLOBAL, sum(others, first))])
     write_archive(job.out / "speakers.ark", sorted(speakers.items()))
-    write_text(job.out / "splice_opts", f"--left-context={settings.context} --right-context={settings.context}\n")
+    write_text(
+        job.out / "splice_opts",
+        f"--left-context={settings.context} --right-context={settings.context}\n",
+    )
     width = 2 * settings.context + 1
     log.info(f"{settings.cmvn} CMVN; a splice of {width} makes {width * features.dims} inputs")

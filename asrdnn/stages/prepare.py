@@ -6,13 +6,11 @@ from pathlib import Path
 
 from asrdnn.corpus.contents import Contents, read_contents
 from asrdnn.corpus.data_dir import data_dir_tables
-from asrdnn.corpus.kinds import list_corpus
 from asrdnn.corpus.listing import Utterance
-from asrdnn.corpus.named import corpus_folder
 from asrdnn.corpus.phones import SILENCE, TIMIT_SILENCE, ScoringRule, timit_phones
 from asrdnn.corpus.split import split_corpus
 from asrdnn.corpus.timit import FULL_SCORED_PHONES, FULL_UTTERANCES
-from asrdnn.errors import AsrdnnError, raise_together
+from asrdnn.errors import AsrdnnError
 from asrdnn.experiment.atomic import write_json, write_text
 from asrdnn.experiment.job import Job
 from asrdnn.experiment.stages import corpus_listing, portable
@@ -40,7 +38,13 @@ def run(job: Job) -> None:
     rule = rule if settings.scoring == "auto" else replace(rule, name=settings.scoring)
     for name, members in sets.items():
         _write_set(job, name, members, contents)
-        _count(name, members, contents, rule, full=listing.kind == "timit" and len(listing.utterances) > 3000)
+        _count(
+            name,
+            members,
+            contents,
+            rule,
+            full=listing.kind == "timit" and len(listing.utterances) > 3000,
+        )
     # With a lexicon the transcripts leave most silences out, so the bigram must not model them.
     sentences = [contents.phones[each.id] for each in sets["train"]]
     spoken = phones
@@ -59,10 +63,15 @@ def run(job: Job) -> None:
 def _without_unknown_words(
     job: Job, sets: dict[str, list[Utterance]], contents: Contents
 ) -> dict[str, list[Utterance]]:
-    kept = {name: [each for each in members if each.id in contents.phones] for name, members in sets.items()}
+    kept = {
+        name: [each for each in members if each.id in contents.phones]
+        for name, members in sets.items()
+    }
     advice = "the corpus needs three speakers or more; see data.dev_speakers and data.test_speakers"
     if unknown := contents.unknown_words:
-        write_text(job.out / "missing_words.txt", "".join(f"{w} {n}\n" for w, n in unknown.most_common()))
+        write_text(
+            job.out / "missing_words.txt", "".join(f"{w} {n}\n" for w, n in unknown.most_common())
+        )
         counts = ", ".join(f"{len(sets[name]) - len(kept[name])} of {name}" for name in sets)
         log.warning(
             f"warning: left out utterances with words missing from the lexicon ({counts}); "
@@ -83,14 +92,19 @@ def _phone_set(kind: str, contents: Contents) -> tuple[list[str], str]:
         words = {word for sentence in contents.words.values() for word in sentence}
         used.update(phone for word in words for way in lexicon.entries[word] for phone in way)
     # A word is seen a few times, a phone a great many.
-    long_and_rare = sum(len(token) > 3 and token.isascii() and count < 3 for token, count in used.items())
+    long_and_rare = sum(
+        len(token) > 3 and token.isascii() and count < 3 for token, count in used.items()
+    )
     if len(used) > MAX_PHONES or (not lexicon and long_and_rare > len(used) / 4):
         raise AsrdnnError(
-            f"the transcripts hold {len(used)} different phones (the limit is {MAX_PHONES}), such as "
-            f"{' '.join(list(used)[:5])}. If these are words, give a lexicon with --set data.lexicon=FILE"
+            f"the transcripts hold {len(used)} different phones (the limit is {MAX_PHONES}), "
+            f"such as {' '.join(list(used)[:5])}. If these are words, give a lexicon with "
+            "--set data.lexicon=FILE"
         )
     if reserved := used.keys() & {SENTENCE_START, SENTENCE_END, "<eps>"}:
-        raise AsrdnnError(f"{reserved.pop()} cannot be a phone: remove it from the transcripts or lexicon")
+        raise AsrdnnError(
+            f"{reserved.pop()} cannot be a phone: remove it from the transcripts or lexicon"
+        )
     silence = next((name for name in _SILENCES if name in used), SILENCE)
     return [silence, *sorted(used.keys() - {silence})], silence
 
@@ -107,16 +121,23 @@ def _write_set(job: Job, name: str, members: list[Utterance], contents: Contents
     if contents.lexicon:
         files["words"] = format_table({key: contents.words[key] for key in keys})
     if contents.times:
-        files["phones.ctm"] = "".join(format_ctm(key, contents.times[key], decimals=7) for key in keys)
+        files["phones.ctm"] = "".join(
+            format_ctm(key, contents.times[key], decimals=7) for key in keys
+        )
     for file, text in files.items():
         write_text(job.out / name / file, text)
 
 
-def _count(name: str, members: list[Utterance], contents: Contents, rule: ScoringRule, full: bool) -> None:
+def _count(
+    name: str, members: list[Utterance], contents: Contents, rule: ScoringRule, full: bool
+) -> None:
     scored = sum(len(rule.apply(contents.phones[each.id])) for each in members)
     minutes = sum(contents.seconds[each.id] for each in members) / 60
     speakers = len({each.speaker for each in members})
-    log.info(f"{name}: {len(members)} utterances, {speakers} speakers, {minutes:.1f} min, {scored} scored phones")
+    log.info(
+        f"{name}: {len(members)} utterances, {speakers} speakers, "
+        f"{minutes:.1f} min, {scored} scored phones"
+    )
     if not scored:
         raise AsrdnnError(f"the {name} set has no phone but silence: check its transcripts")
     standard = FULL_UTTERANCES[name], FULL_SCORED_PHONES.get(name, scored)

@@ -18,7 +18,8 @@ def run(job: Job) -> None:
     from asrdnn.nnet.pretrain import pretrain
 
     hardware = Hardware.choose(config.device, config.precision)
-    log.info(f"{config.pretrain.method}, {config.model.layers} x {config.model.units} {config.model.activation}, on {hardware}")
+    shape = f"{config.model.layers} x {config.model.units} {config.model.activation}"
+    log.info(f"{config.pretrain.method}, {shape}, on {hardware}")
     _, frames = normalised_frames(job, "train")
     stack, rows = pretrain(frames, config, hardware, CheckpointFile(job.checkpoint, job.identity))
     (job.out / STACK).write_bytes(serialise(stack))

@@ -19,7 +19,9 @@ SYNTHETIC = "synthetic speech"
 def run(job: Job) -> None:
     data, decoded = job.inputs["prepare"], job.inputs["decode"]
     if not (decoded / "decoding.json").exists():
-        log.info("no PER: the states are context-dependent, so decode the log-likelihoods with Kaldi")
+        log.info(
+            "no PER: the states are context-dependent, so decode the log-likelihoods with Kaldi"
+        )
         return
     rule, weights = scoring_rule(data), read_json(decoded / "decoding.json")
     del weights["model"]
@@ -27,10 +29,19 @@ def run(job: Job) -> None:
         name, speakers = f"decode_{subset}", read_table(data / subset / "utt2spk")
         scored = {
             side: {key: rule.apply(phones) for key, phones in read_token_table(path).items()}
-            for side, path in (("ref", data / subset / "text"), ("hyp", decoded / name / "phones.txt"))
+            for side, path in (
+                ("ref", data / subset / "text"),
+                ("hyp", decoded / name / "phones.txt"),
+            )
         }
-        errors = count_errors([(phones, scored["hyp"][key]) for key, phones in scored["ref"].items()])
-        if subset == "dev" and errors.per > HOPELESS_PER and job.config.finetune.max_epochs > FEW_EPOCHS:
+        errors = count_errors(
+            [(phones, scored["hyp"][key]) for key, phones in scored["ref"].items()]
+        )
+        if (
+            subset == "dev"
+            and errors.per > HOPELESS_PER
+            and job.config.finetune.max_epochs > FEW_EPOCHS
+        ):
             raise TrainingDiverged(
                 f"the model learned nothing: dev PER is {errors.per:.1f}%. Change finetune.rate, "
                 "or check that the transcripts belong to the audio"
@@ -40,11 +51,15 @@ def run(job: Job) -> None:
             str(errors),
             f"95% interval: {low:.2f} to {high:.2f} (bootstrap over {len(speakers)} utterances)",
             f"scoring rule: {rule}",
-            "weights, tuned on dev: " + ", ".join(f"{key} {value:g}" for key, value in weights.items()),
+            "weights, tuned on dev: "
+            + ", ".join(f"{key} {value:g}" for key, value in weights.items()),
             *[f"{SYNTHETIC}: this says nothing about real speech"] * (job.config.corpus == DEMO),
         ]
         write_text(job.out / name / "per", "\n".join(lines) + "\n")
         write_json(job.out / name / "per.json", {"per": errors.per, "low": low, "high": high})
         for side, table in scored.items():
             write_text(job.out / name / f"{side}.txt", format_table(table))
-            write_text(job.out / name / f"{side}.trn", "".join(f"{' '.join(v)} ({k})\n" for k, v in table.items()))
+            write_text(
+                job.out / name / f"{side}.trn",
+                "".join(f"{' '.join(v)} ({k})\n" for k, v in table.items()),
+            )

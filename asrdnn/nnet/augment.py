@@ -1,0 +1,53 @@
+"""Random changes that make one speaker's chunk sound like another's.
+
+`x` is (chunks, frames, planes, bins), normalised, with the filterbanks in plane 0.
+"""
+
+import math
+
+import torch
+from torch import Tensor
+
+from asrdnn.settings import AugmentSettings
+
+_COLOURS = 5  # the smoothest shapes that a change of microphone or room gives a spectrum
+_WIDEST_MASK = {1: 10, 3: 7}  # by axis: frames, and bins
+_MASKS_AN_AXIS = 2
+
+
+def stretched_times(chunks: int, frames: int, most: float) -> Tensor:
+    """(chunks, frames): where to read the original, at one random speed for each chunk."""
+    return torch.arange(frames) * torch.exp(torch.empty(chunks, 1).uniform_(-most, most))
+
+
+def warp_frequency(x: Tensor, most: float) -> Tensor:
+    """As a longer or shorter vocal tract would: the middle bins move most."""
+    bins = torch.arange(x.shape[3], device=x.device)
+    shift = x.new_empty(len(x), 1).uniform_(-most, most) * len(bins) / 2
+    source = (bins + shift * torch.sin(2.4 * bins / bins[-1])).clamp(0, len(bins) - 1)
+    interpolation = (1 - (bins[:, None] - source[:, None, :]).abs()).clamp(min=0)
+    return (x.flatten(1, 2) @ interpolation).view_as(x)
+
+
+def colour(x: Tensor, strength: float) -> Tensor:
+    """Add a smooth curve to the spectrum, and widen or narrow its range."""
+    angles = torch.arange(_COLOURS)[:, None] * torch.linspace(0, math.pi, x.shape[3])
+    curve = x.new_empty(len(x), _COLOURS).normal_(0, 0.6 * strength) @ angles.cos().to(x.device)
+    x = x * x.new_empty(len(x), 1, 1, 1).normal_(0, 0.5 * strength).exp()
+    x[:, :, 0] += curve[:, None]
+    return x
+
+
+def mask(x: Tensor, strength: float) -> Tensor:
+    """SpecAugment: blank two stretches of time and two bands."""
+    for axis, widest in _WIDEST_MASK.items():
+        places = torch.arange(x.shape[axis], device=x.device)
+        width = x.new_empty(len(x), _MASKS_AN_AXIS, 1).uniform_(0, widest * strength)
+        start = torch.rand_like(width) * (len(places) - width)
+        hidden = ((places >= start) & (places < start + width)).any(1)
+        x = x * ~hidden.view(len(x), *(-1 if other == axis else 1 for other in (1, 2, 3)))
+    return x
+
+
+def augment(x: Tensor, settings: AugmentSettings) -> Tensor:
+    return mask(colour(warp_frequency(x, settings.frequency_warp), settings.colour), settings.masks)

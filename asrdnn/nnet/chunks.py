@@ -1,0 +1,105 @@
+"""Training on augmented chunks of speech, by autograd and AdamW, in one process or several."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from asrdnn.arrays import Floats
+from asrdnn.nnet import distributed
+from asrdnn.nnet.acoustic_model import Learner, Tensors
+from asrdnn.nnet.augment import augment, stretched_times
+from asrdnn.nnet.batches import Labelled
+from asrdnn.nnet.checkpoint import prefixed, under
+from asrdnn.nnet.costs import COSTS
+from asrdnn.nnet.hardware import CPU, Hardware
+from asrdnn.nnet.schedules import chunk_epoch_frames
+from asrdnn.settings import Config
+
+CHUNK_FRAMES = 192
+WEIGHT_DECAY = 0.05
+
+
+class ChunkLearner(Learner):
+    def __init__(
+        self, model: nn.Module, planes: int, data: Labelled, config: Config, hardware: Hardware
+    ) -> None:
+        self._planes, self._data, self._config, self._hardware = planes, data, config, hardware
+        self._usable = data.usable()
+        self._chunks = max(1, config.finetune.batch_size // CHUNK_FRAMES)
+        step_frames = self._chunks * CHUNK_FRAMES * distributed.processes()
+        drawn = min(chunk_epoch_frames(len(self._usable)), config.finetune.epoch_frames or math.inf)
+        self.steps = math.ceil(drawn / step_frames)
+        self.frames = self.steps * step_frames
+        self._module = self._model = model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        if distributed.processes() > 1:
+            devices = None if hardware.device == CPU else [hardware.device]
+            self._model = nn.parallel.DistributedDataParallel(model, devices)
+        self._optimiser = torch.optim.AdamW(
+            model.parameters(), betas=(0.9, 0.98), weight_decay=WEIGHT_DECAY, fused=True
+        )
+        self._cross_entropy = torch.zeros((), device=hardware.device)
+
+    def _batch(self) -> tuple[Tensor, Tensor]:
+        """(chunks, frames, dims) and (chunks, frames). Utterances are laid end to end."""
+        times = stretched_times(self._chunks, CHUNK_FRAMES, self._config.augment.time_stretch)
+        start = torch.randint(len(self._usable), (self._chunks, 1))
+        before, after, nearest = (
+            self._usable[(start + each.long()).numpy().ravel() % len(self._usable)]
+            for each in (times, times + 1, times.round())
+        )
+        first, second = (
+            torch.from_numpy(self._data.frames.splice(each, 0)) for each in (before, after)
+        )
+        x = first.lerp(second, times.frac().view(-1, 1)).to(self._hardware.device)
+        x = augment(x.view(self._chunks, CHUNK_FRAMES, self._planes, -1), self._config.augment)
+        states = torch.from_numpy(self._data.states[nearest]).to(self._hardware.device, torch.int64)
+        return x.flatten(2), states.view(self._chunks, CHUNK_FRAMES)
+
+    def epoch(self, random: np.random.Generator, rates: Floats) -> Iterator[None]:
+        torch.manual_seed(int(random.integers(1 << 62)) + distributed.rank())
+        self._cross_entropy.zero_()
+        settings = self._config.finetune
+        for rate in rates.tolist():
+            x, states = self._batch()
+            share = x.new_empty(len(x), 1, 1).uniform_(0, self._config.augment.mixup)
+            with self._hardware.autocast():
+                logits = self._model(x.lerp(x.roll(1, 0), share))
+            log_y = functional.log_softmax(logits.float(), -1)
+            t = torch.zeros_like(log_y).scatter_(2, states[..., None], 1.0)
+            cost = COSTS[settings.cost].value(log_y, t.lerp(t.roll(1, 0), share), settings.tau)
+            self._optimiser.param_groups[0]["lr"] = rate
+            self._optimiser.zero_grad()
+            cost.mean().backward()
+            self._optimiser.step()
+            self._cross_entropy -= log_y.detach().gather(2, states[..., None]).mean() / self.steps
+            yield
+        # Every process must see the same figures, or they would disagree on when to stop.
+        distributed.average(
+            [self._cross_entropy, *filter(torch.is_floating_point, self._module.buffers())]
+        )
+
+    def mean_cost(self) -> float:
+        return float(self._cross_entropy)
+
+    def state(self) -> Tensors:
+        moments = self._optimiser.state_dict()["state"]
+        return {
+            name: value
+            for index, own in moments.items()
+            for name, value in prefixed(str(index), own).items()
+        }
+
+    def load_state(self, state: Tensors) -> None:
+        indices = {name.partition(".")[0] for name in state}
+        moments = {int(index): under(index, state) for index in indices}
+        self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": moments})
+        for parameter, own in self._optimiser.state.items():
+            # The fused step reads memory in order, so the moments must lie as their parameter does.
+            own |= {
+                k: torch.empty_like(parameter).copy_(v) if v.ndim else v.clone()
+                for k, v in own.items()
+            }

@@ -1,0 +1,169 @@
+"""`report.html`: the experiments of a work directory, side by side and one by one."""
+
+from collections import Counter, defaultdict
+
+import numpy as np
+import pandas as pd
+from safetensors import safe_open
+
+from asrdnn.corpus.phones import is_arpabet, timit_column
+from asrdnn.experiment.directory import Experiment
+from asrdnn.experiment.results import Result, scored_pairs
+from asrdnn.kaldi.tables import read_table
+from asrdnn.reports.page import Page
+from asrdnn.scoring.errors import Phones, count_errors, paired_phones
+
+DETAILED = 8  # experiments; each takes a second to draw
+WORST_UTTERANCES = 5
+Pairs = dict[str, tuple[Phones, Phones]]
+
+
+def experiments_page(results: list[Result]) -> str:
+    page = Page("Experiments")
+    page.table("Phone error rates", [result.row() for result in results])
+    current = [result.current() for result in results if not result.why_no_per]
+    settings = [experiment.config.flat() for experiment in current]
+    differing = [
+        key for key in settings[0] if any(own[key] != settings[0][key] for own in settings)
+    ]
+    page.table(
+        "Settings that differ",
+        [
+            {"the setting": key}
+            | {e.name: own[key] for e, own in zip(current, settings, strict=True)}
+            for key in differing
+        ],
+    )
+    latest = sorted(current, key=lambda each: each.per_file("test").stat().st_mtime)[-DETAILED:]
+    if len(latest) < len(current):
+        page.paragraph(
+            f"The rest of this page shows the {DETAILED} experiments that were scored last."
+        )
+    latest.sort(key=lambda experiment: experiment.name)
+    _learning_curves(page, latest)
+    for experiment in latest:
+        page.heading(experiment.name)
+        page.paragraph(
+            "On the test set: "
+            + "; ".join(experiment.per_file("test").read_text("utf-8").splitlines())
+        )
+        pairs = scored_pairs(experiment, "test")
+        counts = Counter(pair for each in pairs.values() for pair in paired_phones(*each))
+        _by_speaker(page, pairs, read_table(experiment.jobs["prepare"].folder / "test" / "utt2spk"))
+        _by_class(page, counts)
+        _confusions(page, counts)
+        _worst(page, pairs)
+        _filters(page, experiment)
+    return page.html()
+
+
+def _learning_curves(page: Page, experiments: list[Experiment]) -> None:
+    columns = {
+        "train_cross_entropy": "training cross-entropy",
+        "dev_cross_entropy": "dev cross-entropy",
+        "dev_accuracy": "dev frame accuracy (%)",
+    }
+    with page.figure("Learning curves", 11, 3.2 + 0.2 * len(experiments)) as figure:
+        panels = figure.subplots(1, len(columns))
+        for experiment in experiments:
+            epochs = pd.read_csv(experiment.folder / "epochs.csv")
+            for axes, (column, label) in zip(panels, columns.items(), strict=True):
+                axes.plot(
+                    epochs["epoch"], epochs[column], marker="o", markevery=list(epochs["kept"] == 1)
+                )
+                axes.set(xlabel="epoch (the dot marks the one kept)", ylabel=label)
+        figure.legend(
+            panels[0].lines,
+            [f" {e.name}" for e in experiments],
+            loc="outside lower left",
+            frameon=False,
+        )
+
+
+def _by_speaker(page: Page, pairs: Pairs, speakers: dict[str, str]) -> None:
+    own = defaultdict(list)
+    for key, pair in pairs.items():
+        own[speakers[key]].append(pair)
+    errors = sorted(
+        ((count_errors(each), name) for name, each in own.items()), key=lambda e: -e[0].per
+    )
+    page.table(
+        "PER by speaker",
+        [{"speaker": name, "phones": sum(e.lengths), "PER": f"{e.per:.1f}"} for e, name in errors],
+    )
+
+
+def _by_class(page: Page, counts: Counter[tuple[str, str]]) -> None:
+    """An insertion counts against the class of the inserted phone."""
+    known = is_arpabet(phone for pair in counts for phone in pair if phone)
+    said, wrong = Counter[str](), Counter[str]()
+    for (reference, hypothesis), count in counts.items():
+        phone = reference or hypothesis
+        group = timit_column("class")[phone.lower()] if known else phone
+        said[group] += count * bool(reference)
+        wrong[group] += count * (reference != hypothesis)
+    page.table(
+        "PER by phone class" if known else "PER by phone",
+        [
+            {
+                "class": group,
+                "phones": total,
+                "errors": wrong[group],
+                "PER": f"{100 * wrong[group] / total:.1f}" if total else "",
+            }
+            for group, total in said.most_common()
+        ],
+    )
+
+
+def _confusions(page: Page, counts: Counter[tuple[str, str]]) -> None:
+    phones = {phone for pair in counts for phone in pair if phone}
+    order = [
+        *sorted(phones, key=lambda phone: (timit_column("class").get(phone.lower(), ""), phone)),
+        "",
+    ]
+    matrix = np.array([[counts[said, heard] for heard in order] for said in order])
+    side = min(14, 2 + 0.14 * len(order))
+    with page.figure("Confusions, as a share of each row", side + 1, side) as figure:
+        axes = figure.subplots()
+        figure.colorbar(
+            axes.imshow(
+                matrix / np.maximum(matrix.sum(1, keepdims=True), 1), "Blues", vmin=0, vmax=1
+            ),
+            shrink=0.5,
+        )
+        axes.set_xticks(range(len(order)), [*order[:-1], "deleted"], rotation=90, fontsize=7)
+        axes.set_yticks(range(len(order)), [*order[:-1], "inserted"], fontsize=7)
+        axes.set(xlabel="hypothesis", ylabel="reference")
+
+
+def _worst(page: Page, pairs: Pairs) -> None:
+    rates = {key: count_errors([pair]).per for key, pair in pairs.items()}
+    for key in sorted(rates, key=lambda key: -rates[key])[:WORST_UTTERANCES]:
+        page.aligned(f"Among the worst: {key}, PER {rates[key]:.0f}", paired_phones(*pairs[key]))
+
+
+def _filters(page: Page, experiment: Experiment) -> None:
+    config = experiment.config
+    with safe_open(experiment.folder / "model.safetensors", "numpy") as stored:
+        if config.model.kind == "convolutional":
+            filters = stored.get_tensor("network.front.0.weight")[:, 0]
+        else:
+            weight = stored.get_tensor("network.layers.0.weight")
+            planes = weight.reshape(
+                len(weight), 2 * config.normalise.context + 1, config.features.deltas + 1, -1
+            )
+            filters = planes[:, :, 0].transpose(0, 2, 1)
+    strongest = filters[np.argsort(-np.square(filters).sum((1, 2)))[:24]]
+    tiles = [
+        np.pad(each / np.abs(each).max(), ((0, 0), (0, 1)), constant_values=np.nan)
+        for each in strongest
+    ]
+    with page.figure(
+        "The first layer's strongest filters (frequency up, time across)", 11, 1.8
+    ) as figure:
+        axes = figure.subplots()
+        axes.imshow(
+            np.hstack(tiles), "RdBu_r", vmin=-1, vmax=1, origin="lower", interpolation="none"
+        )
+        axes.set_axis_off()

@@ -1,0 +1,67 @@
+"""Roughly how long runs will take, from their arithmetic and this machine's matrix products."""
+
+import os
+import time
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from asrdnn.corpus.contents import read_contents
+from asrdnn.corpus.split import split_corpus
+from asrdnn.experiment.directory import Experiment
+from asrdnn.experiment.stages import corpus_listing
+from asrdnn.features.framing import FRAMES_PER_SECOND
+from asrdnn.nnet.schedules import chunk_epoch_frames, layer_epochs
+from asrdnn.settings import Config, DataSettings
+
+START_UP_SECONDS = 7  # of a run's processes, on one core
+EFFICIENCY = 0.6  # of a training step, against its bare products
+_STATES = 183
+
+
+def _operations_a_second() -> float:
+    a, b, seconds = np.ones((256, 1024), np.float32), np.ones((1024, 1024), np.float32), []
+    for _ in range(10):
+        started = time.perf_counter()
+        a @ b
+        seconds.append(time.perf_counter() - started)
+    return EFFICIENCY * 2 * a.size * len(b) / min(seconds)
+
+
+@cache
+def _training_frames(corpus: str, data: DataSettings, work: Path) -> int:
+    listing = corpus_listing(corpus, data, work)
+    seconds = read_contents(listing, split_corpus(listing, data)[0]["train"]).seconds
+    return int(FRAMES_PER_SECOND * sum(seconds.values()))
+
+
+def _operations(config: Config, frames: int) -> tuple[float, float]:
+    """Of pre-training, at five products a weight, and of fine-tuning, at three."""
+    model, features = config.model, config.features
+    inputs = (2 * config.normalise.context + 1) * features.bins * (features.deltas + 1)
+    weights = [inputs * model.units, *[model.units**2] * (model.layers - 1)]
+    pretraining = (
+        10.0
+        * min(frames, config.pretrain.epoch_frames or frames)
+        * np.dot(layer_epochs(config), weights)
+    )
+    if model.kind == "convolutional":
+        frames, weights = chunk_epoch_frames(frames), [3 * model.units**2] * model.layers
+    drawn = min(frames, config.finetune.epoch_frames or frames) * config.finetune.max_epochs
+    return pretraining * (config.pretrain.method != "none"), 6.0 * drawn * (
+        sum(weights) + model.units * _STATES
+    )
+
+
+def expected_seconds(experiments: Sequence[Experiment], jobs: int) -> float:
+    stacks, finetuning = {}, 0.0
+    for experiment in experiments:
+        config = experiment.config
+        first, second = _operations(
+            config, _training_frames(config.corpus, config.data, experiment.work)
+        )
+        stacks[experiment.jobs["pretrain"].folder], finetuning = first, finetuning + second
+    starting = START_UP_SECONDS * len(experiments) / min(jobs, os.cpu_count() or 1)
+    return (sum(stacks.values()) + finetuning) / _operations_a_second() + starting

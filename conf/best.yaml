@@ -1,0 +1,21 @@
+# The strongest model that two cores can train, from the given corpus alone.
+extends: small
+features:
+  deltas: 0
+normalise:
+  cmvn: speaker
+  context: 0
+align:
+  pronunciations: first
+model:
+  kind: convolutional
+  layers: 8
+  units: 224
+pretrain:
+  method: none
+finetune:
+  dropout: 0.1
+  schedule: one_cycle
+  max_epochs: 30
+  epoch_frames:
+  batch_size: 3072
