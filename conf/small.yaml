@@ -68,7 +68,7 @@ augment:              # of a convolutional model's training chunks; 0 turns one 
   mixup: 0            # the largest share of a second chunk that is mixed in
 
 decode:               # every combination is tried on dev
-  lm_weights: [1, 2, 3, 4.5, 6]
+  lm_weights: [1.5, 2.25, 3, 4.5, 6]
   insertion_penalties: [-4, -2, 0, 2]
   prior_scales: [0, 0.5, 1]
   loglikes: false     # also write loglikes.ark, for Kaldi's latgen-faster-mapped

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import dropwhile, takewhile
 from pathlib import Path
 
 from asrdnn.corpus.phones import is_arpabet
@@ -68,15 +69,15 @@ class Lexicon:
 
 
 def _parse(line: str) -> tuple[str, list[str]]:
-    columns = re.sub(r"\s+#\s.*", "", line).split("\t")
-    word, *phones = tokens(" ".join(columns))
-    weighted = len(columns) > 2 and all(
-        c in ("0", "1") or _PROBABILITY.fullmatch(c) for c in columns[1:-1]
-    )
-    if weighted:
-        phones = tokens(columns[-1])
-    while not weighted and phones and _PROBABILITY.fullmatch(phones[0]):
-        del phones[0]
+    word, *columns = line.split("\t")
+    weights = list(takewhile(lambda c: c in ("0", "1") or _PROBABILITY.fullmatch(c), columns[:-1]))
+    if weights:
+        word, phones = word.strip(), tokens(" ".join(columns[len(weights) :]))
+    else:
+        word, *fields = tokens(re.sub(r"\s+#\s.*", "", line))
+        if fields[:1] == ["1"] and fields[1:]:  # Kaldi's scripts may write a probability of 1 so
+            del fields[0]
+        phones = list(dropwhile(_PROBABILITY.fullmatch, fields))
     return _spelling(re.sub(r"(?<=.)\([0-9]+\)$", "", word)), phones
 
 
@@ -90,8 +91,6 @@ def read_lexicon(path: Path) -> Lexicon:
             rows.append((word, phones))
     if not rows:
         raise AsrdnnError(f"{path}: the lexicon is empty")
-    if all(len(phones) > 1 and phones[0] == "1" for _, phones in rows):
-        rows = [(word, phones[1:]) for word, phones in rows]
     used = {phone for _, phones in rows for phone in phones}
     # In ARPAbet a digit is stress. Elsewhere it may be a tone, and stays.
     plain = {phone: phone.rstrip("012") for phone in used}

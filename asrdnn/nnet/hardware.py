@@ -30,11 +30,11 @@ def _mkl_leaves_avx512_unused() -> bool:
 
 
 @compiled_parallel
-def _step_and_round(master: Floats, rounded: Ints, step: Ints, scale: np.float32) -> None:
+def _step_and_round(master: Floats, rounded: Ints, step: Ints) -> None:
     # bfloat16 is the upper half of float32, which numba can only reach through the bits.
     for index in numba.prange(len(master)):
         change = np.uint32(np.uint32(step[index]) << np.uint32(16)).view(np.float32)
-        value = np.float32(master[index] + scale * change)
+        value = np.float32(master[index] + change)
         master[index] = value
         bits = value.view(np.uint32)
         rounded[index] = (bits + np.uint32(0x7FFF) + ((bits >> np.uint32(16)) & np.uint32(1))) >> 16
@@ -98,13 +98,13 @@ class Weights:
             return
         if self._gradient is None:
             self._gradient = torch.empty_like(self.fast)
-        self.add(self.hardware.product(a, b, self._gradient), 1.0)
+        self.add(self.hardware.product(a, b, self._gradient))
 
-    def add(self, step: Tensor, scale: float) -> None:
+    def add(self, step: Tensor) -> None:
         if self.fast is not self.master and self.master.device == CPU:
             bits = [tensor.view(torch.uint16).numpy().ravel() for tensor in (self.fast, step)]
             numba.set_num_threads(min(torch.get_num_threads(), numba.config.NUMBA_NUM_THREADS))
-            _step_and_round(self.master.numpy().ravel(), bits[0], bits[1], np.float32(scale))
+            _step_and_round(self.master.numpy().ravel(), bits[0], bits[1])
         else:
-            self.master.add_(step, alpha=scale)
+            self.master.add_(step)
             self.refresh()

@@ -5,8 +5,9 @@ import math
 from asrdnn.settings import Config
 
 _ADAMW_RATE = 0.004
-_CE_RATES = {"sigmoid": 0.008, "relu": 0.001, "softplus": 0.002}
-_RELATIVE_TO_CE = {"ce": 1.0, "sse": 4.0, "exp": 2.0}
+_CE_RATES = {"sigmoid": 0.008, "relu": 0.0015, "softplus": 0.0015}
+# A fresh softmax gives SSE tiny gradients, so it needs many times the rate.
+_SSE_RATES = {"sigmoid": 0.16, "relu": 0.012, "softplus": 0.02}
 
 
 def finetune_rate(config: Config) -> float:
@@ -16,10 +17,10 @@ def finetune_rate(config: Config) -> float:
         return settings.rate
     if config.model.kind == "convolutional":
         return _ADAMW_RATE
-    rate = _CE_RATES[config.model.activation] * _RELATIVE_TO_CE[settings.cost]
+    rate = (_CE_RATES if settings.cost == "ce" else _SSE_RATES)[config.model.activation]
     if settings.cost == "exp":
-        # An untrained network's squared error is about 1, so its deltas carry this factor.
-        rate *= math.exp(min(-1 / settings.tau, 10))
+        # EXP's delta is SSE's times 2 exp(squared error / tau), and that error starts near 1.
+        rate *= math.exp(min(-1 / settings.tau, 10)) / 2
     return rate
 
 

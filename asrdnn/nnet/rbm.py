@@ -114,7 +114,7 @@ class Rbm:
             self._w_step.mul_(momentum).add_(
                 self.hardware.product(hidden, visible, self._gradient), alpha=rate
             )
-        self.w.add(self._w_step, 1.0)
+        self.w.add(self._w_step)
         residual = torch.sub(v, v_again, out=self._residual)
         self.b += self._b_step.mul_(momentum).add_(residual.sum(0), alpha=rate)
         self.c += self._c_step.mul_(momentum).add_(hidden.sum(1), alpha=rate)

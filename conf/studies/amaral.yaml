@@ -3,9 +3,9 @@ title: "Amaral: the CE, SSE and EXP costs"
 base: small
 seeds: 3
 set:
-  model: {activation: sigmoid, layers: 2, units: 128}
+  model: {layers: 2, units: 128}
   pretrain: {method: autoencoder, cost: ce, first_epochs: 6, upper_epochs: 4}
-  finetune: {dropout: 0, steady_epochs: 5, max_epochs: 8}
+  finetune: {dropout: 0, steady_epochs: 6, max_epochs: 9}
   decode: {lm_weights: [2, 3.5, 5], insertion_penalties: [-3, 0], prior_scales: [0, 0.7]}
 
 tables:

@@ -1,0 +1,62 @@
+import logging
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+import made
+
+os.environ["OMP_NUM_THREADS"] = "1"  # the tests run side by side
+
+
+@pytest.fixture(autouse=True)
+def _log_everything(caplog):
+    caplog.set_level(logging.INFO, "asrdnn")
+
+
+@pytest.fixture(scope="session")
+def test_data():
+    if not os.environ.get("ASRDNN_TEST_DATA"):
+        pytest.skip("ASRDNN_TEST_DATA does not name the TIMIT sample and Kaldi's reference files")
+    return Path(os.environ["ASRDNN_TEST_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def sample(test_data):
+    return test_data / "corpora" / "timit-sample"
+
+
+@pytest.fixture(scope="session")
+def reference(test_data):
+    return test_data / "kaldi-reference"
+
+
+@pytest.fixture(scope="session")
+def corpus(tmp_path_factory):
+    """Not to be changed: `own_corpus` is for that."""
+    return made.make_timit(tmp_path_factory.mktemp("clean") / "tones")
+
+
+@pytest.fixture
+def own_corpus(corpus, tmp_path):
+    return shutil.copytree(corpus, tmp_path / "tones")
+
+
+@pytest.fixture(scope="session")
+def trained(corpus, tmp_path_factory):
+    return made.run_stages(corpus, tmp_path_factory.mktemp("work"), "normalise.cmvn=speaker", "decode.loglikes=true")
+
+
+@pytest.fixture
+def work(trained, tmp_path):
+    """A copy of a work directory with the finished experiment `e`."""
+    return shutil.copytree(trained.work, tmp_path / "work")
+
+
+@pytest.fixture
+def program():
+    def find(name):
+        return shutil.which(name) or pytest.skip(f"{name} is not on PATH")
+
+    return find

@@ -1,0 +1,202 @@
+"""TIMIT as it really arrives: the same result, a line that says what was done, or a refusal."""
+
+import shutil
+import sys
+
+import numpy as np
+import pytest
+import soundfile
+import soxr
+
+import made
+from asrdnn.errors import AsrdnnError
+from asrdnn.kaldi.tables import read_table
+
+FIRST = "TRAIN/DR1/FAAA0/SI1"
+
+
+def result(experiment):
+    wanted = {"prepare": "text", "features": "feats.ark", "align": "*.ark"}
+    return [
+        path.read_bytes() for stage, name in wanted.items() for path in sorted(experiment.jobs[stage].folder.rglob(name))
+    ]
+
+
+def rename_all(change):
+    def apply(root):
+        for path in sorted(root.rglob("*"), reverse=True):
+            path.rename(path.with_name(change(path.name)))
+
+    return apply
+
+
+def rewrite_labels(change):
+    def apply(root):
+        for path in root.rglob("*.PHN"):
+            path.write_bytes(change(path.read_text()).encode())
+
+    return apply
+
+
+def mixed_audio_formats(root):
+    forms = [("NIST", "PCM_16", "BIG"), ("WAV", "PCM_16", None), ("FLAC", "PCM_16", None), ("WAV", "PCM_24", None), ("WAV", "FLOAT", None)]
+    for index, path in enumerate(sorted(root.rglob("*.WAV"))):
+        form, subtype, endian = forms[index % len(forms)]
+        samples = soundfile.read(path, dtype="float32" if subtype == "FLOAT" else "int16")[0]
+        path.unlink()
+        soundfile.write(path.with_suffix(".flac") if form == "FLAC" else path, samples, 16000, subtype, endian, form)
+
+
+def twins(root):
+    for path in list(root.rglob("*.WAV")):
+        shutil.copy(path, f"{path}.wav")
+        shutil.copy(path, path.with_suffix(".sph"))
+
+
+def litter(root):
+    shutil.copytree(root / "TEST", root / "__MACOSX" / "TEST")
+    for path in list(root.glob("T*/*/*/*")):
+        for name in (f"._{path.name}", ".DS_Store", "Thumbs.db", "desktop.ini", f"{path.name}:Zone.Identifier"):
+            path.with_name(name).write_bytes(b"\0\5")
+    (root / "loop").symlink_to(root)
+
+
+def moved_to(name, give=lambda root, inner: inner):
+    def apply(root):
+        inner = root.parent / "up" / name
+        inner.parent.mkdir(parents=True)
+        return give(root, root.rename(inner))
+
+    return apply
+
+
+def symlinked(root, inner):
+    root.symlink_to(inner)
+
+
+def read_only(root):
+    for path in root.rglob("*.*"):
+        path.chmod(0o444)
+    return f"{root}/"
+
+
+SAME = {
+    "lower case": rename_all(str.lower),
+    "mixed case": rename_all(str.title),
+    "audio formats": mixed_audio_formats,
+    "twins": twins,
+    "litter": litter,
+    "two levels too high": moved_to("timit/TIMIT", lambda root, inner: inner.parents[1]),
+    "symlink": moved_to("real", symlinked),
+    "read-only with a slash": read_only,
+    "odd path": moved_to("my 'timit', \"$HOME\" é|語"),
+    "windows labels": rewrite_labels(lambda text: "\ufeff" + text.replace("\n", " \r\n\r\n")),
+    "tabs, capitals, no last newline": rewrite_labels(lambda text: text.replace(" ", "\t").upper().strip()),
+}
+
+
+@pytest.mark.parametrize("form", SAME)
+def test_same_result_as_the_clean_corpus(form, own_corpus, trained, tmp_path):
+    path = SAME[form](own_corpus) or own_corpus
+    assert result(made.run_stages(path, tmp_path / "w", last=3)) == result(trained)
+
+
+@pytest.mark.parametrize("labels_rewritten", [False, True])
+@pytest.mark.parametrize("rate", [8000, 22050, 44100, 48000])
+def test_other_rates_and_stereo_keep_the_label_times(rate, labels_rewritten, own_corpus, trained, tmp_path, caplog):
+    for path in own_corpus.rglob("*.WAV"):
+        samples = soxr.resample(soundfile.read(path)[0], 16000, rate)
+        soundfile.write(path, np.stack([samples, samples], 1), rate, format="WAV")
+        rows = [line.split() for line in path.with_suffix(".PHN").read_text().splitlines()]
+        scale = rate / 16000 if labels_rewritten else 1
+        path.with_suffix(".PHN").write_text("".join(f"{int(a) * scale:.0f} {int(b) * scale:.0f} {p}\n" for a, b, p in rows))
+    from asrdnn.kaldi.archives import read_int_vectors
+
+    ours, clean = (
+        np.concatenate(list(read_int_vectors(each.jobs["align"].folder / "train.ark").values()))
+        for each in (made.run_stages(own_corpus, tmp_path / "w", last=3), trained)
+    )
+    assert (ours == clean).mean() > 0.99
+    assert f"at {rate} Hz will be resampled" in caplog.text
+    assert "mixed down" in caplog.text
+
+
+def write(name, content):
+    return lambda root: (root / name).write_bytes(content((root / name).read_bytes()))
+
+
+def shorten(sphere):
+    return sphere[:1024].replace(b"-s3 pcm", b"-s26 pcm,embedded-shorten-v2.00")[:1024] + sphere[1024:]
+
+
+REFUSED = {
+    "SI1.WAV: no .phn": lambda root: (root / f"{FIRST}.PHN").unlink(),
+    "SI1.PHN: no audio": lambda root: (root / f"{FIRST}.WAV").unlink(),
+    "SI1.WAV: cut off": write(f"{FIRST}.WAV", lambda old: old[:9000]),
+    "SI1.WAV: the file is empty": write(f"{FIRST}.WAV", lambda old: b""),
+    "SI1.WAV: the audio is empty": write(f"{FIRST}.WAV", lambda old: old[:1024]),
+    "SI1.WAV: not readable as audio": write(f"{FIRST}.WAV", lambda old: b"<html>404</html>"),
+    "SI1.WAV: shorten.*sph2pipe": write(f"{FIRST}.WAV", shorten),
+    "SI1.PHN, line 1: unknown phone xx": write(f"{FIRST}.PHN", lambda old: old.replace(b"h#", b"xx")),
+    "SI1.PHN, line 2: times out of order": write(f"{FIRST}.PHN", lambda old: b"0 900 h#\n" + old),
+    "SI1.PHN: not UTF-8": write(f"{FIRST}.PHN", lambda old: old.decode().encode("utf-16")),
+    "SI1.PHN: no labels": write(f"{FIRST}.PHN", lambda old: b""),
+    "speaker faaa0 is in train and test": lambda root: (root / "TEST/DR1/MFFF0").rename(root / "TEST/DR1/FAAA0"),
+    "utterance faaa0_si1 is .* too": lambda root: shutil.copytree(root / "TRAIN", root / "copy" / "TRAIN"),
+    "train set is empty": lambda root: shutil.rmtree(root / "TRAIN"),
+    "no corpus at": lambda root: [shutil.rmtree(part) for part in root.iterdir()],
+    "past the limit of 1800 s": lambda root: soundfile.write(root / f"{FIRST}.WAV", np.zeros(1801 * 4000, "i2"), 4000),
+}
+
+
+@pytest.mark.parametrize("message", REFUSED)
+def test_refused_with_the_file_and_the_cause(message, own_corpus, tmp_path):
+    REFUSED[message](own_corpus)
+    with pytest.raises(AsrdnnError, match=message):
+        made.run_stages(own_corpus, tmp_path / "w", last=0)
+
+
+def test_all_bad_files_are_reported_together(own_corpus, tmp_path):
+    for name in ("SI1.WAV", "SI2.PHN"):
+        (own_corpus / FIRST).with_name(name).write_text("junk")
+    (own_corpus / FIRST).with_name("SI3.PHN").unlink()
+    with pytest.raises(AsrdnnError) as refusal:
+        made.run_stages(own_corpus, tmp_path / "w", last=0)
+    assert all(name in str(refusal.value) for name in ("SI1.WAV", "SI2.PHN", "SI3.WAV"))
+
+
+def speakers(experiment):
+    return [list(read_table(experiment.jobs["prepare"].folder / s / "spk2utt")) for s in ("train", "dev", "test")]
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        (["data.dev_speakers=nobody"], "nobody is not in the corpus"),
+        (["data.dev_speakers=faaa0", "data.test_speakers=FAAA0"], "in data.dev_speakers and data.test"),
+        (["data.dev_speakers=mfff0"], "corpus's test set"),
+    ],
+)
+def test_bad_speaker_lists(corpus, tmp_path, settings, message):
+    with pytest.raises(AsrdnnError, match=message):
+        made.run_stages(corpus, tmp_path, *settings, last=0)
+
+
+def test_the_samples_tables_equal_kaldis(sample, reference, tmp_path):
+    data = made.run_stages(sample, tmp_path, last=0).jobs["prepare"].folder
+    for path in (reference / "data").glob("*/*2*"):
+        assert (data / path.parent.name / path.name).read_text().split() == path.read_text().split()
+
+
+def test_rotating_the_samples_dev_returns_its_speakers_to_training(sample, tmp_path):
+    train, dev, test = speakers(made.run_stages(sample, tmp_path, "data.dev_speakers=FTLG0, madd0", last=0))
+    assert (len(train), dev, test) == (10, ["ftlg0", "madd0"], ["faem0", "fapb0", "marc0", "mbma1"])
+
+
+def test_a_tree_of_timits_shape_gives_the_standard_split(test_data, tmp_path, caplog):
+    made.run([sys.executable, test_data / "tools" / "timit_shaped.py", tmp_path / "timit"])
+    experiment = made.run_stages(tmp_path / "timit", tmp_path / "w", last=0)
+    counts = [len(read_table(experiment.jobs["prepare"].folder / s / "text")) for s in ("train", "dev", "test")]
+    assert counts == [3696, 400, 192]
+    assert list(map(len, speakers(experiment))) == [462, 50, 24]
+    assert "7215 scored phones; this PER will not compare" in caplog.text  # its sentences are not TIMIT's

@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+import python_speech_features as psf
+
+import made
+from asrdnn.corpus.audio import Audio, read_audio
+from asrdnn.features import cmvn
+from asrdnn.features.filterbank import add_deltas, compute_features, log_filterbanks
+from asrdnn.features.frames import Frames
+from asrdnn.kaldi.archives import read_matrices, write_archive
+
+NOISE = np.random.default_rng(0).normal(0, 1000, 400_000)
+
+
+@pytest.mark.parametrize("key", ["faem0_si2022", "marc0_sx108"])
+def test_both_front_ends_against_kaldi(sample, reference, key):
+    samples = read_audio(Audio(str(sample / f"dr2-{key.replace('_', '/')}.wav")))
+    kaldi = read_matrices(reference / "feats" / "fbank.ark")[key]
+    ours = log_filterbanks(samples, made.config("features.frontend=kaldi").features)
+    np.testing.assert_allclose(ours, kaldi, atol=1e-3)
+    assert compute_features(samples, made.config().features).shape == (len(kaldi), 120)
+
+
+def test_cmvn_statistics_equal_kaldis(reference):
+    features = read_matrices(reference / "feats" / "fbank.ark")
+    for key, statistics in read_matrices(reference / "feats" / "cmvn_per_utt.ark").items():
+        np.testing.assert_allclose(cmvn.accumulate(features[key]), statistics, rtol=1e-5)
+        normalised = cmvn.normalise(features[key], statistics)
+        np.testing.assert_allclose([normalised.mean(0), normalised.std(0) - 1], 0, atol=1e-4)
+
+
+def test_deltas_equal_kaldis(program, tmp_path):
+    static = NOISE[:260].reshape(20, 13).astype(np.float32) / 1000
+    write_archive(tmp_path / "in.ark", [("u", static)])
+    made.run([program("add-deltas"), "ark:in.ark", "ark:out.ark"], cwd=tmp_path)
+    np.testing.assert_allclose(add_deltas(static, 2), read_matrices(tmp_path / "out.ark")["u"], atol=1e-5)
+
+
+def test_blocks_join_as_one_call_of_the_library():
+    ours = log_filterbanks(NOISE, made.config().features)
+    theirs = np.log(psf.fbank(NOISE, nfilt=40, winfunc=np.hamming)[0])
+    np.testing.assert_allclose(ours, theirs[: len(ours)], atol=1e-5)
+
+
+@pytest.mark.parametrize(("samples", "frames"), [(1, 0), (399, 0), (400, 1), (559, 1), (560, 2)])
+def test_frames_are_counted_as_kaldi_counts_them(samples, frames):
+    assert compute_features(NOISE[:samples], made.config().features).shape == (frames, 120)
+
+
+@pytest.mark.parametrize("frontend", ["psf", "kaldi"])
+def test_digital_silence_stays_finite(frontend):
+    features = compute_features(np.zeros(8000), made.config(f"features.frontend={frontend}").features)
+    np.testing.assert_allclose(cmvn.normalise(features, cmvn.accumulate(features)), 0, atol=1e-2)
+
+
+def test_the_splice_never_crosses_an_utterance():
+    frames = Frames.of(np.array([[1.0], [2], [3]]), np.zeros((0, 1)), np.array([[7.0], [8]]))
+    assert frames.splice(np.array([3, 0, 2]), 2).tolist() == [[7, 7, 7, 8, 8], [1, 1, 1, 2, 3], [1, 2, 3, 3, 3]]
+
+
+@pytest.mark.parametrize("scope", ["global", "speaker"])
+def test_stage_2_normalises_by_training_set_or_speaker(corpus, tmp_path, scope):
+    from asrdnn.experiment.normalised import normalised_frames
+
+    job = made.run_stages(corpus, tmp_path, f"normalise.cmvn={scope}", last=2).jobs["finetune"]
+    train, test = (normalised_frames(job, subset)[1] for subset in ("train", "test"))
+    train, test = (frames.splice(np.arange(len(frames)), 0) for frames in (train, test))
+    np.testing.assert_allclose([train.mean(0), train.std(0) - 1], 0, atol=1e-3)
+    assert (np.abs(test.mean(0)).max() < 1e-3) == (scope == "speaker")

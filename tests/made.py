@@ -1,0 +1,139 @@
+"""Corpora that the tests make themselves, and two ways to run the recipe on them."""
+
+import os
+import subprocess
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from asrdnn.corpus.split import split_corpus
+from asrdnn.experiment.config import load_config, parse_overrides, save_config
+from asrdnn.experiment.directory import Experiment
+from asrdnn.experiment.plan import choose_experiment
+from asrdnn.experiment.stages import corpus_listing
+
+ROOT = Path(__file__).resolve().parents[1]
+TONES = {"aa": 350, "iy": 800, "m": 1400, "s": 2200, "k": 3200}
+WORDS = {"mask": "m aa s k", "seem": "s iy m", "key": "k iy", "calm": "k aa m", "ask": "aa s k"}
+SPEAKERS = {"TRAIN": ["FAAA0", "MBBB0", "FCCC0", "MDDD0"], "DEV": ["FEEE0"], "TEST": ["MFFF0"]}
+TINY = [
+    *("model.layers=2", "model.units=32", "normalise.context=2", "finetune.max_epochs=6"),
+    *("pretrain.first_epochs=3", "pretrain.upper_epochs=2", "finetune.batch_size=64"),
+    *("decode.lm_weights=1,3", "decode.insertion_penalties=0", "decode.prior_scales=0.5"),
+]
+CONVOLUTIONAL = ["model.kind=convolutional", "pretrain.method=none", "finetune.epoch_frames=2304"]
+CONVOLUTIONAL += ["finetune.batch_size=384", "finetune.schedule=one_cycle"]
+
+
+def speak(seed):
+    """Words, their phones with times in samples, and audio in which each phone is a tone."""
+    random = np.random.default_rng(seed)
+    words = [str(word) for word in random.permutation(list(WORDS))[:3]]
+    labels, parts, at = [], [], 0
+    for phone in ["h#", *" ".join(WORDS[word] for word in words).split(), "h#"]:
+        if labels and labels[-1][2] == phone:
+            return speak(seed + 1000)  # two equal tones in a row could not be told from one
+        length = int(random.integers(1400, 2600))
+        parts.append(0.3 * np.sin(2 * np.pi * TONES.get(phone, 0) * np.arange(length) / 16000))
+        labels.append((at, at + length, phone))
+        at += length
+    samples = np.concatenate(parts) + random.normal(0, 0.003, at)
+    return words, labels, (samples * 32768).astype(np.int16)
+
+
+def utterances():
+    speakers = [(part, speaker) for part, own in SPEAKERS.items() for speaker in own]
+    for index, (part, speaker) in enumerate(speakers):
+        for number in range(4 * index + 1, 4 * index + 5):
+            yield part, speaker, number, *speak(number)
+
+
+def make_timit(root):
+    for part, speaker, number, _, labels, samples in utterances():
+        folder = root / part / "DR1" / speaker
+        folder.mkdir(parents=True, exist_ok=True)
+        for name in (f"SI{number}", "SA1"):
+            soundfile.write(folder / f"{name}.WAV", samples, 16000, format="NIST")
+            (folder / f"{name}.PHN").write_text("".join(f"{a} {b} {p}\n" for a, b, p in labels))
+    return root
+
+
+def make_folder(root, spell=None):
+    """Words and a lexicon, or with `spell`, phones spelled by that table."""
+    for _, speaker, number, words, labels, samples in utterances():
+        (root / speaker).mkdir(parents=True, exist_ok=True)
+        soundfile.write(root / speaker / f"take {number}.wav", samples, 16000)
+        text = " ".join(spell[p] for *_, p in labels[1:-1]) if spell else " ".join(words).capitalize() + "."
+        (root / speaker / f"take {number}.txt").write_text(text, "utf-8")
+    if not spell:
+        (root / "lexicon.txt").write_text("".join(f"{w.upper()} {p}\n" for w, p in WORDS.items()))
+    return root
+
+
+def config(*overrides):
+    return load_config("small", parse_overrides([*TINY, *overrides]))
+
+
+def run_stages(corpus, work, *overrides, last=7, name="e"):
+    """The stages in this process, which is much quicker than `run.sh`."""
+    corpus_listing.cache_clear()
+    experiment = choose_experiment(work, name, str(corpus), "small", [*TINY, *overrides])
+    settings = experiment.config
+    split_corpus(corpus_listing(settings.corpus, settings.data, work), settings.data)
+    save_config(experiment.folder / "config.yaml", settings)
+    for stage, job in list(experiment.jobs.items())[: last + 1]:
+        if job.why_stale():
+            module = import_module(f"asrdnn.stages.{stage}")
+            shards = [work / "shards"] * (stage == "features")
+            with job.writing():
+                for folder in shards:
+                    module.compute_shard(job, 1, 1, folder)
+                module.run(job, *shards)
+    return experiment
+
+
+def per(experiment: Experiment, subset="test"):
+    return float(experiment.per_file(subset).read_text().split()[1])
+
+
+def environment(**variables):
+    return os.environ | {"ASRDNN_PYTHON": sys.executable, "OMP_NUM_THREADS": "1"} | variables
+
+
+def as_options(overrides):
+    return [word for each in overrides for word in ("--set", each)]
+
+
+def recipe_command(corpus, work, *options):
+    return [ROOT / "run.sh", "--corpus", corpus, "--work", work, "--exp", "e", *as_options(TINY), *options]
+
+
+def run(command, status=0, cwd=None, **variables):
+    done = subprocess.run(
+        command, env=environment(**variables), cwd=cwd, capture_output=True, encoding="utf-8", stdin=subprocess.DEVNULL
+    )
+    assert done.returncode == status, done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def asrdnn(*arguments, **options):
+    return run([sys.executable, "-m", "asrdnn", *arguments], **options)
+
+
+class Memory:
+    """A checkpoint that can stop training, as a kill would, after its nth save."""
+
+    def __init__(self, stop_after=None):
+        self.saved, self.stop_after = None, stop_after
+
+    def load(self):
+        return self.saved
+
+    def save(self, tensors, notes):
+        self.saved = {k: v.clone() for k, v in tensors.items()}, notes | {"rows": list(notes["rows"])}
+        if len(notes["rows"]) == self.stop_after:
+            raise KeyboardInterrupt

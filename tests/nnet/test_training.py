@@ -1,0 +1,93 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+import made
+from asrdnn.errors import TrainingDiverged
+from asrdnn.experiment.model_files import Description
+from asrdnn.features.frames import Frames
+from asrdnn.hmm.inventory import Inventory
+from asrdnn.nnet import augment
+from asrdnn.nnet.batches import UNLABELLED, Labelled
+from asrdnn.nnet.hardware import CPU, Hardware
+from asrdnn.nnet.schedules import rate_shares
+from asrdnn.nnet.spoiled_labels import spoil
+from asrdnn.nnet.training import evaluate, finetune
+
+
+def task(seed, frames):
+    """Six states, each a noisy pattern that lasts ten frames."""
+    random = np.random.default_rng(seed)
+    states = random.integers(6, size=frames // 10).repeat(10)
+    patterns = np.random.default_rng(0).normal(size=(6, 4)).repeat(4, 1)
+    return Labelled(Frames.of(patterns[states] + random.normal(0, 0.5, (frames, 16))), states)
+
+
+TRAIN, DEV = task(1, 3000), task(2, 600)
+FLOAT32 = Hardware()
+
+
+def train(*overrides, data=TRAIN, checkpoint=None, hardware=FLOAT32):
+    config = made.config("features.deltas=0", *overrides)
+    description = Description(config.features, config.normalise, config.model, 16, Inventory.three_state("ab", "a"))
+    return finetune(lambda: description.build(0.1), {}, data, DEV, config, hardware, checkpoint or made.Memory())
+
+
+@pytest.mark.parametrize("cost", ["ce", "sse", "exp"])
+@pytest.mark.parametrize("units", ["sigmoid", "relu", "softplus"])
+def test_every_unit_and_cost_learns_at_its_default_rate(units, cost):
+    model, epochs = train(f"model.activation={units}", f"finetune.cost={cost}")
+    accuracy = evaluate(model, DEV)[1]
+    assert accuracy > 85
+    assert accuracy == pytest.approx(max(epoch.dev_accuracy for epoch in epochs), abs=1e-3)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize("kind", [[], made.CONVOLUTIONAL], ids=["feedforward", "convolutional"])
+def test_a_stopped_run_learns_and_ends_the_same(kind, dtype):
+    checkpoint, hardware = made.Memory(stop_after=2), Hardware(CPU, dtype)
+    with pytest.raises(KeyboardInterrupt):
+        train(*kind, checkpoint=checkpoint, hardware=hardware)
+    resumed, unbroken = (train(*kind, checkpoint=each, hardware=hardware) for each in (checkpoint, None))
+    torch.testing.assert_close(resumed[0].state_dict(), unbroken[0].state_dict(), atol=0, rtol=0)
+    assert resumed[1] == unbroken[1]
+    assert resumed[1][-1].dev_accuracy > 80
+
+
+def test_divergence_names_the_setting():
+    with pytest.raises(TrainingDiverged, match=r"diverged.*finetune\.rate"):
+        train("finetune.rate=1000")
+
+
+def test_learning_nothing_is_an_error_unless_the_run_was_cut_short(caplog):
+    useless = replace(TRAIN, states=np.zeros_like(TRAIN.states))
+    with pytest.raises(TrainingDiverged, match="learned nothing"):
+        train(data=useless)
+    train("finetune.max_epochs=1", data=useless)
+    assert "warning: so few epochs" in caplog.text
+
+
+def test_the_papers_two_schedules():
+    def shares(*overrides):
+        settings = made.config("finetune.steady_epochs=0", *overrides).finetune
+        return [rate_shares(settings, [30, 35, 35.4, 37, 36][:done], 1)[0] for done in range(6)]
+
+    assert shares("finetune.dropout=0") == [1, 1, 1, 0.5, 0.5, 0.25]
+    assert shares("finetune.dropout=0.2") == pytest.approx([0.9**n for n in range(6)])
+
+
+def test_labels_are_spoiled_by_the_share_asked_for():
+    states = np.arange(60_000) % 6
+    wrong = spoil(states, 6, made.config("finetune.wrong_labels=0.4").finetune, 1)
+    dropped = spoil(states, 6, made.config("finetune.thinning=0.9").finetune, 1) == UNLABELLED
+    assert (wrong != states).mean() == pytest.approx(0.4, abs=0.01)
+    assert (dropped[states < 3].mean(), dropped[states >= 3].mean()) == pytest.approx((0, 0.9), abs=0.01)
+
+
+@pytest.mark.parametrize("change", [augment.warp_frequency, augment.colour, augment.mask])
+def test_an_augmentation_does_nothing_at_zero_and_something_above(change):
+    x = torch.randn(4, 50, 2, 40)
+    torch.testing.assert_close(change(x, 0), x)
+    assert not torch.allclose(change(x, 0.5), x)
