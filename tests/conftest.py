@@ -3,9 +3,8 @@ import os
 import shutil
 from pathlib import Path
 
-import pytest
-
 import made
+import pytest
 
 os.environ["OMP_NUM_THREADS"] = "1"  # the tests run side by side
 
@@ -45,7 +44,9 @@ def own_corpus(corpus, tmp_path):
 
 @pytest.fixture(scope="session")
 def trained(corpus, tmp_path_factory):
-    return made.run_stages(corpus, tmp_path_factory.mktemp("work"), "normalise.cmvn=speaker", "decode.loglikes=true")
+    return made.run_stages(
+        corpus, tmp_path_factory.mktemp("work"), "normalise.cmvn=speaker", "decode.loglikes=true"
+    )
 
 
 @pytest.fixture

@@ -66,7 +66,11 @@ def make_folder(root, spell=None):
     for _, speaker, number, words, labels, samples in utterances():
         (root / speaker).mkdir(parents=True, exist_ok=True)
         soundfile.write(root / speaker / f"take {number}.wav", samples, 16000)
-        text = " ".join(spell[p] for *_, p in labels[1:-1]) if spell else " ".join(words).capitalize() + "."
+        text = (
+            " ".join(spell[p] for *_, p in labels[1:-1])
+            if spell
+            else " ".join(words).capitalize() + "."
+        )
         (root / speaker / f"take {number}.txt").write_text(text, "utf-8")
     if not spell:
         (root / "lexicon.txt").write_text("".join(f"{w.upper()} {p}\n" for w, p in WORDS.items()))
@@ -108,12 +112,27 @@ def as_options(overrides):
 
 
 def recipe_command(corpus, work, *options):
-    return [ROOT / "run.sh", "--corpus", corpus, "--work", work, "--exp", "e", *as_options(TINY), *options]
+    return [
+        ROOT / "run.sh",
+        "--corpus",
+        corpus,
+        "--work",
+        work,
+        "--exp",
+        "e",
+        *as_options(TINY),
+        *options,
+    ]
 
 
 def run(command, status=0, cwd=None, **variables):
     done = subprocess.run(
-        command, env=environment(**variables), cwd=cwd, capture_output=True, encoding="utf-8", stdin=subprocess.DEVNULL
+        command,
+        env=environment(**variables),
+        cwd=cwd,
+        capture_output=True,
+        encoding="utf-8",
+        stdin=subprocess.DEVNULL,
     )
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr
@@ -134,6 +153,9 @@ class Memory:
         return self.saved
 
     def save(self, tensors, notes):
-        self.saved = {k: v.clone() for k, v in tensors.items()}, notes | {"rows": list(notes["rows"])}
+        self.saved = (
+            {k: v.clone() for k, v in tensors.items()},
+            notes | {"rows": list(notes["rows"])},
+        )
         if len(notes["rows"]) == self.stop_after:
             raise KeyboardInterrupt

@@ -28,8 +28,17 @@ VALID = [
     (read_ctm, b"u 1 0.00 0.10 sil\nu 1 0.10 0.25 aa 0.9\n"),
     (read_arpa, b"\\data\\\n\\1-grams:\n-1 a -0.5\n-1 </s>\n\\2-grams:\n-0.1 a a\n\\end\\\n"),
     (read_int_vectors, b"a 1 2\nb \0B\4\1\0\0\0\4\7\0\0\0"),
-    (read_matrices, b"a [\n 1 2 ]\nb \0BFM \4\1\0\0\0\4\1\0\0\0\0\0\x80?c \0BCM " + bytes(8) + b"\1\0\0\0" * 2 + bytes(9)),
-    (read_transition_model, b"<ForPhones> 1 </ForPhones> <State> 0 <Transition> 0 1 <Triples> 1 1 0 0 <LogProbs>"),
+    (
+        read_matrices,
+        b"a [\n 1 2 ]\nb \0BFM \4\1\0\0\0\4\1\0\0\0\0\0\x80?c \0BCM "
+        + bytes(8)
+        + b"\1\0\0\0" * 2
+        + bytes(9),
+    ),
+    (
+        read_transition_model,
+        b"<ForPhones> 1 </ForPhones> <State> 0 <Transition> 0 1 <Triples> 1 1 0 0 <LogProbs>",
+    ),
     (load_config, b"extends: small\nseed: 2\nmodel: {units: 8}\ndecode:\n  lm_weights: [1, 2]\n"),
 ]
 
@@ -40,10 +49,16 @@ def path(tmp_path_factory):
 
 
 def damaged(data, content):
-    junk = st.binary(max_size=4) | st.text("0123456789 \t\n-.:[]{}&*#e", max_size=12).map(str.encode)
+    junk = st.binary(max_size=4) | st.text("0123456789 \t\n-.:[]{}&*#e", max_size=12).map(
+        str.encode
+    )
     for _ in range(data.draw(st.integers(1, 3))):
         at = data.draw(st.integers(0, len(content)))
-        content = content[:at] + data.draw(junk) + content[at + data.draw(st.sampled_from([0, 1, 4, 9999])) :]
+        content = (
+            content[:at]
+            + data.draw(junk)
+            + content[at + data.draw(st.sampled_from([0, 1, 4, 9999])) :]
+        )
     return content
 
 
@@ -67,7 +82,11 @@ def test_a_damaged_binary_model_raises_nothing_else(path, reference, data):
 
 
 @seeded
-@given(st.dictionaries(TOKENS, st.lists(TOKENS)), st.sampled_from(["\n", "\r\n", " \n\n"]), st.sampled_from(["", "\ufeff"]))
+@given(
+    st.dictionaries(TOKENS, st.lists(TOKENS)),
+    st.sampled_from(["\n", "\r\n", " \n\n"]),
+    st.sampled_from(["", "\ufeff"]),
+)
 def test_a_table_survives_any_editor(path, table, newline, mark):
     path.write_bytes((mark + format_table(table).replace("\n", newline)).encode())
     assert read_token_table(path) == table
@@ -90,7 +109,11 @@ def test_labels_come_back(path, phones):
 
 
 @seeded
-@given(st.dictionaries(TOKENS, st.lists(TOKENS | st.sampled_from(["1", ".5", "#"]), min_size=1), min_size=1))
+@given(
+    st.dictionaries(
+        TOKENS, st.lists(TOKENS | st.sampled_from(["1", ".5", "#"]), min_size=1), min_size=1
+    )
+)
 def test_a_lexicon_that_we_wrote_comes_back(path, words):
     lexicon = Lexicon({word: [phones] for word, phones in words.items()})
     path.write_text(lexicon.text(), "utf-8")

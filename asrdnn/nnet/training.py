@@ -11,6 +11,7 @@ from asrdnn.errors import TrainingDiverged
 from asrdnn.nnet.acoustic_model import AcousticModel, Learner, Tensors
 from asrdnn.nnet.batches import UNLABELLED, Labelled
 from asrdnn.nnet.checkpoint import Checkpoint, prefixed, reseed, under
+from asrdnn.nnet.distributed import processes
 from asrdnn.nnet.hardware import Hardware
 from asrdnn.nnet.rates import finetune_rate
 from asrdnn.nnet.schedules import rate_shares, schedule_name
@@ -132,7 +133,8 @@ def finetune(
     """The model with the weights of the kept epoch, and every epoch's figures."""
     reseed(config.seed, _FINETUNE)
     model = build().to(hardware.device)
-    log.info(f"{sum(p.numel() for p in model.parameters()):,} parameters, on {hardware}")
+    each = f", in each of {processes()} processes" * (processes() > 1)
+    log.info(f"{sum(p.numel() for p in model.parameters()):,} parameters, on {hardware}{each}")
     model.initialise(train, pretrained)
     run = _Run(model, model.learner(train, config, hardware), config)
     run.resume(checkpoint)

@@ -7,9 +7,9 @@ import tarfile
 import threading
 import zipfile
 
+import made
 import pytest
 
-import made
 from asrdnn.corpus.download import DOWNLOADS, Download
 from asrdnn.corpus.named import corpus_folder, obtain_corpus
 from asrdnn.errors import AsrdnnError
@@ -29,7 +29,10 @@ def serve(tmp_path, monkeypatch):
     def offer(name, content, served=True):
         if served:
             (tmp_path / "site" / name).write_bytes(content if served is True else served)
-        item = Download(f"http://127.0.0.1:{server.server_port}/{name}", f"sha256:{hashlib.sha256(content).hexdigest()}")
+        item = Download(
+            f"http://127.0.0.1:{server.server_port}/{name}",
+            f"sha256:{hashlib.sha256(content).hexdigest()}",
+        )
         monkeypatch.setitem(DOWNLOADS, "timit-sample", [item])
 
     yield offer
@@ -83,7 +86,9 @@ def test_nltks_copy_is_used(tmp_path, monkeypatch):
 def test_the_demo_is_the_same_each_time_and_passes_timits_checks(tmp_path):
     for work in "ab":
         made.asrdnn("run", "--work", tmp_path / work, "--stop-stage", "0")
-    first, second = ([p.read_bytes() for p in sorted((tmp_path / work).rglob("SI*"))] for work in "ab")
+    first, second = (
+        [p.read_bytes() for p in sorted((tmp_path / work).rglob("SI*"))] for work in "ab"
+    )
     assert len(first) == 480
     assert first == second
 

@@ -3,12 +3,12 @@
 import shutil
 import sys
 
+import made
 import numpy as np
 import pytest
 import soundfile
 import soxr
 
-import made
 from asrdnn.errors import AsrdnnError
 from asrdnn.kaldi.tables import read_table
 
@@ -18,7 +18,9 @@ FIRST = "TRAIN/DR1/FAAA0/SI1"
 def result(experiment):
     wanted = {"prepare": "text", "features": "feats.ark", "align": "*.ark"}
     return [
-        path.read_bytes() for stage, name in wanted.items() for path in sorted(experiment.jobs[stage].folder.rglob(name))
+        path.read_bytes()
+        for stage, name in wanted.items()
+        for path in sorted(experiment.jobs[stage].folder.rglob(name))
     ]
 
 
@@ -39,12 +41,25 @@ def rewrite_labels(change):
 
 
 def mixed_audio_formats(root):
-    forms = [("NIST", "PCM_16", "BIG"), ("WAV", "PCM_16", None), ("FLAC", "PCM_16", None), ("WAV", "PCM_24", None), ("WAV", "FLOAT", None)]
+    forms = [
+        ("NIST", "PCM_16", "BIG"),
+        ("WAV", "PCM_16", None),
+        ("FLAC", "PCM_16", None),
+        ("WAV", "PCM_24", None),
+        ("WAV", "FLOAT", None),
+    ]
     for index, path in enumerate(sorted(root.rglob("*.WAV"))):
         form, subtype, endian = forms[index % len(forms)]
         samples = soundfile.read(path, dtype="float32" if subtype == "FLOAT" else "int16")[0]
         path.unlink()
-        soundfile.write(path.with_suffix(".flac") if form == "FLAC" else path, samples, 16000, subtype, endian, form)
+        soundfile.write(
+            path.with_suffix(".flac") if form == "FLAC" else path,
+            samples,
+            16000,
+            subtype,
+            endian,
+            form,
+        )
 
 
 def twins(root):
@@ -56,7 +71,13 @@ def twins(root):
 def litter(root):
     shutil.copytree(root / "TEST", root / "__MACOSX" / "TEST")
     for path in list(root.glob("T*/*/*/*")):
-        for name in (f"._{path.name}", ".DS_Store", "Thumbs.db", "desktop.ini", f"{path.name}:Zone.Identifier"):
+        for name in (
+            f"._{path.name}",
+            ".DS_Store",
+            "Thumbs.db",
+            "desktop.ini",
+            f"{path.name}:Zone.Identifier",
+        ):
             path.with_name(name).write_bytes(b"\0\5")
     (root / "loop").symlink_to(root)
 
@@ -91,7 +112,9 @@ SAME = {
     "read-only with a slash": read_only,
     "odd path": moved_to("my 'timit', \"$HOME\" é|語"),
     "windows labels": rewrite_labels(lambda text: "\ufeff" + text.replace("\n", " \r\n\r\n")),
-    "tabs, capitals, no last newline": rewrite_labels(lambda text: text.replace(" ", "\t").upper().strip()),
+    "tabs, capitals, no last newline": rewrite_labels(
+        lambda text: text.replace(" ", "\t").upper().strip()
+    ),
 }
 
 
@@ -103,13 +126,17 @@ def test_same_result_as_the_clean_corpus(form, own_corpus, trained, tmp_path):
 
 @pytest.mark.parametrize("labels_rewritten", [False, True])
 @pytest.mark.parametrize("rate", [8000, 22050, 44100, 48000])
-def test_other_rates_and_stereo_keep_the_label_times(rate, labels_rewritten, own_corpus, trained, tmp_path, caplog):
+def test_other_rates_and_stereo_keep_the_label_times(
+    rate, labels_rewritten, own_corpus, trained, tmp_path, caplog
+):
     for path in own_corpus.rglob("*.WAV"):
         samples = soxr.resample(soundfile.read(path)[0], 16000, rate)
         soundfile.write(path, np.stack([samples, samples], 1), rate, format="WAV")
         rows = [line.split() for line in path.with_suffix(".PHN").read_text().splitlines()]
         scale = rate / 16000 if labels_rewritten else 1
-        path.with_suffix(".PHN").write_text("".join(f"{int(a) * scale:.0f} {int(b) * scale:.0f} {p}\n" for a, b, p in rows))
+        path.with_suffix(".PHN").write_text(
+            "".join(f"{int(a) * scale:.0f} {int(b) * scale:.0f} {p}\n" for a, b, p in rows)
+        )
     from asrdnn.kaldi.archives import read_int_vectors
 
     ours, clean = (
@@ -126,7 +153,9 @@ def write(name, content):
 
 
 def shorten(sphere):
-    return sphere[:1024].replace(b"-s3 pcm", b"-s26 pcm,embedded-shorten-v2.00")[:1024] + sphere[1024:]
+    return (
+        sphere[:1024].replace(b"-s3 pcm", b"-s26 pcm,embedded-shorten-v2.00")[:1024] + sphere[1024:]
+    )
 
 
 REFUSED = {
@@ -137,15 +166,23 @@ REFUSED = {
     "SI1.WAV: the audio is empty": write(f"{FIRST}.WAV", lambda old: old[:1024]),
     "SI1.WAV: not readable as audio": write(f"{FIRST}.WAV", lambda old: b"<html>404</html>"),
     "SI1.WAV: shorten.*sph2pipe": write(f"{FIRST}.WAV", shorten),
-    "SI1.PHN, line 1: unknown phone xx": write(f"{FIRST}.PHN", lambda old: old.replace(b"h#", b"xx")),
+    "SI1.PHN, line 1: unknown phone xx": write(
+        f"{FIRST}.PHN", lambda old: old.replace(b"h#", b"xx")
+    ),
     "SI1.PHN, line 2: times out of order": write(f"{FIRST}.PHN", lambda old: b"0 900 h#\n" + old),
     "SI1.PHN: not UTF-8": write(f"{FIRST}.PHN", lambda old: old.decode().encode("utf-16")),
     "SI1.PHN: no labels": write(f"{FIRST}.PHN", lambda old: b""),
-    "speaker faaa0 is in train and test": lambda root: (root / "TEST/DR1/MFFF0").rename(root / "TEST/DR1/FAAA0"),
-    "utterance faaa0_si1 is .* too": lambda root: shutil.copytree(root / "TRAIN", root / "copy" / "TRAIN"),
+    "speaker faaa0 is in train and test": lambda root: (root / "TEST/DR1/MFFF0").rename(
+        root / "TEST/DR1/FAAA0"
+    ),
+    "utterance faaa0_si1 is .* too": lambda root: shutil.copytree(
+        root / "TRAIN", root / "copy" / "TRAIN"
+    ),
     "train set is empty": lambda root: shutil.rmtree(root / "TRAIN"),
     "no corpus at": lambda root: [shutil.rmtree(part) for part in root.iterdir()],
-    "past the limit of 1800 s": lambda root: soundfile.write(root / f"{FIRST}.WAV", np.zeros(1801 * 4000, "i2"), 4000),
+    "past the limit of 1800 s": lambda root: soundfile.write(
+        root / f"{FIRST}.WAV", np.zeros(1801 * 4000, "i2"), 4000
+    ),
 }
 
 
@@ -166,14 +203,20 @@ def test_all_bad_files_are_reported_together(own_corpus, tmp_path):
 
 
 def speakers(experiment):
-    return [list(read_table(experiment.jobs["prepare"].folder / s / "spk2utt")) for s in ("train", "dev", "test")]
+    return [
+        list(read_table(experiment.jobs["prepare"].folder / s / "spk2utt"))
+        for s in ("train", "dev", "test")
+    ]
 
 
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
         (["data.dev_speakers=nobody"], "nobody is not in the corpus"),
-        (["data.dev_speakers=faaa0", "data.test_speakers=FAAA0"], "in data.dev_speakers and data.test"),
+        (
+            ["data.dev_speakers=faaa0", "data.test_speakers=FAAA0"],
+            "in data.dev_speakers and data.test",
+        ),
         (["data.dev_speakers=mfff0"], "corpus's test set"),
     ],
 )
@@ -189,14 +232,21 @@ def test_the_samples_tables_equal_kaldis(sample, reference, tmp_path):
 
 
 def test_rotating_the_samples_dev_returns_its_speakers_to_training(sample, tmp_path):
-    train, dev, test = speakers(made.run_stages(sample, tmp_path, "data.dev_speakers=FTLG0, madd0", last=0))
+    train, dev, test = speakers(
+        made.run_stages(sample, tmp_path, "data.dev_speakers=FTLG0, madd0", last=0)
+    )
     assert (len(train), dev, test) == (10, ["ftlg0", "madd0"], ["faem0", "fapb0", "marc0", "mbma1"])
 
 
 def test_a_tree_of_timits_shape_gives_the_standard_split(test_data, tmp_path, caplog):
     made.run([sys.executable, test_data / "tools" / "timit_shaped.py", tmp_path / "timit"])
     experiment = made.run_stages(tmp_path / "timit", tmp_path / "w", last=0)
-    counts = [len(read_table(experiment.jobs["prepare"].folder / s / "text")) for s in ("train", "dev", "test")]
+    counts = [
+        len(read_table(experiment.jobs["prepare"].folder / s / "text"))
+        for s in ("train", "dev", "test")
+    ]
     assert counts == [3696, 400, 192]
     assert list(map(len, speakers(experiment))) == [462, 50, 24]
-    assert "7215 scored phones; this PER will not compare" in caplog.text  # its sentences are not TIMIT's
+    assert (
+        "7215 scored phones; this PER will not compare" in caplog.text
+    )  # its sentences are not TIMIT's

@@ -2,11 +2,11 @@
 
 import shlex
 
+import made
 import numpy as np
 import pytest
 import soundfile
 
-import made
 from asrdnn.corpus.lexicon import read_lexicon
 from asrdnn.errors import AsrdnnError
 from asrdnn.experiment.outputs import FeatureSet
@@ -31,7 +31,9 @@ def test_a_folder_of_recordings_trains_from_a_flat_start(tmp_path, caplog, spell
 def test_unknown_words_are_counted_and_listed(tmp_path, caplog):
     root = made.make_folder(tmp_path / "mine")
     (root / "FAAA0" / "take 1.txt").write_text("key zyzzyva")
-    experiment = made.run_stages(root, tmp_path / "w", "data.dev_speakers=FEEE0", "data.test_speakers=MFFF0", last=0)
+    experiment = made.run_stages(
+        root, tmp_path / "w", "data.dev_speakers=FEEE0", "data.test_speakers=MFFF0", last=0
+    )
     assert len(table(experiment, "train")) == 15
     assert "1 of train" in caplog.text
     assert (experiment.jobs["prepare"].folder / "missing_words.txt").read_text() == "zyzzyva 1\n"
@@ -41,7 +43,9 @@ def test_too_short_for_its_transcript_is_not_trained_on_but_is_scored(tmp_path, 
     root = made.make_folder(tmp_path / "mine")
     for name in ("FAAA0/take 1.wav", "MFFF0/take 21.wav"):
         soundfile.write(root / name, np.zeros(300), 16000)
-    experiment = made.run_stages(root, tmp_path / "w", "data.dev_speakers=FEEE0", "data.test_speakers=MFFF0")
+    experiment = made.run_stages(
+        root, tmp_path / "w", "data.dev_speakers=FEEE0", "data.test_speakers=MFFF0"
+    )
     assert "left out 1 too short" in caplog.text
     assert read_table(experiment.folder / "decode_test" / "hyp.txt")["MFFF0-take_21"] == ""
     assert made.per(experiment) > 15
@@ -58,16 +62,29 @@ def test_words_without_a_lexicon_ask_for_one(tmp_path):
 
 def test_librispeech_halves_its_dev_speakers(tmp_path):
     for part, speaker, number, words, _, samples in made.utterances():
-        folder = tmp_path / "LibriSpeech" / ("train-clean-5" if part == "TRAIN" else "dev-clean-2") / speaker / "7"
+        folder = (
+            tmp_path
+            / "LibriSpeech"
+            / ("train-clean-5" if part == "TRAIN" else "dev-clean-2")
+            / speaker
+            / "7"
+        )
         folder.mkdir(parents=True, exist_ok=True)
         soundfile.write(folder / f"{speaker}-7-{number:04}.flac", samples, 16000)
         with (folder / f"{speaker}-7.trans.txt").open("a") as stream:
             print(f"{speaker}-7-{number:04}", *map(str.upper, words), file=stream)
     (tmp_path / "lexicon.txt").write_text(LEXICON)
     experiment = made.run_stages(tmp_path, tmp_path / "w", last=0)
-    assert {*table(experiment, "dev", "spk2utt"), *table(experiment, "test", "spk2utt")} == {"FEEE0", "MFFF0"}
-    assert table(experiment, "train")["FAAA0-7-0001"].split() == [p for *_, p in made.speak(1)[1][1:-1]]
-    assert not experiment.jobs["prepare"].why_stale()  # the work directory inside the corpus is no part of it
+    assert {*table(experiment, "dev", "spk2utt"), *table(experiment, "test", "spk2utt")} == {
+        "FEEE0",
+        "MFFF0",
+    }
+    assert table(experiment, "train")["FAAA0-7-0001"].split() == [
+        p for *_, p in made.speak(1)[1][1:-1]
+    ]
+    assert not experiment.jobs[
+        "prepare"
+    ].why_stale()  # the work directory inside the corpus is no part of it
 
 
 def make_data_dirs(root, entry=lambda path: f"audio/{path.name}"):
@@ -95,20 +112,31 @@ def features(experiment):
 
 
 def test_kaldi_directories_with_segments(tmp_path, trained):
-    np.testing.assert_equal(features(made.run_stages(make_data_dirs(tmp_path / "k"), tmp_path / "w", last=1)), features(trained))
+    np.testing.assert_equal(
+        features(made.run_stages(make_data_dirs(tmp_path / "k"), tmp_path / "w", last=1)),
+        features(trained),
+    )
 
 
 def test_a_pipe_runs_only_when_allowed(tmp_path, trained):
     ran = tmp_path / "ran"
-    root = make_data_dirs(tmp_path / "k", lambda path: f"touch {shlex.quote(str(ran))}; cat {shlex.quote(str(path))} |")
+    root = make_data_dirs(
+        tmp_path / "k",
+        lambda path: f"touch {shlex.quote(str(ran))}; cat {shlex.quote(str(path))} |",
+    )
     with pytest.raises(AsrdnnError, match=r"data\.allow_pipes"):
         made.run_stages(root, tmp_path / "w", last=1)
     assert not ran.exists()
-    np.testing.assert_equal(features(made.run_stages(root, tmp_path / "w", "data.allow_pipes=true", last=1)), features(trained))
+    np.testing.assert_equal(
+        features(made.run_stages(root, tmp_path / "w", "data.allow_pipes=true", last=1)),
+        features(trained),
+    )
 
 
 def test_a_pipe_that_fails_is_an_error(tmp_path):
-    root = make_data_dirs(tmp_path / "k", lambda path: f"(cat {shlex.quote(str(path))}; exit 7) | cat |")
+    root = make_data_dirs(
+        tmp_path / "k", lambda path: f"(cat {shlex.quote(str(path))}; exit 7) | cat |"
+    )
     with pytest.raises(AsrdnnError, match="failed with status 7"):
         made.run_stages(root, tmp_path / "w", "data.allow_pipes=true", last=0)
 
@@ -126,7 +154,9 @@ def test_a_pipe_that_fails_is_an_error(tmp_path):
 )
 def test_every_spelling_of_a_lexicon(tmp_path, text):
     (tmp_path / "lexicon").write_bytes(text.encode())
-    assert read_lexicon(tmp_path / "lexicon").entries == {"read": [["R", "IY", "D"], ["R", "EH", "D"]]}
+    assert read_lexicon(tmp_path / "lexicon").entries == {
+        "read": [["R", "IY", "D"], ["R", "EH", "D"]]
+    }
 
 
 def test_tones_are_not_stress(tmp_path):
@@ -135,6 +165,14 @@ def test_tones_are_not_stress(tmp_path):
 
 
 def test_capitals_and_punctuation_do_not_make_a_word_unknown(tmp_path):
-    (tmp_path / "lexicon").write_text("".join(f"{word} a\n" for word in ("don't", "'em", "x-ray", "well", "café")), "utf-8")
+    (tmp_path / "lexicon").write_text(
+        "".join(f"{word} a\n" for word in ("don't", "'em", "x-ray", "well", "café")), "utf-8"
+    )
     text = "“Don’t,” 'em... X-ray — 'well'; WELL-well (cafe\u0301)!"
-    assert read_lexicon(tmp_path / "lexicon").words(text) == ["don't", "'em", "x-ray", *["well"] * 3, "café"]
+    assert read_lexicon(tmp_path / "lexicon").words(text) == [
+        "don't",
+        "'em",
+        "x-ray",
+        *["well"] * 3,
+        "café",
+    ]

@@ -1,8 +1,8 @@
+import made
 import numpy as np
 import pytest
 import python_speech_features as psf
 
-import made
 from asrdnn.corpus.audio import Audio, read_audio
 from asrdnn.features import cmvn
 from asrdnn.features.filterbank import add_deltas, compute_features, log_filterbanks
@@ -33,7 +33,9 @@ def test_deltas_equal_kaldis(program, tmp_path):
     static = NOISE[:260].reshape(20, 13).astype(np.float32) / 1000
     write_archive(tmp_path / "in.ark", [("u", static)])
     made.run([program("add-deltas"), "ark:in.ark", "ark:out.ark"], cwd=tmp_path)
-    np.testing.assert_allclose(add_deltas(static, 2), read_matrices(tmp_path / "out.ark")["u"], atol=1e-5)
+    np.testing.assert_allclose(
+        add_deltas(static, 2), read_matrices(tmp_path / "out.ark")["u"], atol=1e-5
+    )
 
 
 def test_blocks_join_as_one_call_of_the_library():
@@ -49,13 +51,19 @@ def test_frames_are_counted_as_kaldi_counts_them(samples, frames):
 
 @pytest.mark.parametrize("frontend", ["psf", "kaldi"])
 def test_digital_silence_stays_finite(frontend):
-    features = compute_features(np.zeros(8000), made.config(f"features.frontend={frontend}").features)
+    features = compute_features(
+        np.zeros(8000), made.config(f"features.frontend={frontend}").features
+    )
     np.testing.assert_allclose(cmvn.normalise(features, cmvn.accumulate(features)), 0, atol=1e-2)
 
 
 def test_the_splice_never_crosses_an_utterance():
     frames = Frames.of(np.array([[1.0], [2], [3]]), np.zeros((0, 1)), np.array([[7.0], [8]]))
-    assert frames.splice(np.array([3, 0, 2]), 2).tolist() == [[7, 7, 7, 8, 8], [1, 1, 1, 2, 3], [1, 2, 3, 3, 3]]
+    assert frames.splice(np.array([3, 0, 2]), 2).tolist() == [
+        [7, 7, 7, 8, 8],
+        [1, 1, 1, 2, 3],
+        [1, 2, 3, 3, 3],
+    ]
 
 
 @pytest.mark.parametrize("scope", ["global", "speaker"])

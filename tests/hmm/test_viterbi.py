@@ -56,7 +56,10 @@ def test_recognition_equals_brute_force(seed, block):
 def test_alignment_equals_brute_force(seed):
     emissions = 3 * np.random.default_rng(seed).normal(size=(8, 5))
     pause, words = [[], ["sil"]], [[["a"], ["b", "a"]], [["b"]]]
-    ways = [[p for part in way for p in part] for way in product(pause, words[0], pause, words[1], pause)]
+    ways = [
+        [p for part in way for p in part]
+        for way in product(pause, words[0], pause, words[1], pause)
+    ]
     path = viterbi(alignment_graph(INVENTORY, words)[0], emissions)
     assert path.score == pytest.approx(max(best_timing(way, emissions) for way in ways), abs=1e-4)
 
@@ -66,7 +69,9 @@ def test_audio_too_short_for_its_words_has_no_path():
 
 
 def test_a_pause_keeps_the_history_when_the_bigram_has_no_silence():
-    graph, tokens = recognition_graph(INVENTORY, estimate_bigram([["a", "b"]] * 9, ["a", "b"]), 1, 0)
+    graph, tokens = recognition_graph(
+        INVENTORY, estimate_bigram([["a", "b"]] * 9, ["a", "b"]), 1, 0
+    )
     emissions = np.vstack([emitting([0, 1, 4, 4]), [[0, 0, 0, 0, -50]] * 2])
     assert phones_on(viterbi(graph, emissions), tokens) == ["a", "sil", "b"]
 

@@ -4,10 +4,10 @@ import math
 import shutil
 
 import kaldiio
+import made
 import numpy as np
 import pytest
 
-import made
 from asrdnn.errors import AsrdnnError
 from asrdnn.experiment.outputs import FeatureSet, read_inventory
 from asrdnn.kaldi.archives import read_int_vectors, read_matrices, write_archive
@@ -23,14 +23,23 @@ def test_kaldis_alignments_keep_their_states_and_phones(sample, reference, tmp_p
     mono = reference / "mono"
     experiment = made.run_stages(sample, tmp_path, f"align.source={mono / source}", last=3)
     np.testing.assert_equal(alignments(experiment), read_int_vectors(mono / "ali_to_pdf.txt.gz"))
-    states, numbers = read_inventory(experiment.jobs["align"].folder).states, read_table(mono / "phones.txt")
+    states, numbers = (
+        read_inventory(experiment.jobs["align"].folder).states,
+        read_table(mono / "phones.txt"),
+    )
     phone_of = {state: int(numbers[phone]) for phone, own in states.items() for state in own}
-    phones = {key: [phone_of[state] for state in own] for key, own in alignments(experiment).items()}
+    phones = {
+        key: [phone_of[state] for state in own] for key, own in alignments(experiment).items()
+    }
     np.testing.assert_equal(phones, read_int_vectors(mono / "ali_to_phones_per_frame.txt.gz"))
 
 
 def test_training_on_kaldis_monophones_holds_out_a_speaker(sample, reference, tmp_path, caplog):
-    settings = (f"align.source={reference / 'mono'}", "pretrain.method=none", "finetune.max_epochs=3")
+    settings = (
+        f"align.source={reference / 'mono'}",
+        "pretrain.method=none",
+        "finetune.max_epochs=3",
+    )
     assert made.per(made.run_stages(sample, tmp_path, *settings), "dev") < 65
     assert "training speakers choose the epoch" in caplog.text
 
@@ -39,14 +48,22 @@ def test_context_dependent_states_train_and_leave_decoding_to_kaldi(sample, refe
     mono = shutil.copytree(reference / "mono", tmp_path / "tri", copy_function=shutil.copyfile)
     text = (mono / "trans_model.txt").read_text().replace("<Triples> 144", "<Triples> 145")
     (mono / "final.mdl").write_text(text.replace("</Triples>", "48 2 144\n</Triples>"))
-    experiment = made.run_stages(sample, tmp_path, f"align.source={mono}", "pretrain.method=none", "finetune.max_epochs=1")
+    experiment = made.run_stages(
+        sample, tmp_path, f"align.source={mono}", "pretrain.method=none", "finetune.max_epochs=1"
+    )
     assert not experiment.per_file("test").exists()
-    assert read_matrices(experiment.folder / "decode_test" / "loglikes.ark")["faem0_si2022"].shape[1] == 145
+    assert (
+        read_matrices(experiment.folder / "decode_test" / "loglikes.ark")["faem0_si2022"].shape[1]
+        == 145
+    )
 
 
 def test_a_ctm_gives_the_states_that_the_labels_gave(corpus, trained, tmp_path):
     ctm = trained.jobs["prepare"].folder / "train" / "phones.ctm"
-    np.testing.assert_equal(alignments(made.run_stages(corpus, tmp_path, f"align.source={ctm}", last=3)), alignments(trained))
+    np.testing.assert_equal(
+        alignments(made.run_stages(corpus, tmp_path, f"align.source={ctm}", last=3)),
+        alignments(trained),
+    )
 
 
 @pytest.mark.parametrize(
@@ -65,7 +82,12 @@ def test_an_alignment_that_is_off(corpus, trained, tmp_path, caplog, change, ref
         with pytest.raises(AsrdnnError, match=refusal):
             made.run_stages(corpus, tmp_path, f"align.source={tmp_path}/ali.ark", last=3)
     else:
-        np.testing.assert_equal(alignments(made.run_stages(corpus, tmp_path, f"align.source={tmp_path}/ali.ark", last=3)), good)
+        np.testing.assert_equal(
+            alignments(
+                made.run_stages(corpus, tmp_path, f"align.source={tmp_path}/ali.ark", last=3)
+            ),
+            good,
+        )
         assert "1 alignments were a frame or two off" in caplog.text
 
 
@@ -73,15 +95,23 @@ def test_an_alignment_that_is_off(corpus, trained, tmp_path, caplog, change, ref
 def test_an_existing_feats_scp(corpus, trained, tmp_path, compression):
     sets = [FeatureSet.open(trained.jobs["align"], subset) for subset in ("train", "dev", "test")]
     static = {key: each.matrix(n)[:, :40] for each in sets for n, key in enumerate(each.keys)}
-    kaldiio.save_ark(str(tmp_path / "f.ark"), static, str(tmp_path / "feats.scp"), compression_method=compression)
-    experiment = made.run_stages(corpus, tmp_path / "w", f"features.scp={tmp_path}/feats.scp", last=1)
+    kaldiio.save_ark(
+        str(tmp_path / "f.ark"), static, str(tmp_path / "feats.scp"), compression_method=compression
+    )
+    experiment = made.run_stages(
+        corpus, tmp_path / "w", f"features.scp={tmp_path}/feats.scp", last=1
+    )
     imported = FeatureSet.open(experiment.jobs["align"], "test")
-    np.testing.assert_allclose(imported.matrix(1), sets[2].matrix(1), atol=0.2 if compression else 1e-5)
+    np.testing.assert_allclose(
+        imported.matrix(1), sets[2].matrix(1), atol=0.2 if compression else 1e-5
+    )
 
 
 def test_kaldi_reads_our_features(program, trained):
     folder = trained.jobs["features"].folder / "dev"
-    done = made.run([program("feat-to-len"), f"scp:{folder}/feats.scp", "ark,t:-"], cwd=trained.work)
+    done = made.run(
+        [program("feat-to-len"), f"scp:{folder}/feats.scp", "ark,t:-"], cwd=trained.work
+    )
     assert done.stdout.split() == (folder / "utt2num_frames").read_text().split()
 
 
@@ -89,14 +119,17 @@ def test_kaldi_decodes_our_log_likelihoods(program, trained, tmp_path):
     """Through a phone loop that Kaldi's own programs build, on a model with our state numbers."""
     phones = read_inventory(trained.jobs["align"].folder).phones
     states = "".join(
-        f"<State> {s} <PdfClass> {s} <Transition> {s} 0.5 <Transition> {s + 1} 0.5 </State>\n" for s in range(3)
+        f"<State> {s} <PdfClass> {s} <Transition> {s} 0.5 <Transition> {s + 1} 0.5 </State>\n"
+        for s in range(3)
     )
     numbers = " ".join(str(n) for n in range(1, 62))
     (tmp_path / "topo").write_text(
         f"<Topology>\n<TopologyEntry>\n<ForPhones> {numbers} </ForPhones>\n{states}"
         "<State> 3 </State>\n</TopologyEntry>\n</Topology>\n"
     )
-    (tmp_path / "loop").write_text("".join(f"0 0 {n} {n} {math.log(61)}\n" for n in range(1, 62)) + "0\n")
+    (tmp_path / "loop").write_text(
+        "".join(f"0 0 {n} {n} {math.log(61)}\n" for n in range(1, 62)) + "0\n"
+    )
     (tmp_path / "ilabels").write_text("62 [ ] " + " ".join(f"[ {n} ]" for n in range(1, 62)))
     for name, *arguments in (
         ["gmm-init-mono", "topo", "1", "mdl", "tree"],
@@ -105,8 +138,18 @@ def test_kaldi_decodes_our_log_likelihoods(program, trained, tmp_path):
         ["fstarcsort", "G.fst", "sorted.fst"],
         ["fstcompose", "H.fst", "sorted.fst", "HG.fst"],
         ["add-self-loops", "mdl", "HG.fst", "HCLG.fst"],
-        ["latgen-faster-mapped", "--acoustic-scale=0.5", "mdl", "HCLG.fst", f"ark:{trained.folder}/decode_test/loglikes.ark", "ark:lat", "ark,t:hyp"],
+        [
+            "latgen-faster-mapped",
+            "--acoustic-scale=0.5",
+            "mdl",
+            "HCLG.fst",
+            f"ark:{trained.folder}/decode_test/loglikes.ark",
+            "ark:lat",
+            "ark,t:hyp",
+        ],
     ):
         made.run([program(name), *arguments], cwd=tmp_path)
-    found = {key: [phones[n - 1] for n in own] for key, own in read_int_vectors(tmp_path / "hyp").items()}
+    found = {
+        key: [phones[n - 1] for n in own] for key, own in read_int_vectors(tmp_path / "hyp").items()
+    }
     assert found == read_token_table(trained.folder / "decode_test" / "phones.txt")

@@ -3,10 +3,10 @@ import math
 import struct
 import tracemalloc
 
+import made
 import numpy as np
 import pytest
 
-import made
 from asrdnn.errors import AsrdnnError
 from asrdnn.hmm.ngram import estimate_bigram
 from asrdnn.kaldi.archives import read_int_vectors, read_matrices, write_archive
@@ -18,14 +18,19 @@ from asrdnn.textfiles import read_bytes
 @pytest.mark.parametrize("model", ["final.mdl", "trans_model.txt"])
 def test_transition_ids_give_what_ali_to_pdf_gives(reference, model):
     pdf_of = read_transition_model(reference / "mono" / model).pdf_of_transition
-    ours = {key: pdf_of[ids] for key, ids in read_int_vectors(reference / "mono" / "ali.1.gz").items()}
+    ours = {
+        key: pdf_of[ids] for key, ids in read_int_vectors(reference / "mono" / "ali.1.gz").items()
+    }
     assert len(ours) == 80
     np.testing.assert_equal(ours, read_int_vectors(reference / "mono" / "ali_to_pdf.txt.gz"))
 
 
 @pytest.mark.parametrize(
     ("ours", "kaldis"),
-    [("fbank_compressed.ark", "fbank_decompressed_by_kaldi.ark"), ("cmvn_per_utt.txt", "cmvn_per_utt.ark")],
+    [
+        ("fbank_compressed.ark", "fbank_decompressed_by_kaldi.ark"),
+        ("cmvn_per_utt.txt", "cmvn_per_utt.ark"),
+    ],
 )
 def test_compressed_and_text_matrices(reference, ours, kaldis):
     found, expected = (read_matrices(reference / "feats" / name) for name in (ours, kaldis))
@@ -44,7 +49,9 @@ def test_our_arpa_keeps_the_probabilities(tmp_path):
     model = estimate_bigram([["a", "b"], ["b"]], ["a", "b"])
     (tmp_path / "lm").write_text(format_arpa(model))
     for pair in (("a", "b"), ("b", "a"), ("<s>", "</s>")):
-        assert read_arpa(tmp_path / "lm").log_probability(*pair) == pytest.approx(model.log_probability(*pair), abs=1e-5)
+        assert read_arpa(tmp_path / "lm").log_probability(*pair) == pytest.approx(
+            model.log_probability(*pair), abs=1e-5
+        )
 
 
 def test_kaldi_reads_our_vectors(program, tmp_path):
@@ -55,7 +62,9 @@ def test_kaldi_reads_our_vectors(program, tmp_path):
 
 def test_text_vectors_as_an_editor_saves_them(tmp_path):
     (tmp_path / "ali").write_bytes(b"\xef\xbb\xbfa\t1 2 \r\n\r\nb [ 3 ]\r\nc\r\nd 4")
-    np.testing.assert_equal(read_int_vectors(tmp_path / "ali"), {"a": [1, 2], "b": [3], "c": [], "d": [4]})
+    np.testing.assert_equal(
+        read_int_vectors(tmp_path / "ali"), {"a": [1, 2], "b": [3], "c": [], "d": [4]}
+    )
 
 
 @pytest.mark.parametrize(
@@ -80,7 +89,9 @@ def test_a_bad_archive_is_refused_in_little_memory(tmp_path, read, content, mess
     assert peak < 1 << 20
 
 
-@pytest.mark.parametrize(("cut", "limit", "message"), [(None, 1000, "past the limit"), (-9, 9000, "ended before")])
+@pytest.mark.parametrize(
+    ("cut", "limit", "message"), [(None, 1000, "past the limit"), (-9, 9000, "ended before")]
+)
 def test_gzip_that_is_too_large_or_cut_off(tmp_path, cut, limit, message):
     (tmp_path / "a.gz").write_bytes(gzip.compress(bytes(5000))[:cut])
     with pytest.raises(AsrdnnError, match=message):

@@ -1,10 +1,10 @@
 import copy
 
+import made
 import numpy as np
 import pytest
 import torch
 
-import made
 from asrdnn.features.frames import Frames
 from asrdnn.nnet.backprop import Backprop
 from asrdnn.nnet.batches import Labelled, Splicer
@@ -31,11 +31,15 @@ def steps_by_hand_and_by_autograd(config, hardware):
     network, data = network_and_data(config)
     oracle = copy.deepcopy(network).double()
     x, targets = network.sample(data)[:64], torch.tensor(data.states[:64])
-    backprop = Backprop(network.to(hardware.device).stack, network.activation, config.finetune, hardware)
+    backprop = Backprop(
+        network.to(hardware.device).stack, network.activation, config.finetune, hardware
+    )
     backprop.rate.fill_(RATE)
     backprop.step(x.to(hardware.device), targets.to(hardware.device))
     log_y = oracle(x.double(), [mask.cpu().double() for mask in backprop.masks]).log_softmax(1)
-    COSTS[config.finetune.cost].value(log_y, torch.eye(5)[targets], config.finetune.tau).sum().backward()
+    COSTS[config.finetune.cost].value(
+        log_y, torch.eye(5)[targets], config.finetune.tau
+    ).sum().backward()
     return [
         (new.data.cpu().double() - old.data, -RATE * old.grad)
         for new, old in zip(network.parameters(), oracle.parameters(), strict=True)
@@ -46,7 +50,9 @@ def steps_by_hand_and_by_autograd(config, hardware):
 @pytest.mark.parametrize("cost", ["ce", "sse", "exp"])
 @pytest.mark.parametrize("activation", ["sigmoid", "relu", "softplus"])
 def test_a_step_equals_autograds(activation, cost, dropout):
-    config = made.config(f"model.activation={activation}", f"finetune.cost={cost}", f"finetune.dropout={dropout}")
+    config = made.config(
+        f"model.activation={activation}", f"finetune.cost={cost}", f"finetune.dropout={dropout}"
+    )
     for ours, expected in steps_by_hand_and_by_autograd(config, Hardware()):
         assert expected.abs().max() > 1e-4
         torch.testing.assert_close(ours, expected, atol=1e-6, rtol=1e-3)
@@ -71,7 +77,10 @@ def test_every_kind_of_product_takes_the_same_step(hardware):
 @pytest.mark.parametrize(("cost", "tau"), [("ce", 1), ("sse", 1), ("exp", 0.5), ("exp", -2)])
 def test_output_deltas_equal_finite_differences(cost, tau):
     a, t = torch.randn(1, 5, dtype=torch.float64), torch.eye(5, dtype=torch.float64)[[2]]
-    above, below = (COSTS[cost].value((a + h * torch.eye(5).double()).log_softmax(1), t, tau) for h in (1e-6, -1e-6))
+    above, below = (
+        COSTS[cost].value((a + h * torch.eye(5).double()).log_softmax(1), t, tau)
+        for h in (1e-6, -1e-6)
+    )
     delta = a.softmax(1) - t
     COSTS[cost].delta(a.softmax(1), delta, tau)
     torch.testing.assert_close(delta[0], (above - below) / 2e-6, atol=1e-7, rtol=1e-5)
@@ -114,7 +123,9 @@ def test_recentring_leaves_the_function_alone():
 
 def test_the_resident_splice_equals_the_mapped_one():
     frames, which = Frames.of(*np.random.default_rng(0).normal(size=(3, 4, 2))), torch.arange(12)
-    mapped, resident = (Splicer(frames, 2, 12, Hardware(), flag).gather(which) for flag in (False, True))
+    mapped, resident = (
+        Splicer(frames, 2, 12, Hardware(), flag).gather(which) for flag in (False, True)
+    )
     assert torch.equal(mapped, resident)
 
 

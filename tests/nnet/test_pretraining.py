@@ -1,9 +1,9 @@
+import made
 import numpy as np
 import pytest
 import torch
 from scipy.special import expit
 
-import made
 from asrdnn.errors import TrainingDiverged
 from asrdnn.features.frames import Frames
 from asrdnn.nnet.activations import ACTIVATIONS
@@ -15,7 +15,11 @@ from asrdnn.nnet.schedules import layer_epochs, rate_and_momentum
 
 RANDOM = np.random.default_rng(0)
 FRAMES = Frames.of(RANDOM.normal(size=(4000, 3)) @ RANDOM.normal(size=(3, 12)) / 3**0.5)
-UNITS = {"sigmoid": expit, "relu": lambda x: np.maximum(x, 0), "softplus": lambda x: np.logaddexp(0, x)}
+UNITS = {
+    "sigmoid": expit,
+    "relu": lambda x: np.maximum(x, 0),
+    "softplus": lambda x: np.logaddexp(0, x),
+}
 
 
 class KnownNoise:
@@ -76,10 +80,15 @@ def test_a_hopeless_rate_stops_with_the_setting_to_change():
         pretrain(FRAMES, made.config("pretrain.rate=1e6"), Hardware(), made.Memory())
 
 
-@pytest.mark.parametrize("method", ["rbm", "revised_rbm", *(f"autoencoder pretrain.cost={c}" for c in ("ce", "sse", "exp"))])
+@pytest.mark.parametrize(
+    "method",
+    ["rbm", "revised_rbm", *(f"autoencoder pretrain.cost={c}" for c in ("ce", "sse", "exp"))],
+)
 @pytest.mark.parametrize("units", list(UNITS))
 def test_every_method_lowers_the_reconstruction_error(units, method):
-    settings = f"pretrain.method={method} model.activation={units} model.layers=1 normalise.context=0"
+    settings = (
+        f"pretrain.method={method} model.activation={units} model.layers=1 normalise.context=0"
+    )
     config = made.config(*settings.split(), "pretrain.first_epochs=8", "pretrain.batch_size=32")
     assert pretrain(FRAMES, config, Hardware(), made.Memory())[1][-1]["reconstruction_error"] < 0.4
 
@@ -88,15 +97,24 @@ def test_every_method_lowers_the_reconstruction_error(units, method):
 @pytest.mark.parametrize("method", ["revised_rbm", "autoencoder"])
 @pytest.mark.parametrize("stop", [2, 3, 4])
 def test_a_stopped_run_ends_the_same(method, stop, dtype):
-    config, hardware, checkpoint = made.config(f"pretrain.method={method}"), Hardware(CPU, dtype), made.Memory(stop)
+    config, hardware, checkpoint = (
+        made.config(f"pretrain.method={method}"),
+        Hardware(CPU, dtype),
+        made.Memory(stop),
+    )
     with pytest.raises(KeyboardInterrupt):
         pretrain(FRAMES, config, hardware, checkpoint)
-    resumed, unbroken = (pretrain(FRAMES, config, hardware, each)[0] for each in (checkpoint, made.Memory()))
+    resumed, unbroken = (
+        pretrain(FRAMES, config, hardware, each)[0] for each in (checkpoint, made.Memory())
+    )
     torch.testing.assert_close(resumed, unbroken, atol=0, rtol=0)
 
 
 def test_the_cache_changes_nothing():
-    stacks = [pretrain(FRAMES, made.config(f"pretrain.cache_gb={gb}"), Hardware(), made.Memory())[0] for gb in (0, 1)]
+    stacks = [
+        pretrain(FRAMES, made.config(f"pretrain.cache_gb={gb}"), Hardware(), made.Memory())[0]
+        for gb in (0, 1)
+    ]
     torch.testing.assert_close(*stacks)
 
 

@@ -1,10 +1,10 @@
 from dataclasses import replace
 
+import made
 import numpy as np
 import pytest
 import torch
 
-import made
 from asrdnn.errors import TrainingDiverged
 from asrdnn.experiment.model_files import Description
 from asrdnn.features.frames import Frames
@@ -31,8 +31,12 @@ FLOAT32 = Hardware()
 
 def train(*overrides, data=TRAIN, checkpoint=None, hardware=FLOAT32):
     config = made.config("features.deltas=0", *overrides)
-    description = Description(config.features, config.normalise, config.model, 16, Inventory.three_state("ab", "a"))
-    return finetune(lambda: description.build(0.1), {}, data, DEV, config, hardware, checkpoint or made.Memory())
+    description = Description(
+        config.features, config.normalise, config.model, 16, Inventory.three_state("ab", "a")
+    )
+    return finetune(
+        lambda: description.build(0.1), {}, data, DEV, config, hardware, checkpoint or made.Memory()
+    )
 
 
 @pytest.mark.parametrize("cost", ["ce", "sse", "exp"])
@@ -50,7 +54,9 @@ def test_a_stopped_run_learns_and_ends_the_same(kind, dtype):
     checkpoint, hardware = made.Memory(stop_after=2), Hardware(CPU, dtype)
     with pytest.raises(KeyboardInterrupt):
         train(*kind, checkpoint=checkpoint, hardware=hardware)
-    resumed, unbroken = (train(*kind, checkpoint=each, hardware=hardware) for each in (checkpoint, None))
+    resumed, unbroken = (
+        train(*kind, checkpoint=each, hardware=hardware) for each in (checkpoint, None)
+    )
     torch.testing.assert_close(resumed[0].state_dict(), unbroken[0].state_dict(), atol=0, rtol=0)
     assert resumed[1] == unbroken[1]
     assert resumed[1][-1].dev_accuracy > 80
@@ -83,7 +89,9 @@ def test_labels_are_spoiled_by_the_share_asked_for():
     wrong = spoil(states, 6, made.config("finetune.wrong_labels=0.4").finetune, 1)
     dropped = spoil(states, 6, made.config("finetune.thinning=0.9").finetune, 1) == UNLABELLED
     assert (wrong != states).mean() == pytest.approx(0.4, abs=0.01)
-    assert (dropped[states < 3].mean(), dropped[states >= 3].mean()) == pytest.approx((0, 0.9), abs=0.01)
+    assert (dropped[states < 3].mean(), dropped[states >= 3].mean()) == pytest.approx(
+        (0, 0.9), abs=0.01
+    )
 
 
 @pytest.mark.parametrize("change", [augment.warp_frequency, augment.colour, augment.mask])

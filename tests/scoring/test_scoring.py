@@ -1,10 +1,10 @@
 from collections import Counter
 
+import made
 import numpy as np
 import pytest
 from scipy import stats
 
-import made
 from asrdnn.corpus.phones import ScoringRule, timit_phones
 from asrdnn.scoring.errors import Errors, count_errors, paired_phones
 from asrdnn.scoring.significance import bootstrap_interval, holm, paired_difference, seed_difference
@@ -15,7 +15,9 @@ def errors(counts):
 
 
 def test_the_count_equals_kaldis(reference):
-    done = made.asrdnn("score", reference / "scoring" / "ref39.txt", reference / "scoring" / "hyp39.txt")
+    done = made.asrdnn(
+        "score", reference / "scoring" / "ref39.txt", reference / "scoring" / "hyp39.txt"
+    )
     assert done.stdout.startswith("%PER 40.72 [ 496 / 1218, ")
 
 
@@ -32,7 +34,10 @@ def test_timits_rule_folds_each_token_and_merges_nothing():
 
 
 def test_each_kind_of_error():
-    assert str(count_errors([("abcd", "axcde"), ("abc", "")])) == "%PER 71.43 [ 5 / 7, 1 ins, 3 del, 1 sub ]"
+    assert (
+        str(count_errors([("abcd", "axcde"), ("abc", "")]))
+        == "%PER 71.43 [ 5 / 7, 1 ins, 3 del, 1 sub ]"
+    )
     assert paired_phones(list("abc"), list("bcd")) == [("a", ""), ("b", "b"), ("c", "c"), ("", "d")]
 
 
@@ -60,7 +65,9 @@ def test_with_one_source_of_noise_the_tests_are_the_paired_t_test():
 def test_a_gap_that_seeds_do_not_agree_on_is_noise():
     base = np.full(30, 12)
     assert paired_difference([errors(base + 1)] * 3, [errors(base)] * 3).real
-    assert not paired_difference([errors(base + gap) for gap in (4, -3, 2)], [errors(base)] * 3).real
+    assert not paired_difference(
+        [errors(base + gap) for gap in (4, -3, 2)], [errors(base)] * 3
+    ).real
 
 
 def test_holm():
@@ -70,8 +77,26 @@ def test_holm():
 def test_sclite_counts_our_trn_files_as_we_do(program, sample, tmp_path):
     settings = ("pretrain.method=none", "finetune.max_epochs=3", "finetune.batch_size=256")
     folder = made.run_stages(sample, tmp_path, *settings).per_file("test").parent
-    command = [program("sctk"), "sclite", "-r", "ref.trn", "trn", "-h", "hyp.trn", "trn", "-i", "swb", "-o", "rsum", "stdout"]
-    (total,) = [line for line in made.run(command, cwd=folder).stdout.splitlines() if "| Sum " in line]
+    command = [
+        program("sctk"),
+        "sclite",
+        "-r",
+        "ref.trn",
+        "trn",
+        "-h",
+        "hyp.trn",
+        "trn",
+        "-i",
+        "swb",
+        "-o",
+        "rsum",
+        "stdout",
+    ]
+    (total,) = [
+        line for line in made.run(command, cwd=folder).stdout.splitlines() if "| Sum " in line
+    ]
     figures, ours = total.replace("|", " ").split(), int((folder / "per").read_text().split()[3])
     assert figures[1:3] == ["32", "1218"]
-    assert ours <= int(figures[7]) <= ours + 12  # sclite weighs substitutions more, so it may count more
+    assert (
+        ours <= int(figures[7]) <= ours + 12
+    )  # sclite weighs substitutions more, so it may count more

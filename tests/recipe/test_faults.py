@@ -1,0 +1,133 @@
+"""Kills, Ctrl-C, a full disk, and runs that meet each other."""
+
+import os
+import signal
+import subprocess
+import time
+from contextlib import contextmanager, suppress
+
+import made
+import psutil
+import pytest
+from made import ROOT, recipe_command, run
+
+LONG = made.as_options(
+    ["pretrain.first_epochs=30", "finetune.max_epochs=40", "finetune.patience=40"]
+)
+KILLS = int(os.environ.get("ASRDNN_TEST_KILLS", 0))
+
+
+@contextmanager
+def started(command):
+    with subprocess.Popen(
+        command,
+        env=made.environment(),
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        encoding="utf-8",
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        try:
+            yield process
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def wait_for(process, text):
+    assert any(text in line for line in process.stderr), f"never said {text}"
+
+
+def outcome(work):
+    names = ("model.safetensors", "epochs.csv", "decode_dev/per", "decode_test/per")
+    return [(work / "exp/e" / name).read_bytes() for name in names]
+
+
+def leftovers(work):
+    return [*work.rglob("*.partial"), *work.rglob("*.checkpoint")]
+
+
+@pytest.fixture(scope="module")
+def never_stopped(corpus, tmp_path_factory):
+    work = tmp_path_factory.mktemp("whole")
+    with started(recipe_command(corpus, work, *LONG)) as process:
+        said = [(line, time.monotonic()) for line in process.stderr]
+        assert process.wait() == 0
+    starts = [at for line, at in said if " stage " in line] + [time.monotonic()]
+    return outcome(work), starts
+
+
+def test_killed_runs_end_as_one_never_stopped(corpus, tmp_path, never_stopped):
+    """With ASRDNN_TEST_KILLS=N, each stage is also killed N times, at moments spread over it."""
+    expected, starts = never_stopped
+    command, landed = recipe_command(corpus, tmp_path, *LONG), 0
+    for stage in range(8):
+        length = starts[stage + 1] - starts[stage]
+        points = [(f"stage {stage},", length * n / KILLS) for n in range(KILLS)]
+        points += {1: [("stage 1,", 0.3)], 4: [("epoch 5/30", 0)], 5: [("epoch 5/40", 0)]}.get(
+            stage, []
+        )
+        for text, delay in sorted(points, key=lambda point: ("stage" in point[0]) == (stage > 3)):
+            with started([*command, "--stage", str(stage)] if KILLS else command) as process:
+                wait_for(process, text)
+                time.sleep(delay)
+                landed += process.poll() is None
+        if KILLS:
+            run([*command, "--stop-stage", str(stage)])
+    done = run(command)
+    print(f"{landed} kills")
+    assert KILLS or "going on from the checkpoint" in done.stderr
+    assert outcome(tmp_path) == expected
+    assert not leftovers(tmp_path)
+
+
+@pytest.mark.parametrize("stop", ["Ctrl-C", "kill -9 of the top process alone"])
+def test_a_second_run_is_told_who_holds_it_and_a_stop_ends_every_child(work, stop):
+    command = [ROOT / "run.sh", "--work", work, "--exp", "e"]
+    endless = made.as_options(["finetune.max_epochs=99999", "finetune.patience=99999"])
+    with started([*command, *endless]) as process:
+        wait_for(process, "epoch 2/")
+        assert f"in use by process {process.pid}" in run(command, 1).stderr
+        children = psutil.Process(process.pid).children(recursive=True)
+        if stop == "Ctrl-C":
+            os.killpg(process.pid, signal.SIGINT)
+        else:
+            process.kill()
+        said = process.stderr.read()  # ends when the last child has closed it
+        assert process.wait() == (130 if stop == "Ctrl-C" else -9)
+    assert children
+    assert "Traceback" not in said
+    assert said.count("run the same command again") == (stop == "Ctrl-C")
+    assert not (work / "exp/e/decode_test/per").exists()
+    run([*command, "--stop-stage", "4"])
+
+
+def test_a_write_that_fails_is_one_message_and_the_run_goes_on_later(corpus, tmp_path):
+    command = recipe_command(corpus, tmp_path, "--nj", "1", "--stop-stage", "1")
+    done = run(["bash", "-c", 'ulimit -f 200; exec "$@"', "-", *command], 1)
+    assert done.stderr.count("error:") == 1
+    assert "run the same command again" in done.stderr
+    assert not list(tmp_path.rglob("feats.ark"))
+    again = run(command).stderr
+    assert "stage 1," in again
+    assert "stage 0," not in again
+
+
+@pytest.mark.skipif(os.geteuid() == 0, reason="root may write anywhere")
+def test_a_read_only_work_directory_is_one_message(corpus, tmp_path):
+    tmp_path.chmod(0o555)
+    assert "--work" in run(recipe_command(corpus, tmp_path), 1).stderr
+
+
+def test_two_experiments_started_together_share_their_first_stages(corpus, tmp_path):
+    first = recipe_command(corpus, tmp_path, "--nj", "1")
+    with started([*first, "--exp", "other", "--set", "finetune.dropout=0"]) as other:
+        run(first)
+        said = other.stderr.read()
+        assert other.wait() == 0, said
+    assert len(list((tmp_path / "store").iterdir())) == 4
+    table = (tmp_path / "RESULTS.md").read_text()
+    assert "| e " in table
+    assert "| other " in table
+    assert "needs" not in table

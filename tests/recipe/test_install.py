@@ -1,0 +1,59 @@
+"""The wheel, `asrdnn init`, and how `run.sh` finds its Python."""
+
+import shutil
+import site
+import sys
+import venv
+from pathlib import Path
+
+import made
+from made import ROOT, run
+
+
+def test_the_wheel_runs_outside_the_checkout_and_so_does_an_edited_copy(corpus, tmp_path):
+    source = tmp_path / "source"
+    for name in run(["git", "ls-files"], cwd=ROOT).stdout.splitlines():
+        (source / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, source / name)
+    run([sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, source])
+    shutil.rmtree(source)
+    venv.create(tmp_path / "env", symlinks=True)
+    python, (wheel,) = tmp_path / "env/bin/python", tmp_path.glob("*.whl")
+    run([sys.executable, "-m", "pip", "--python", python, "install", "--no-deps", wheel])
+    # The libraries are borrowed. Their folder's own .pth files, which lead here, are not read.
+    (packages,) = (tmp_path / "env/lib").glob("*/site-packages")
+    (packages / "borrowed.pth").write_text("\n".join(site.getsitepackages()))
+    outside = ["env", "-u", "ASRDNN_PYTHON", "-u", "ASRDNN_ROOT", "-u", "PYTHONPATH"]
+    found = run([*outside, python, "-c", "import asrdnn; print(asrdnn.__file__)"], cwd=tmp_path)
+    assert Path(found.stdout).is_relative_to(packages)
+
+    asrdnn, options = tmp_path / "env/bin/asrdnn", made.recipe_command(corpus, "work")[1:]
+    assert "%PER" in run([*outside, asrdnn, "run", *options], cwd=tmp_path).stdout
+    run([*outside, asrdnn, "init", "my recipe"], cwd=tmp_path)
+    script = tmp_path / "my recipe/run.sh"
+    script.write_text(script.read_text() + 'echo "my own stage, on $exp"\n')
+    done = run([*outside, script, "--work", "work", "--exp", "e", "--stage", "7"], cwd=tmp_path)
+    assert f"my own stage, on {tmp_path}/work/exp/e" in done.stdout
+    assert "%PER" in done.stdout
+
+
+def test_too_old_a_python_is_named(tmp_path):
+    for name in ("run.sh", "path.sh"):
+        shutil.copy(ROOT / name, tmp_path)
+    for name in ("bash", "dirname"):
+        (tmp_path / name).symlink_to(shutil.which(name))
+    (tmp_path / "python3").write_text('#!/bin/sh\n[ "$1" = -V ] && echo Python 3.8.10\nexit 1\n')
+    (tmp_path / "python3").chmod(0o755)
+    done = run([tmp_path / "run.sh"], 1, PATH=str(tmp_path), ASRDNN_PYTHON="")
+    assert "3.11.4 or later, and python3 is Python 3.8.10" in done.stderr
+
+
+def test_an_install_that_did_not_finish_is_begun_again(tmp_path):
+    (tmp_path / ".venv").mkdir()
+    (tmp_path / ".venv/half unpacked").touch()
+    (tmp_path / "constraints.txt").touch()
+    (tmp_path / "pyproject.toml").write_text("[build-system]\nrequires = 1\n")
+    done = run([sys.executable, ROOT / "steps/install.py", tmp_path], 1, PIP_NO_INDEX="1")
+    assert "Run again to retry" in done.stderr
+    assert not (tmp_path / ".venv/half unpacked").exists()
+    assert not (tmp_path / ".venv/finished").exists()
