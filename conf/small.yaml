@@ -36,7 +36,7 @@ model:
 
 pretrain:
   method: revised_rbm # none, rbm, revised_rbm or autoencoder
-  first_epochs: 12    # ReLU RBMs take an eighth of these, as in the paper
+  first_epochs: 12    # ReLU RBMs take an eighth of these, as in the paper, down to 4
   upper_epochs: 4
   epoch_frames: 100000  # an epoch draws at most this many frames; empty for all
   batch_size: 256

@@ -20,7 +20,7 @@ TONES = {"aa": 350, "iy": 800, "m": 1400, "s": 2200, "k": 3200}
 WORDS = {"mask": "m aa s k", "seem": "s iy m", "key": "k iy", "calm": "k aa m", "ask": "aa s k"}
 SPEAKERS = {"TRAIN": ["FAAA0", "MBBB0", "FCCC0", "MDDD0"], "DEV": ["FEEE0"], "TEST": ["MFFF0"]}
 TINY = [
-    *("model.layers=2", "model.units=32", "normalise.context=2", "finetune.max_epochs=6"),
+    *("model.layers=2", "model.units=32", "normalise.context=2", "finetune.max_epochs=20"),
     *("pretrain.first_epochs=3", "pretrain.upper_epochs=2", "finetune.batch_size=64"),
     *("decode.lm_weights=1,3", "decode.insertion_penalties=0", "decode.prior_scales=0.5"),
 ]

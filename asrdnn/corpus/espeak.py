@@ -38,6 +38,7 @@ class Espeak:
         self._library = ctypes.CDLL(espeakng_loader.get_library_path())
         data = espeakng_loader.get_data_path().encode()
         self.rate: int = self._library.espeak_Initialize(_SYNCHRONOUS, 0, data, _PHONEME_EVENTS)
+        self._library.espeak_ng_SetRandSeed(ctypes.c_long(1))  # it seeds its noise from the clock
         self._callback = _Callback(self._receive)  # kept, because the library holds no reference
         self._library.espeak_SetSynthCallback(self._callback)
         self._samples: list[int] = []

@@ -5,9 +5,10 @@ import math
 from asrdnn.settings import Config
 
 _ADAMW_RATE = 0.004
-_CE_RATES = {"sigmoid": 0.008, "relu": 0.0015, "softplus": 0.0015}
+_UNITS = 512  # the width that the next rates are for; a wider layer takes a lower one
+_CE_RATES = {"sigmoid": 0.012, "relu": 0.0012, "softplus": 0.0012}
 # A fresh softmax gives SSE tiny gradients, so it needs many times the rate.
-_SSE_RATES = {"sigmoid": 0.16, "relu": 0.012, "softplus": 0.02}
+_SSE_RATES = {"sigmoid": 0.14, "relu": 0.009, "softplus": 0.014}
 
 
 def finetune_rate(config: Config) -> float:
@@ -18,6 +19,7 @@ def finetune_rate(config: Config) -> float:
     if config.model.kind == "convolutional":
         return _ADAMW_RATE
     rate = (_CE_RATES if settings.cost == "ce" else _SSE_RATES)[config.model.activation]
+    rate *= math.sqrt(_UNITS / max(config.model.units, 128))
     if settings.cost == "exp":
         # EXP's delta is SSE's times 2 exp(squared error / tau), and that error starts near 1.
         rate *= math.exp(min(-1 / settings.tau, 10)) / 2

@@ -12,6 +12,7 @@ from asrdnn.settings import Config, FinetuneSettings
 FINAL_RATE_SHARE = 1 / 8  # the paper's 0.008 falls to 0.001
 MOMENTUM = (0.5, 0.9)
 RELU_EPOCH_SHARE = 1 / 8  # the paper's 15 and 5 epochs, against 120 and 40
+RELU_FEWEST_EPOCHS = 4  # an eighth of a short schedule would leave the weights near zero
 AMPLE_FRAMES = 900_000
 HALVING_GAIN = 0.5  # points of dev frame accuracy
 DECAY = 0.9
@@ -22,7 +23,10 @@ def layer_epochs(config: Config) -> list[int]:
     settings = config.pretrain
     epochs = [settings.first_epochs, *[settings.upper_epochs] * (config.model.layers - 1)]
     if config.model.activation == "relu" and settings.method != "autoencoder":
-        return [math.ceil(count * RELU_EPOCH_SHARE) for count in epochs]
+        return [
+            max(math.ceil(count * RELU_EPOCH_SHARE), min(count, RELU_FEWEST_EPOCHS))
+            for count in epochs
+        ]
     return epochs
 
 

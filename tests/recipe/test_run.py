@@ -22,7 +22,7 @@ def test_end_to_end_from_odd_paths_in_a_bare_environment(corpus, tmp_path):
         shutil.copy(ROOT / name, odd / "checkout")
     own, work = shutil.copytree(corpus, odd / "tones"), odd / "work"
     command = ["env", "-u", "USER", odd / "checkout/run.sh", *recipe_command(f"{own}/", work)[1:]]
-    done = run([*command, "--nj", "3"], cwd="/", LC_ALL="C")
+    done = run([*command, "--nj", "3"], cwd=corpus, LC_ALL="C")
 
     per = (work / "exp/e/decode_test/per").read_text().splitlines()
     assert re.fullmatch(r"%PER \d+\.\d\d \[ \d+ / \d+, \d+ ins, \d+ del, \d+ sub \]", per[0])

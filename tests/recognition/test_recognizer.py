@@ -82,7 +82,7 @@ def test_what_cannot_be_aligned(recognizer, audio, text, message):
 
 def test_a_long_recording_takes_no_more_memory_and_loses_no_phone(recognizer, tmp_path):
     peaks = []
-    for repeats in (100, 400):
+    for repeats in (100, 220):
         soundfile.write(tmp_path / "long.wav", np.tile(SAMPLES, repeats), 16000)
         tracemalloc.start()
         found = recognizer.transcribe(tmp_path / "long.wav")

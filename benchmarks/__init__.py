@@ -1,0 +1,1 @@
+"""Speed, memory and boundary measurements. `docs/performance.md` has the commands."""
