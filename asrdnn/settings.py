@@ -76,6 +76,7 @@ class ModelSettings(Section):
     activation: Literal["sigmoid", "relu", "softplus"]
     layers: int = Field(ge=1, le=64)
     units: int = Field(ge=2, le=16_384)
+    views: int = Field(ge=1, le=25)
 
 
 class PretrainSettings(Section):
@@ -102,6 +103,8 @@ class FinetuneSettings(Section):
     patience: Epochs
     epoch_frames: FrameCap
     batch_size: BatchSize
+    weight_decay: NotNegative
+    neighbours: NotNegative
     wrong_labels: Share
     thinning: Share
 
@@ -111,7 +114,6 @@ class AugmentSettings(Section):
     frequency_warp: Share
     colour: NotNegative
     masks: float = Field(ge=0, le=4)
-    mixup: float = Field(ge=0, le=0.5)
 
 
 class DecodeSettings(Section):

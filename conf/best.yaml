@@ -19,3 +19,7 @@ finetune:
   max_epochs: 30
   epoch_frames:
   batch_size: 3072
+decode:
+  lm_weights: [0.5, 1, 1.5, 2.25, 3.5]
+  insertion_penalties: [-2, 0, 2]
+  prior_scales: [0, 0.4, 0.8]

@@ -33,6 +33,7 @@ model:
   activation: softplus  # sigmoid, relu or softplus
   layers: 3
   units: 512
+  views: 5            # of a convolutional model: warped copies of an utterance, averaged to decode it
 
 pretrain:
   method: revised_rbm # none, rbm, revised_rbm or autoencoder
@@ -57,6 +58,8 @@ finetune:
   patience: 8         # stop after this many epochs with no better dev frame accuracy
   epoch_frames: 300000
   batch_size: 256     # frames
+  weight_decay: 0.3   # of a convolutional model, by AdamW
+  neighbours: 0.5     # of a convolutional model: the weight of predicting the phones before and after
   wrong_labels: 0     # for studies: the share of training frames given a wrong state
   thinning: 0         # for studies: the share of every second phone's training frames to drop
 
@@ -65,7 +68,6 @@ augment:              # of a convolutional model's training chunks; 0 turns one 
   frequency_warp: 0.1
   colour: 0.2         # random smooth filters
   masks: 0.6          # SpecAugment; at 1 a mask is up to 10 frames or 7 bins wide
-  mixup: 0            # the largest share of a second chunk that is mixed in
 
 decode:               # every combination is tried on dev
   lm_weights: [1.5, 2.25, 3, 4.5, 6]

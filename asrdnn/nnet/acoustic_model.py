@@ -42,16 +42,21 @@ class AcousticModel(nn.Module, ABC):
     def utterance_logits(self, features: Floats) -> Tensor:
         """(frames, states) for one utterance's normalised features, of which there are some."""
 
+    def decoding_logits(self, features: Floats) -> Tensor:
+        """The same, where a model can do better by taking longer."""
+        return self.utterance_logits(features)
+
     @abstractmethod
     def learner(self, data: Labelled, config: Config, hardware: Hardware) -> Learner: ...
 
     def initialise(self, data: Labelled, pretrained: Tensors) -> None:
         """Set the starting weights, where they depend on the data."""
 
-    def log_posteriors(self, features: Floats) -> Floats:
+    def log_posteriors(self, features: Floats, quick: bool = False) -> Floats:
         """(frames, states), always computed in float32."""
+        compute = self.utterance_logits if quick else self.decoding_logits
         self.eval()
         with torch.no_grad():
             padded = features if len(features) else np.zeros((1, features.shape[1]), np.float32)
-            logits = self.utterance_logits(padded)[: len(features)]
+            logits = compute(padded)[: len(features)]
             return logits.log_softmax(-1).cpu().numpy()

@@ -20,10 +20,10 @@ def stretched_times(chunks: int, frames: int, most: float) -> Tensor:
     return torch.arange(frames) * torch.exp(torch.empty(chunks, 1).uniform_(-most, most))
 
 
-def warp_frequency(x: Tensor, most: float) -> Tensor:
-    """As a longer or shorter vocal tract would: the middle bins move most."""
+def warp_frequency(x: Tensor, warps: Tensor) -> Tensor:
+    """As a longer or shorter vocal tract would: the middle bins move most. One warp a chunk."""
     bins = torch.arange(x.shape[3], device=x.device)
-    shift = x.new_empty(len(x), 1).uniform_(-most, most) * len(bins) / 2
+    shift = warps * len(bins) / 2
     source = (bins + shift * torch.sin(2.4 * bins / bins[-1])).clamp(0, len(bins) - 1)
     interpolation = (1 - (bins[:, None] - source[:, None, :]).abs()).clamp(min=0)
     return (x.flatten(1, 2) @ interpolation).view_as(x)
@@ -50,4 +50,5 @@ def mask(x: Tensor, strength: float) -> Tensor:
 
 
 def augment(x: Tensor, settings: AugmentSettings) -> Tensor:
-    return mask(colour(warp_frequency(x, settings.frequency_warp), settings.colour), settings.masks)
+    warps = x.new_empty(len(x), 1).uniform_(-settings.frequency_warp, settings.frequency_warp)
+    return mask(colour(warp_frequency(x, warps), settings.colour), settings.masks)

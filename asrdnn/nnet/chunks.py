@@ -8,11 +8,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from asrdnn.arrays import Floats
+from asrdnn.arrays import Floats, Ints
+from asrdnn.hmm.inventory import STATES_PER_PHONE
 from asrdnn.nnet import distributed
 from asrdnn.nnet.acoustic_model import Learner, Tensors
 from asrdnn.nnet.augment import augment, stretched_times
-from asrdnn.nnet.batches import Labelled
+from asrdnn.nnet.batches import UNLABELLED, Labelled
 from asrdnn.nnet.checkpoint import prefixed, under
 from asrdnn.nnet.costs import COSTS
 from asrdnn.nnet.hardware import CPU, Hardware
@@ -20,7 +21,6 @@ from asrdnn.nnet.schedules import chunk_epoch_frames
 from asrdnn.settings import Config
 
 CHUNK_FRAMES = 192
-WEIGHT_DECAY = 0.05
 
 
 class ChunkLearner(Learner):
@@ -29,6 +29,9 @@ class ChunkLearner(Learner):
     ) -> None:
         self._planes, self._data, self._config, self._hardware = planes, data, config, hardware
         self._usable = data.usable()
+        # A run is the frames that one state lasts.
+        self._run_starts = np.flatnonzero(np.diff(data.states, prepend=-2))
+        self._run_starts = self._run_starts[data.states[self._run_starts] != UNLABELLED]
         self._chunks = max(1, config.finetune.batch_size // CHUNK_FRAMES)
         step_frames = self._chunks * CHUNK_FRAMES * distributed.processes()
         drawn = min(chunk_epoch_frames(len(self._usable)), config.finetune.epoch_frames or math.inf)
@@ -39,12 +42,15 @@ class ChunkLearner(Learner):
             devices = None if hardware.device == CPU else [hardware.device]
             self._model = nn.parallel.DistributedDataParallel(model, devices)
         self._optimiser = torch.optim.AdamW(
-            model.parameters(), betas=(0.9, 0.98), weight_decay=WEIGHT_DECAY, fused=True
+            model.parameters(),
+            betas=(0.9, 0.98),
+            weight_decay=config.finetune.weight_decay,
+            fused=True,
         )
         self._cross_entropy = torch.zeros((), device=hardware.device)
 
     def _batch(self) -> tuple[Tensor, Tensor]:
-        """(chunks, frames, dims) and (chunks, frames). Utterances are laid end to end."""
+        """(chunks, frames, dims), and the targets. Utterances are laid end to end."""
         times = stretched_times(self._chunks, CHUNK_FRAMES, self._config.augment.time_stretch)
         start = torch.randint(len(self._usable), (self._chunks, 1))
         before, after, nearest = (
@@ -56,26 +62,35 @@ class ChunkLearner(Learner):
         )
         x = first.lerp(second, times.frac().view(-1, 1)).to(self._hardware.device)
         x = augment(x.view(self._chunks, CHUNK_FRAMES, self._planes, -1), self._config.augment)
-        states = torch.from_numpy(self._data.states[nearest]).to(self._hardware.device, torch.int64)
-        return x.flatten(2), states.view(self._chunks, CHUNK_FRAMES)
+        return x.flatten(2), self._targets(nearest).view(self._chunks, CHUNK_FRAMES, -1)
+
+    def _targets(self, frames: Ints) -> Tensor:
+        """(frames, 3): each frame's state, and the states one phone before and one after."""
+        runs = np.searchsorted(self._run_starts, frames, "right") - 1
+        near = runs[:, None] + [0, -STATES_PER_PHONE, STATES_PER_PHONE]
+        states = self._data.states[self._run_starts.take(near, mode="wrap")]
+        return torch.from_numpy(states).to(self._hardware.device, torch.int64)
 
     def epoch(self, random: np.random.Generator, rates: Floats) -> Iterator[None]:
         torch.manual_seed(int(random.integers(1 << 62)) + distributed.rank())
         self._cross_entropy.zero_()
         settings = self._config.finetune
         for rate in rates.tolist():
-            x, states = self._batch()
-            share = x.new_empty(len(x), 1, 1).uniform_(0, self._config.augment.mixup)
+            x, targets = self._batch()
             with self._hardware.autocast():
-                logits = self._model(x.lerp(x.roll(1, 0), share))
-            log_y = functional.log_softmax(logits.float(), -1)
-            t = torch.zeros_like(log_y).scatter_(2, states[..., None], 1.0)
-            cost = COSTS[settings.cost].value(log_y, t.lerp(t.roll(1, 0), share), settings.tau)
+                logits, neighbour_logits = self._model(x)
+            log_y, states = functional.log_softmax(logits.float(), -1), targets[..., :1]
+            t = torch.zeros_like(log_y).scatter_(2, states, 1.0)
+            cost = COSTS[settings.cost].value(log_y, t, settings.tau).mean()
+            neighbours = targets[:, :: CHUNK_FRAMES // neighbour_logits.shape[1], 1:]
+            cost += settings.neighbours * functional.cross_entropy(
+                neighbour_logits.flatten(0, 2).float(), neighbours.flatten()
+            )
             self._optimiser.param_groups[0]["lr"] = rate
             self._optimiser.zero_grad()
-            cost.mean().backward()
+            cost.backward()
             self._optimiser.step()
-            self._cross_entropy -= log_y.detach().gather(2, states[..., None]).mean() / self.steps
+            self._cross_entropy -= log_y.detach().gather(2, states).mean() / self.steps
             yield
         # Every process must see the same figures, or they would disagree on when to stop.
         distributed.average(

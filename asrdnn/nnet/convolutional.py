@@ -6,6 +6,7 @@ from torch.nn import functional
 
 from asrdnn.arrays import Floats
 from asrdnn.nnet.acoustic_model import AcousticModel, Learner
+from asrdnn.nnet.augment import warp_frequency
 from asrdnn.nnet.batches import Labelled
 from asrdnn.nnet.chunks import ChunkLearner
 from asrdnn.nnet.hardware import Hardware
@@ -14,24 +15,29 @@ from asrdnn.settings import Config, ModelSettings
 STRIDE = 2  # frames; the blocks run at half the frame rate, and each step gives two outputs
 KERNEL = 5
 CHANNELS = (16, 32)
+WIDEST_VIEW = 0.06  # the largest frequency warp among the views of an utterance
+
+
+def _over_time(layer: nn.Module, x: Tensor) -> Tensor:
+    """Apply a 2-D layer to (batch, steps, units). This layout takes oneDNN's fastest path."""
+    maps: Tensor = layer(x[:, :, None].permute(0, 3, 1, 2))
+    return maps.permute(0, 2, 3, 1)[:, :, 0]
 
 
 class _Block(nn.Module):
-    """On (batch, units, 1, steps). As 2-D convolutions these take oneDNN's fastest path."""
-
     def __init__(self, units: int, dropout: float) -> None:
         super().__init__()
-        self.expand = nn.Sequential(
-            nn.Conv2d(units, units, (1, KERNEL), padding="same", groups=units, bias=False),
+        self.context = nn.Sequential(
+            nn.Conv2d(units, units, (KERNEL, 1), padding="same", groups=units, bias=False),
             nn.BatchNorm2d(units),
-            nn.Conv2d(units, 2 * units, 1),
         )
-        self.project = nn.Sequential(nn.Conv2d(units, units, 1), nn.Dropout(dropout))
+        self.gate, self.value, self.project = (nn.Linear(units, units) for _ in range(3))
+        self.dropout = nn.Dropout2d(dropout)  # one mask for a whole chunk costs far less to draw
 
     def forward(self, x: Tensor) -> Tensor:
-        gate, value = self.expand(x).chunk(2, 1)
-        change: Tensor = self.project(functional.silu(gate) * value)
-        return x + change
+        seen = _over_time(self.context, x)
+        change = self.project(functional.silu(self.gate(seen)) * self.value(seen))
+        return x + _over_time(self.dropout, change)
 
 
 class Convolutional(AcousticModel):
@@ -40,30 +46,47 @@ class Convolutional(AcousticModel):
     ) -> None:
         """The features are `planes` side by side: the filterbanks, and any deltas."""
         super().__init__()
-        self.planes, self.states, (narrow, wide) = planes, states, CHANNELS
+        self.planes, self.states, self.views = planes, states, settings.views
+        narrow, wide = CHANNELS
         self.front = nn.Sequential(
-            *(nn.Conv2d(planes, narrow, 5, (2, STRIDE), 2), nn.BatchNorm2d(narrow), nn.ReLU()),
-            *(nn.Conv2d(narrow, wide, 3, (2, 1), 1), nn.BatchNorm2d(wide), nn.ReLU()),
+            *(nn.Conv2d(planes, narrow, 5, (STRIDE, 2), 2), nn.BatchNorm2d(narrow), nn.ReLU()),
+            *(nn.Conv2d(narrow, wide, 3, (1, 2), 1), nn.BatchNorm2d(wide), nn.ReLU()),
         )
         self.blocks = nn.Sequential(
-            nn.Conv2d(wide * -(-dims // planes // 4), settings.units, 1),
+            nn.Linear(wide * -(-dims // planes // 4), settings.units),
             *(_Block(settings.units, dropout) for _ in range(settings.layers)),
-            nn.BatchNorm2d(settings.units),
-            nn.Dropout(dropout),
-            nn.Conv2d(settings.units, STRIDE * states, 1),
+            nn.LayerNorm(settings.units),
         )
+        self.output = nn.Linear(settings.units, STRIDE * states)
+        self.neighbours = nn.Linear(settings.units, 2 * states)
 
-    def forward(self, x: Tensor) -> Tensor:
-        """From (batch, frames, dims) to logits (batch, frames, states)."""
-        image = x.unflatten(2, (self.planes, -1)).permute(0, 2, 3, 1)
+    def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        """From (batch, frames, dims) to the logits of each frame, (batch, frames, states).
+
+        For training, also those of the phones before and after: (batch, steps, 2, states).
+        """
+        image = x.unflatten(2, (self.planes, -1)).transpose(1, 2)
         maps = self.front(image.contiguous(memory_format=torch.channels_last))
-        steps: Tensor = self.blocks(
-            maps.flatten(1, 2)[:, :, None].contiguous(memory_format=torch.channels_last)
-        )
-        return steps[:, :, 0].transpose(1, 2).reshape(len(x), -1, self.states)[:, : x.shape[1]]
+        steps = self.blocks(maps.permute(0, 2, 3, 1).flatten(2))
+        logits = self.output(steps).view(len(x), -1, self.states)[:, : x.shape[1]]
+        return logits, self.neighbours(steps).unflatten(2, (2, -1))
+
+    def _batch_of_one(self, features: Floats) -> Tensor:
+        return torch.from_numpy(features).to(self.output.weight.device)[None]
 
     def utterance_logits(self, features: Floats) -> Tensor:
-        return self.forward(torch.from_numpy(features).to(next(self.parameters()).device)[None])[0]
+        return self.forward(self._batch_of_one(features))[0][0]
+
+    def decoding_logits(self, features: Floats) -> Tensor:
+        """The mean over several warps. Every second one starts a frame early, between the steps."""
+        x = self._batch_of_one(features).unflatten(2, (self.planes, -1))
+        warps = torch.linspace(-WIDEST_VIEW, WIDEST_VIEW, self.views) * (self.views > 1)
+        total = x.new_zeros(len(features), self.states)
+        for index, warp in enumerate(warps.to(x.device)):
+            early = index % STRIDE
+            view = warp_frequency(torch.cat([x[:, :early], x], 1), warp.view(1, 1))
+            total += self.forward(view.flatten(2))[0][0, early:]
+        return total / self.views
 
     def learner(self, data: Labelled, config: Config, hardware: Hardware) -> Learner:
         return ChunkLearner(self, self.planes, data, config, hardware)

@@ -36,7 +36,7 @@ def evaluate(model: AcousticModel, data: Labelled) -> tuple[float, float]:
     cost, right = 0.0, 0
     for index, states in enumerate(np.split(data.states, data.frames.starts[1:-1])):
         if (used := np.flatnonzero(states != UNLABELLED)).size:
-            log_posteriors = model.log_posteriors(data.frames.utterance(index))
+            log_posteriors = model.log_posteriors(data.frames.utterance(index), quick=True)
             cost -= float(log_posteriors[used, states[used]].sum())
             right += int((log_posteriors.argmax(1) == states).sum())
     frames = len(data.usable())

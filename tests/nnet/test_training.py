@@ -11,6 +11,7 @@ from asrdnn.features.frames import Frames
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.nnet import augment
 from asrdnn.nnet.batches import UNLABELLED, Labelled
+from asrdnn.nnet.convolutional import Convolutional
 from asrdnn.nnet.hardware import CPU, Hardware
 from asrdnn.nnet.schedules import rate_shares
 from asrdnn.nnet.spoiled_labels import spoil
@@ -94,8 +95,39 @@ def test_labels_are_spoiled_by_the_share_asked_for():
     )
 
 
-@pytest.mark.parametrize("change", [augment.warp_frequency, augment.colour, augment.mask])
+def warp(x, strength):
+    return augment.warp_frequency(x, torch.full((len(x), 1), strength))
+
+
+@pytest.mark.parametrize("change", [warp, augment.colour, augment.mask])
 def test_an_augmentation_does_nothing_at_zero_and_something_above(change):
     x = torch.randn(4, 50, 2, 40)
     torch.testing.assert_close(change(x, 0), x)
     assert not torch.allclose(change(x, 0.5), x)
+
+
+def convolutional(*overrides):
+    config = made.config("features.deltas=0", *made.CONVOLUTIONAL, *overrides)
+    return Convolutional(config.model, 1, 16, 9, 0), config
+
+
+def test_a_frames_neighbours_are_the_same_state_of_the_phones_around_it():
+    states = np.array([0, 0, 1, 2, 2, 2, 3, 4, 4, 5, UNLABELLED, 6, 7, 7, 8])
+    model, config = convolutional()
+    learner = model.learner(Labelled(Frames.of(np.zeros((15, 16))), states), config, FLOAT32)
+    assert learner._targets(np.array([6, 7, 8, 9])).tolist() == [
+        [3, 0, 6],
+        [4, 1, 7],
+        [4, 1, 7],
+        [5, 2, 8],
+    ]
+
+
+@pytest.mark.parametrize("frames", [0, 1, 2, 7])
+def test_views_change_the_posteriors_and_keep_their_frames(frames):
+    features = TRAIN.frames.utterance(0)[:frames]
+    for views in (1, 5):
+        model, _ = convolutional(f"model.views={views}")
+        averaged, plain = (model.log_posteriors(features, quick) for quick in (False, True))
+        assert averaged.shape == (frames, 9)
+        assert np.allclose(averaged, plain, atol=1e-5) == (views == 1 or not frames)
