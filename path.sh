@@ -12,14 +12,14 @@ asrdnn_is_in() {
 
 asrdnn_install() {
   local python
-  for python in python3 python3.13 python3.12 python3.11 python3.14; do
-    if "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11, 4))' 2>/dev/null; then
+  for python in python3 python3.13 python3.12 python3.11; do
+    if "$python" -c 'import sys; sys.exit(not (3, 11, 4) <= sys.version_info < (3, 14))' 2>/dev/null; then
       "$python" "$ASRDNN_ROOT/steps/install.py" "$ASRDNN_ROOT"
       return
     fi
   done
-  echo "error: asrdnn needs Python 3.11.4 or later, and python3 is $(python3 -V 2>&1)." \
-    "Install a newer one, or put it first on PATH." >&2
+  echo "error: asrdnn needs Python 3.11.4 to 3.13, and python3 is $(python3 -V 2>&1)." \
+    "Install one of those, or put it first on PATH." >&2
   return 1
 }
 

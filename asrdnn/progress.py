@@ -50,6 +50,7 @@ class Estimate:
     """Says once, a few seconds into a long job, how long it will take at the pace so far."""
 
     _AFTER_SECONDS = 5
+    _WORTH_SAYING_SECONDS = 20
 
     def __init__(self, what: str, work: float) -> None:
         self._what, self._left, self._done = what, work, 0.0
@@ -66,4 +67,5 @@ class Estimate:
         if not self._said and elapsed > self._AFTER_SECONDS:
             self._said = True
             left = max(self._left, 0) * elapsed / self._done
-            log.info(f"{self._what} will take about {duration(left)} more, if it runs every epoch")
+            if left > self._WORTH_SAYING_SECONDS:
+                log.info(f"{self._what} will take {duration(left)} more, if it runs every epoch")

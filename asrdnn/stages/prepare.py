@@ -135,7 +135,7 @@ def _count(
     minutes = sum(contents.seconds[each.id] for each in members) / 60
     speakers = len({each.speaker for each in members})
     log.info(
-        f"{name}: {len(members)} utterances, {speakers} speakers, "
+        f"{name}: {len(members)} utterances, {speakers} speaker{'s' * (speakers != 1)}, "
         f"{minutes:.1f} min, {scored} scored phones"
     )
     if not scored:

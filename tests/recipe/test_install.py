@@ -45,7 +45,7 @@ def test_too_old_a_python_is_named(tmp_path):
     (tmp_path / "python3").write_text('#!/bin/sh\n[ "$1" = -V ] && echo Python 3.8.10\nexit 1\n')
     (tmp_path / "python3").chmod(0o755)
     done = run([tmp_path / "run.sh"], 1, PATH=str(tmp_path), ASRDNN_PYTHON="")
-    assert "3.11.4 or later, and python3 is Python 3.8.10" in done.stderr
+    assert "3.11.4 to 3.13, and python3 is Python 3.8.10" in done.stderr
 
 
 def test_an_install_that_did_not_finish_is_begun_again(tmp_path):
