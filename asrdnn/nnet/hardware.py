@@ -29,6 +29,13 @@ def _mkl_leaves_avx512_unused() -> bool:
     return "AMD" in name and torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
+def _give_numba_torchs_threads() -> None:
+    threads = torch.get_num_threads()
+    numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
+    if torch.get_num_threads() != threads:  # starting its pool, numba sets OpenMP to every core
+        torch.set_num_threads(threads)
+
+
 @compiled_parallel
 def _step_and_round(master: Floats, rounded: Ints, step: Ints) -> None:
     # bfloat16 is the upper half of float32, which numba can only reach through the bits.
@@ -103,7 +110,7 @@ class Weights:
     def add(self, step: Tensor) -> None:
         if self.fast is not self.master and self.master.device == CPU:
             bits = [tensor.view(torch.uint16).numpy().ravel() for tensor in (self.fast, step)]
-            numba.set_num_threads(min(torch.get_num_threads(), numba.config.NUMBA_NUM_THREADS))
+            _give_numba_torchs_threads()
             _step_and_round(self.master.numpy().ravel(), bits[0], bits[1])
         else:
             self.master.add_(step)

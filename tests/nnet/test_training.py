@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from dataclasses import replace
 
 import made
@@ -131,3 +133,13 @@ def test_views_change_the_posteriors_and_keep_their_frames(frames):
         averaged, plain = (model.log_posteriors(features, quick) for quick in (False, True))
         assert averaged.shape == (frames, 9)
         assert np.allclose(averaged, plain, atol=1e-5) == (views == 1 or not frames)
+
+
+def test_an_update_leaves_the_number_of_threads_as_the_user_set_it():
+    update = (
+        "import torch; from asrdnn.nnet.hardware import CPU, Hardware, Weights;"
+        "w = Weights(torch.zeros(4, 4), Hardware(CPU, torch.bfloat16)); w.add(w.fast.clone());"
+        "print(torch.get_num_threads())"
+    )
+    limits = made.environment(NUMBA_NUM_THREADS="3")
+    assert subprocess.check_output([sys.executable, "-c", update], env=limits).strip() == b"1"
