@@ -116,7 +116,7 @@ def pretrain(
                 inputs.keep_in_memory(settings.cache_gb)
             for epoch in range(count - left[layer], count):
                 started, random = time.perf_counter(), reseed(config.seed, layer, epoch)
-                rate, momentum = rate_and_momentum(config, epoch)
+                rate, momentum = rate_and_momentum(config, layer, epoch)
                 order = shuffled(every_frame, settings.batch_size, settings.epoch_frames, random)
                 machine.begin_epoch()
                 name = f"layer {layer + 1}, epoch {epoch + 1}/{count}"

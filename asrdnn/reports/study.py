@@ -82,7 +82,8 @@ def _table(page: Page, table: Table, cells: list[_Finished], seeds: int) -> None
             for what, figures in table.published.items()
         }
         rows.append(row | {"diverged": f"{seeds - len(runs)} of {seeds}" * (len(runs) < seeds)})
-    page.table("Results", rows)
+    filled = [column for column in rows[0] if any(row[column] for row in rows)]
+    page.table("Results", [{column: row[column] for column in filled} for row in rows])
     for title, (measure, digits) in measures.items():
         if title == "test PER":
             _plot(page, table, cells)
@@ -136,7 +137,8 @@ def _tests(
         {
             "A": a,
             "B": b,
-            "A minus B, 95% interval": f"{gap.points:+.{digits}f} ± {gap.margin:.{digits}f}",
+            "A minus B, 95% interval": f"{gap.points:+.{digits}f}"
+            + (f" ± {gap.margin:.{digits}f}" if np.isfinite(gap.margin) else ", from one seed"),
             "p": f"{p:.3f}",
             "verdict": f"{b if gap.points > 0 else a} is lower" if p < LEVEL else "within noise",
         }
@@ -189,7 +191,7 @@ def _gradients(page: Page, cells: list[_Finished]) -> None:
             panels[-1, column].set_xlabel("log10 |gradient|; 0 is drawn at -8")
             for layer, seeds in enumerate(zip(*own, strict=True)):
                 values = np.concatenate(seeds)
-                counts, edges = np.histogram(values, 45, (-8, 1))
+                counts, edges = np.histogram(values.clip(-8, 1), 45, (-8, 1))
                 panels[layer, column].stairs(counts / len(values), edges, fill=True)
                 panels[layer, 0].set_ylabel(f"layer {layer + 1} to {layer + 2}")
                 medians = [float(np.median(each[each > -8])) for each in seeds]

@@ -134,5 +134,19 @@ def test_an_auto_encoder_hands_on_a_layer_for_raw_inputs():
 def test_the_papers_schedule():
     paper = ("pretrain.first_epochs=120", "pretrain.upper_epochs=40", "pretrain.rate=0.008")
     assert layer_epochs(made.config(*paper, "model.activation=relu")) == [15, 5]
-    steps = [rate_and_momentum(made.config(*paper), epoch) for epoch in (0, 10, 20, 99)]
+    steps = [rate_and_momentum(made.config(*paper), 1, epoch) for epoch in (0, 10, 20, 99)]
     np.testing.assert_allclose(steps, [(0.008, 0.5), (0.0045, 0.7), (0.001, 0.9), (0.001, 0.9)])
+
+
+@pytest.mark.parametrize("units", list(UNITS))
+def test_upper_layers_learn_at_their_default_rate(units):
+    # Like spliced filterbanks: 1320 values, whose strongest direction has a variance near 260.
+    random = np.random.default_rng(0)
+    mixing = random.normal(size=(80, 1320)) / np.arange(1, 81)[:, None] ** 0.5
+    frames = Frames.of(random.normal(size=(12_000, 80)) @ mixing / np.linalg.norm(mixing, axis=0))
+    config = made.config(
+        *["pretrain.method=rbm", f"model.activation={units}", "normalise.context=0"],
+        *["model.layers=2", "model.units=128", "pretrain.batch_size=256"],
+        *["pretrain.first_epochs=4", "pretrain.upper_epochs=4"],
+    )
+    assert pretrain(frames, config, Hardware(), made.Memory())[1][-1]["reconstruction_error"] < 0.5
