@@ -27,6 +27,12 @@ def _fits_float32(tau: float) -> float:
     return tau
 
 
+def _odd(steps: int) -> int:
+    if steps % 2 == 0:
+        raise ValueError("must be odd")
+    return steps
+
+
 Tau = Annotated[float, AfterValidator(_fits_float32)]
 OrUnset = Annotated[Value | None, BeforeValidator(_unset)]
 Listed = Annotated[tuple[Value, ...], BeforeValidator(_listed)]
@@ -76,6 +82,7 @@ class ModelSettings(Section):
     activation: Literal["sigmoid", "relu", "softplus"]
     layers: int = Field(ge=1, le=64)
     units: int = Field(ge=2, le=16_384)
+    kernel: Annotated[int, Field(ge=1, le=99), AfterValidator(_odd)]
     views: int = Field(ge=1, le=25)
 
 

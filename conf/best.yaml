@@ -9,14 +9,14 @@ align:
   pronunciations: first
 model:
   kind: convolutional
-  layers: 8
-  units: 224
+  layers: 10
+  units: 256
 pretrain:
   method: none
 finetune:
-  dropout: 0.1
+  dropout: 0.15
   schedule: one_cycle
-  max_epochs: 30
+  max_epochs: 70
   epoch_frames:
   batch_size: 3072
 decode:

@@ -33,6 +33,7 @@ model:
   activation: softplus  # sigmoid, relu or softplus
   layers: 3
   units: 512
+  kernel: 15          # of a convolutional model: the steps of 20 ms that each block sees; odd
   views: 5            # of a convolutional model: warped copies of an utterance, averaged to decode it
 
 pretrain:
@@ -58,7 +59,7 @@ finetune:
   patience: 8         # stop after this many epochs with no better dev frame accuracy
   epoch_frames: 300000
   batch_size: 256     # frames
-  weight_decay: 0.3   # of a convolutional model, by AdamW
+  weight_decay: 0.2   # of a convolutional model, by AdamW
   neighbours: 0.5     # of a convolutional model: the weight of predicting the phones before and after
   wrong_labels: 0     # for studies: the share of training frames given a wrong state
   thinning: 0         # for studies: the share of every second phone's training frames to drop

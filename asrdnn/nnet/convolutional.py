@@ -13,7 +13,6 @@ from asrdnn.nnet.hardware import Hardware
 from asrdnn.settings import Config, ModelSettings
 
 STRIDE = 2  # frames; the blocks run at half the frame rate, and each step gives two outputs
-KERNEL = 5
 CHANNELS = (16, 32)
 WIDEST_VIEW = 0.06  # the largest frequency warp among the views of an utterance
 
@@ -25,10 +24,10 @@ def _over_time(layer: nn.Module, x: Tensor) -> Tensor:
 
 
 class _Block(nn.Module):
-    def __init__(self, units: int, dropout: float) -> None:
+    def __init__(self, units: int, kernel: int, dropout: float) -> None:
         super().__init__()
         self.context = nn.Sequential(
-            nn.Conv2d(units, units, (KERNEL, 1), padding="same", groups=units, bias=False),
+            nn.Conv2d(units, units, (kernel, 1), padding="same", groups=units, bias=False),
             nn.BatchNorm2d(units),
         )
         self.gate, self.value, self.project = (nn.Linear(units, units) for _ in range(3))
@@ -54,7 +53,7 @@ class Convolutional(AcousticModel):
         )
         self.blocks = nn.Sequential(
             nn.Linear(wide * -(-dims // planes // 4), settings.units),
-            *(_Block(settings.units, dropout) for _ in range(settings.layers)),
+            *(_Block(settings.units, settings.kernel, dropout) for _ in range(settings.layers)),
             nn.LayerNorm(settings.units),
         )
         self.output = nn.Linear(settings.units, STRIDE * states)

@@ -4,7 +4,7 @@ import math
 
 from asrdnn.settings import Config
 
-_ADAMW_RATE = 0.008
+_ADAMW_RATE = 0.006
 _UNITS = 512  # the width that the next rates are for; a wider layer takes a lower one
 _CE_RATES = {"sigmoid": 0.012, "relu": 0.0012, "softplus": 0.0012}
 # A fresh softmax gives SSE tiny gradients, so it needs many times the rate.
