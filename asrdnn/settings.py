@@ -82,7 +82,7 @@ class ModelSettings(Section):
     activation: Literal["sigmoid", "relu", "softplus"]
     layers: int = Field(ge=1, le=64)
     units: int = Field(ge=2, le=16_384)
-    kernel: Annotated[int, Field(ge=1, le=99), AfterValidator(_odd)]
+    kernel: OrUnset[Annotated[int, Field(ge=1, le=99), AfterValidator(_odd)]]
     views: int = Field(ge=1, le=25)
 
 

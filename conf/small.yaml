@@ -33,7 +33,7 @@ model:
   activation: softplus  # sigmoid, relu or softplus
   layers: 3
   units: 512
-  kernel: 15          # of a convolutional model: the steps of 20 ms that each block sees; odd
+  kernel: auto        # of a convolutional model: each block's width in 20 ms steps; auto suits the corpus
   views: 5            # of a convolutional model: warped copies of an utterance, averaged to decode it
 
 pretrain:

@@ -1,5 +1,7 @@
 """The `best` preset's network: convolutions over frequency and time, then gated residual blocks."""
 
+from bisect import bisect
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -15,6 +17,13 @@ from asrdnn.settings import Config, ModelSettings
 STRIDE = 2  # frames; the blocks run at half the frame rate, and each step gives two outputs
 CHANNELS = (16, 32)
 WIDEST_VIEW = 0.06  # the largest frequency warp among the views of an utterance
+_FRAMES_FOR_A_WIDER_KERNEL = (180_000, 540_000)  # half an hour, and an hour and a half
+
+
+def with_kernel(settings: ModelSettings, frames: int) -> ModelSettings:
+    """Wide context lets a large corpus teach words, and a small one be learned by heart."""
+    kernel = settings.kernel or 3 + 2 * bisect(_FRAMES_FOR_A_WIDER_KERNEL, frames)
+    return settings.model_copy(update={"kernel": kernel})
 
 
 def _over_time(layer: nn.Module, x: Tensor) -> Tensor:
@@ -45,6 +54,8 @@ class Convolutional(AcousticModel):
     ) -> None:
         """The features are `planes` side by side: the filterbanks, and any deltas."""
         super().__init__()
+        if settings.kernel is None:
+            raise ValueError("the kernel is not chosen yet: see with_kernel")
         self.planes, self.states, self.views = planes, states, settings.views
         narrow, wide = CHANNELS
         self.front = nn.Sequential(

@@ -163,8 +163,8 @@ def _plot(page: Page, table: Table, cells: list[_Finished]) -> None:
             axes.scatter(
                 np.repeat(x, list(map(len, pers))),
                 np.concatenate(pers),
-                9,
-                line.get_color(),
+                s=9,
+                color=line.get_color(),
                 alpha=0.5,
             )
         axes.set_xticks(range(len(values)), values)

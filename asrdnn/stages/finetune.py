@@ -18,6 +18,7 @@ from asrdnn.hmm.decoder import log_priors
 from asrdnn.kaldi.archives import read_int_vectors
 from asrdnn.nnet import distributed
 from asrdnn.nnet.batches import UNLABELLED, Labelled
+from asrdnn.nnet.convolutional import with_kernel
 from asrdnn.nnet.hardware import Hardware
 from asrdnn.nnet.spoiled_labels import spoil
 from asrdnn.nnet.training import finetune, kept_epoch
@@ -60,8 +61,9 @@ def run(job: Job) -> None:
     hardware = Hardware.choose(config.device, config.precision)
     train, dev = _training_and_dev(job)
     train = replace(train, states=spoil(train.states, inventory.size, config.finetune, config.seed))
+    shape = with_kernel(config.model, len(train.frames))
     description = Description(
-        config.features, config.normalise, config.model, train.frames.dims, inventory
+        config.features, config.normalise, shape, train.frames.dims, inventory
     )
     pretrained = (
         {} if config.pretrain.method == "none" else load_file(job.inputs["pretrain"] / STACK)

@@ -13,7 +13,7 @@ from asrdnn.features.frames import Frames
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.nnet import augment
 from asrdnn.nnet.batches import UNLABELLED, Labelled
-from asrdnn.nnet.convolutional import Convolutional
+from asrdnn.nnet.convolutional import Convolutional, with_kernel
 from asrdnn.nnet.hardware import CPU, Hardware
 from asrdnn.nnet.schedules import rate_shares
 from asrdnn.nnet.spoiled_labels import spoil
@@ -33,7 +33,7 @@ FLOAT32 = Hardware()
 
 
 def train(*overrides, data=TRAIN, checkpoint=None, hardware=FLOAT32):
-    config = made.config("features.deltas=0", *overrides)
+    config = made.config("features.deltas=0", "model.kernel=5", *overrides)
     description = Description(
         config.features, config.normalise, config.model, 16, Inventory.three_state("ab", "a")
     )
@@ -110,7 +110,7 @@ def test_an_augmentation_does_nothing_at_zero_and_something_above(change):
 
 def convolutional(*overrides):
     config = made.config("features.deltas=0", *made.CONVOLUTIONAL, *overrides)
-    return Convolutional(config.model, 1, 16, 9, 0), config
+    return Convolutional(with_kernel(config.model, 1), 1, 16, 9, 0), config
 
 
 def test_a_frames_neighbours_are_the_same_state_of_the_phones_around_it():
@@ -143,3 +143,10 @@ def test_an_update_leaves_the_number_of_threads_as_the_user_set_it():
     )
     limits = made.environment(NUMBA_NUM_THREADS="3")
     assert subprocess.check_output([sys.executable, "-c", update], env=limits).strip() == b"1"
+
+
+@pytest.mark.parametrize(
+    ("given", "minutes", "kernel"), [("auto", 4, 3), ("auto", 60, 5), ("auto", 150, 7), (9, 4, 9)]
+)
+def test_the_kernel_widens_with_the_corpus_unless_it_is_set(given, minutes, kernel):
+    assert with_kernel(made.config(f"model.kernel={given}").model, 6000 * minutes).kernel == kernel
