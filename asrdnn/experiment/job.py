@@ -23,7 +23,7 @@ from asrdnn.experiment.records import (
     first_changed,
     load_record,
 )
-from asrdnn.experiment.stages import Stage
+from asrdnn.experiment.stages import Stage, source_path
 from asrdnn.progress import log
 from asrdnn.settings import Config
 
@@ -71,8 +71,8 @@ class Job:
             return f"{', '.join(changed)} changed"
         if record.inputs != self._input_digests():
             return "an earlier stage wrote something new"
-        if path := first_changed(record.outputs, self.folder) or first_changed(
-            record.sources, self.work
+        if path := first_changed(record.outputs, self.folder.joinpath) or first_changed(
+            record.sources, self._source_path
         ):
             return f"{path} is missing or was changed"
         try:
@@ -84,10 +84,11 @@ class Job:
     @cached_property
     def _sources(self) -> dict[str, Fingerprint]:
         # The stage itself reports a missing file, together with its other findings.
-        names = self.stage.sources(self.config, self.work)
-        return {
-            name: fingerprint(self.work / name) for name in names if (self.work / name).is_file()
-        }
+        paths = {n: self._source_path(n) for n in self.stage.sources(self.config, self.work)}
+        return {name: fingerprint(path) for name, path in paths.items() if path.is_file()}
+
+    def _source_path(self, name: str) -> Path:
+        return source_path(name, self.work)
 
     @contextmanager
     def locked(self) -> Iterator[None]:

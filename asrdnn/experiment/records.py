@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -30,10 +30,10 @@ def fingerprint(path: Path) -> Fingerprint:
     return {"stat": _signature(path), "sha256": file_digest(path)}
 
 
-def first_changed(recorded: Mapping[str, Fingerprint], folder: Path) -> Path | None:
+def first_changed(recorded: Mapping[str, Fingerprint], find: Callable[[str], Path]) -> Path | None:
     """A recorded file whose content differs now. Only files that were touched are read."""
     for name, known in recorded.items():
-        path = folder / name
+        path = find(name)
         try:
             if _signature(path) != known["stat"] and file_digest(path) != known["sha256"]:
                 return path

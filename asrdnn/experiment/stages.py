@@ -9,7 +9,10 @@ from asrdnn.corpus.kinds import list_corpus
 from asrdnn.corpus.listing import Listing
 from asrdnn.corpus.named import corpus_folder
 from asrdnn.kaldi.locate import alignment_files, feature_files
+from asrdnn.layout import recipe_root
 from asrdnn.settings import Config, DataSettings
+
+_IN_RECIPES = "<recipes>/"
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,9 @@ class Stage:
         }
 
     def sources(self, config: Config, work: Path) -> list[str]:
-        """The user's files that the stage reads, named so that the work directory may move."""
+        """The user's files that the stage reads, named so that the work directory and the
+        installation may move. `source_path` finds them again.
+        """
         files = []
         if self.name == "prepare":
             files = corpus_listing(config.corpus, config.data, work).files()
@@ -43,7 +48,7 @@ class Stage:
             files = feature_files(Path(config.features.scp))
         if self.name == "align" and config.align.source:
             files = alignment_files(config.align).all()
-        return [portable(path, work) for path in files]
+        return [_source_name(path, work) for path in files]
 
     def __str__(self) -> str:
         return f"stage {self.number} ({self.name})"
@@ -51,6 +56,19 @@ class Stage:
 
 def portable(path: Path, work: Path) -> str:
     return str(path).removeprefix(f"{work}/")
+
+
+def _source_name(path: Path, work: Path) -> str:
+    recipes = recipe_root() / "recipes"
+    if path.is_relative_to(recipes):
+        return f"{_IN_RECIPES}{path.relative_to(recipes)}"
+    return portable(path, work)
+
+
+def source_path(name: str, work: Path) -> Path:
+    if name.startswith(_IN_RECIPES):
+        return recipe_root() / "recipes" / name.removeprefix(_IN_RECIPES)
+    return work / name
 
 
 @cache
