@@ -11,7 +11,8 @@ from asrdnn.nnet.hardware import Hardware, Weights
 from asrdnn.nnet.noise import Noise
 
 INITIAL_WEIGHT_SPREAD = 0.01
-SCALE_RATE = 20.0  # at the weights' own rate the scales stay at 1, and the revision does nothing
+SCALE_RATE = 10.0  # at the weights' own rate the scales stay at 1, and the revision does nothing
+LEAST_SCALE = 0.8  # a small scale hides a unit's noise, so scales fall and weights grow without end
 GUARD_RATIO = 2.0
 GUARD_SLOWDOWN = 0.7
 SLOWEST = 1e-3
@@ -122,6 +123,7 @@ class Rbm:
             self.s += self._s_step.mul_(momentum).add_(
                 self.scale_gradient(fired), alpha=SCALE_RATE * rate
             )
+            self.s.clamp_(min=LEAST_SCALE)
 
     def _guard(self, v: Tensor, v_again: Tensor) -> bool:
         """When the reconstruction outgrows the data, shrink the weights, slow down and skip."""

@@ -10,7 +10,7 @@ from asrdnn.nnet.activations import ACTIVATIONS
 from asrdnn.nnet.autoencoder import AutoEncoder, reconstruction_cost
 from asrdnn.nnet.hardware import CPU, Hardware
 from asrdnn.nnet.pretrain import pretrain
-from asrdnn.nnet.rbm import SCALE_RATE, Rbm
+from asrdnn.nnet.rbm import LEAST_SCALE, SCALE_RATE, Rbm
 from asrdnn.nnet.schedules import layer_epochs, rate_and_momentum
 
 RANDOM = np.random.default_rng(0)
@@ -62,7 +62,18 @@ def test_one_update_equals_the_papers_equations(units, revised, first):
     rbm.step(torch.tensor(v).float(), rate, momentum)
     for name, gradient in gradients.items():
         expected = old[name] + momentum * old[f"{name}_step"] + rate * gradient
+        expected = expected.clip(min=LEAST_SCALE) if name == "scale" else expected
         np.testing.assert_allclose(rbm.state()[name], expected, atol=1e-6)
+
+
+def test_hidden_noise_does_not_drive_the_scales_down_without_end():
+    torch.manual_seed(0)
+    v = torch.randn(256, 3) @ torch.randn(3, 12) / 3**0.5
+    rbm = Rbm(v, 32, ACTIVATIONS["softplus"], True, True, 256, Hardware())
+    for _ in range(1500):
+        rbm.step(v, 0.008, 0.9)
+    assert rbm.s.min() == pytest.approx(0.8)
+    assert rbm.reconstruction_error(v) < 0.1
 
 
 def test_the_guard_shrinks_slows_and_skips():
