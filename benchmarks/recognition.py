@@ -24,7 +24,7 @@ def main(folder: Path) -> None:
     audio = {key: experiment.work / path for key, path in read_table(data / "wav.scp").items()}
     said, truth = read_token_table(data / "text"), read_ctm(data / "phones.ctm")
 
-    pooled = {}
+    pooled: dict[str, list[str]] = {}
     for keys in read_token_table(data / "spk2utt").values():
         own = recognizer.for_speaker(audio[key] for key in keys)
         pooled |= {key: own.transcribe(audio[key]).text.split() for key in keys}

@@ -98,7 +98,12 @@ def main(device: str, threads: int, steps: int, rounds: int) -> None:
     )
 
     def finished(work: Work) -> Contender:
-        return timed(lambda: (work(), default.device == CPU or torch.cuda.synchronize()), frames)
+        def to_the_end() -> None:
+            work()
+            if default.device != CPU:
+                torch.cuda.synchronize()
+
+        return timed(to_the_end, frames)
 
     print(f"{default}; torch {torch.__version__}\n")
     finetuning = {

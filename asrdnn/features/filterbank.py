@@ -18,10 +18,19 @@ _PSF_FLOOR = 1e-4  # about 16-bit rounding noise, so that digital silence is no 
 _KALDI_FLOOR = np.finfo(np.float32).eps
 
 
+_psf_mel_weights = cache(psf.get_filterbanks)
+
+
+def _power_spectra(frames: Floats) -> Floats:
+    spectra = np.fft.rfft(frames * np.hamming(WINDOW), FFT_SIZE)
+    powers: Floats = spectra.real**2 + spectra.imag**2
+    return powers
+
+
 def _psf_energies(samples: Floats, bins: int) -> Floats:
-    energies, _ = psf.fbank(
-        samples, SAMPLE_RATE, nfilt=bins, nfft=FFT_SIZE, preemph=PREEMPHASIS, winfunc=np.hamming
-    )
+    """`psf.fbank` with a Hamming window, which would build its filters anew at every call."""
+    frames = sliding_window_view(psf.sigproc.preemphasis(samples, PREEMPHASIS), WINDOW)[::SHIFT]
+    energies = _power_spectra(frames) @ _psf_mel_weights(bins, FFT_SIZE, SAMPLE_RATE).T / FFT_SIZE
     floored: Floats = np.maximum(energies, _PSF_FLOOR)
     return floored
 
@@ -40,9 +49,7 @@ def _kaldi_energies(samples: Floats, bins: int) -> Floats:
     frames = sliding_window_view(samples, WINDOW)[::SHIFT]
     frames = frames - frames.mean(1, keepdims=True)
     frames -= PREEMPHASIS * np.hstack([frames[:, :1], frames[:, :-1]])
-    spectrum = np.fft.rfft(frames * np.hamming(WINDOW), FFT_SIZE)
-    energies = (spectrum.real**2 + spectrum.imag**2) @ _kaldi_mel_weights(bins)
-    floored: Floats = np.maximum(energies, _KALDI_FLOOR)
+    floored: Floats = np.maximum(_power_spectra(frames) @ _kaldi_mel_weights(bins), _KALDI_FLOOR)
     return floored
 
 
@@ -59,16 +66,23 @@ def log_filterbanks(samples: Floats, settings: FeatureSettings) -> Floats:
     return result
 
 
+def _deltas(features: Floats) -> Floats:
+    """`psf.delta` without its loop over frames. The result is shorter by the reach at each end."""
+    offsets = np.arange(-DELTA_REACH, DELTA_REACH + 1.0)
+    windows = sliding_window_view(features.astype(np.float64), len(offsets), axis=0)
+    deltas: Floats = (windows @ offsets / (offsets @ offsets)).astype(np.float32)
+    return deltas
+
+
 def add_deltas(static: Floats, order: int) -> Floats:
     """(frames, dims x (order + 1)), with the edges treated as Kaldi's `add-deltas` does."""
     frames, dims = static.shape
     if not frames:
         return np.zeros((0, dims * (order + 1)), np.float32)
-    margin = DELTA_REACH * order
-    parts = [np.pad(static, ((margin, margin), (0, 0)), "edge")]
+    parts = [np.pad(static, ((DELTA_REACH * order,) * 2, (0, 0)), "edge")]
     for _ in range(order):
-        parts.append(psf.delta(parts[-1], DELTA_REACH))
-    return np.hstack(parts)[margin : margin + frames].astype(np.float32)
+        parts.append(_deltas(parts[-1]))
+    return np.hstack([part[(len(part) - frames) // 2 :][:frames] for part in parts], dtype="f4")
 
 
 def compute_features(samples: Floats, settings: FeatureSettings) -> Floats:

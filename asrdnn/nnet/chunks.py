@@ -67,7 +67,7 @@ class ChunkLearner(Learner):
     def _targets(self, frames: Ints) -> Tensor:
         """(frames, 3): each frame's state, and the states one phone before and one after."""
         runs = np.searchsorted(self._run_starts, frames, "right") - 1
-        near = runs[:, None] + [0, -STATES_PER_PHONE, STATES_PER_PHONE]
+        near: Ints = np.add.outer(runs, [0, -STATES_PER_PHONE, STATES_PER_PHONE])
         states = self._data.states[self._run_starts.take(near, mode="wrap")]
         return torch.from_numpy(states).to(self._hardware.device, torch.int64)
 

@@ -91,7 +91,7 @@ class Convolutional(AcousticModel):
         """The mean over several warps. Every second one starts a frame early, between the steps."""
         x = self._batch_of_one(features).unflatten(2, (self.planes, -1))
         warps = torch.linspace(-WIDEST_VIEW, WIDEST_VIEW, self.views) * (self.views > 1)
-        total = x.new_zeros(len(features), self.states)
+        total: Tensor = x.new_zeros(len(features), self.states)
         for index, warp in enumerate(warps.to(x.device)):
             early = index % STRIDE
             view = warp_frequency(torch.cat([x[:, :early], x], 1), warp.view(1, 1))

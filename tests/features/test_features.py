@@ -75,3 +75,10 @@ def test_stage_2_normalises_by_training_set_or_speaker(corpus, tmp_path, scope):
     train, test = (frames.splice(np.arange(len(frames)), 0) for frames in (train, test))
     np.testing.assert_allclose([train.mean(0), train.std(0) - 1], 0, atol=1e-3)
     assert (np.abs(test.mean(0)).max() < 1e-3) == (scope == "speaker")
+
+
+def test_deltas_are_those_of_python_speech_features():
+    static = np.random.default_rng(0).normal(size=(30, 3)).astype(np.float32)
+    first = psf.delta(static, 2)
+    theirs = np.hstack([static, first, psf.delta(first, 2)])
+    np.testing.assert_allclose(add_deltas(static, 2)[2:-2], theirs[2:-2], atol=1e-6)
