@@ -43,6 +43,12 @@ Share = Annotated[float, Field(ge=0, lt=1)]
 Epochs = Annotated[int, Field(ge=1, le=100_000)]
 BatchSize = Annotated[int, Field(ge=2, le=65_536)]
 FrameCap = OrUnset[Annotated[int, Field(ge=256)]]
+Layers = Annotated[int, Field(ge=1, le=64)]
+Units = Annotated[int, Field(ge=2, le=16_384)]
+Kernel = Annotated[int, Field(ge=1, le=99), AfterValidator(_odd)]
+Channels = Annotated[int, Field(ge=2, le=1024)]
+FrontLayers = Annotated[int, Field(ge=0, le=16)]
+Members = Annotated[int, Field(ge=1, le=32)]
 CostName = Literal["ce", "sse", "exp"]
 
 
@@ -80,9 +86,12 @@ class AlignSettings(Section):
 class ModelSettings(Section):
     kind: Literal["feedforward", "convolutional"]
     activation: Literal["sigmoid", "relu", "softplus"]
-    layers: int = Field(ge=1, le=64)
-    units: int = Field(ge=2, le=16_384)
-    kernel: OrUnset[Annotated[int, Field(ge=1, le=99), AfterValidator(_odd)]]
+    layers: Layers
+    units: Units
+    kernel: Kernel
+    channels: Channels
+    front_layers: FrontLayers
+    members: Members
     views: int = Field(ge=1, le=25)
 
 
@@ -121,6 +130,30 @@ class AugmentSettings(Section):
     frequency_warp: Share
     colour: NotNegative
     masks: float = Field(ge=0, le=4)
+    jumps: Share
+
+
+class ScarceSettings(Section):
+    """Each but `minutes` stands in for the setting of its name in `SCARCE_STANDS_FOR`."""
+
+    minutes: NotNegative
+    layers: OrUnset[Layers]
+    units: OrUnset[Units]
+    kernel: OrUnset[Kernel]
+    channels: OrUnset[Channels]
+    front_layers: OrUnset[FrontLayers]
+    members: OrUnset[Members]
+    dropout: OrUnset[Share]
+    weight_decay: OrUnset[NotNegative]
+    max_epochs: OrUnset[Epochs]
+    jumps: OrUnset[Share]
+
+
+SCARCE_STANDS_FOR = {
+    "model": ("layers", "units", "kernel", "channels", "front_layers", "members"),
+    "finetune": ("dropout", "weight_decay", "max_epochs"),
+    "augment": ("jumps",),
+}
 
 
 class DecodeSettings(Section):
@@ -143,6 +176,7 @@ class Config(Section):
     pretrain: PretrainSettings
     finetune: FinetuneSettings
     augment: AugmentSettings
+    scarce: ScarceSettings
     decode: DecodeSettings
 
     @model_validator(mode="after")
@@ -154,6 +188,19 @@ class Config(Section):
         if self.align.kaldi_model and not self.align.source:
             raise ValueError("align.kaldi_model needs the alignments in align.source")
         return self
+
+    def for_training_set(self, minutes: float) -> Self:
+        """With the values of `scarce` in their places, if the set is that short."""
+        if self.model.kind != "convolutional" or minutes >= self.scarce.minutes:
+            return self
+        given = self.scarce.model_dump(exclude_none=True)
+        sections = {
+            section: getattr(self, section).model_copy(
+                update={name: given[name] for name in names if name in given}
+            )
+            for section, names in SCARCE_STANDS_FOR.items()
+        }
+        return self.model_copy(update=sections)
 
     def flat(self, omit_defaults: bool = False) -> dict[str, Any]:
         """Every setting under its dotted key."""

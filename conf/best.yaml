@@ -19,6 +19,17 @@ finetune:
   max_epochs: 70
   epoch_frames:
   batch_size: 3072
+scarce:  # the network above would learn a few minutes of speech by heart
+  layers: 4
+  units: 128
+  kernel: 3
+  channels: 64
+  front_layers: 3
+  members: 4
+  dropout: 0.35
+  weight_decay: 0.6
+  max_epochs: 26
+  jumps: 0.033
 decode:
   lm_weights: [0.5, 1, 1.5, 2.25, 3.5]
   insertion_penalties: [-2, 0, 2]

@@ -33,8 +33,12 @@ model:
   activation: softplus  # sigmoid, relu or softplus
   layers: 3
   units: 512
-  kernel: auto        # of a convolutional model: each block's width in 20 ms steps; auto suits the corpus
-  views: 5            # of a convolutional model: warped copies of an utterance, averaged to decode it
+  # The rest are of a convolutional model.
+  kernel: 7           # each block's width, in 20 ms steps
+  channels: 32        # of the convolutions over frequency and time
+  front_layers: 0     # more of those convolutions; with any, pooling and dropout follow them
+  members: 1          # networks that learn apart and are averaged
+  views: 5            # warped copies of an utterance, averaged to decode it
 
 pretrain:
   method: revised_rbm # none, rbm, revised_rbm or autoencoder
@@ -69,6 +73,20 @@ augment:              # of a convolutional model's training chunks; 0 turns one 
   frequency_warp: 0.1
   colour: 0.2         # random smooth filters
   masks: 0.6          # SpecAugment; at 1 a mask is up to 10 frames or 7 bins wide
+  jumps: 0            # each frame's chance that the chunk goes on from another place in the corpus
+
+scarce:               # stand in for a convolutional model's settings of these names; empty ones do not
+  minutes: 30         # when the training set is shorter than this
+  layers:
+  units:
+  kernel:
+  channels:
+  front_layers:
+  members:
+  dropout:
+  weight_decay:
+  max_epochs:
+  jumps:
 
 decode:               # every combination is tried on dev
   lm_weights: [1.5, 2.25, 3, 4.5, 6]

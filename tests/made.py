@@ -26,6 +26,7 @@ TINY = [
 ]
 CONVOLUTIONAL = ["model.kind=convolutional", "pretrain.method=none", "finetune.epoch_frames=2304"]
 CONVOLUTIONAL += ["finetune.batch_size=384", "finetune.schedule=one_cycle"]
+ENSEMBLE = [*CONVOLUTIONAL, "model.members=2", "model.front_layers=1", "augment.jumps=0.02"]
 
 
 def speak(seed):

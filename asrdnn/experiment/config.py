@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from asrdnn.errors import AsrdnnError, raise_together
 from asrdnn.experiment.atomic import FORMAT_VERSION, check_version, write_text
 from asrdnn.layout import recipe_root
-from asrdnn.settings import Config, Section
+from asrdnn.settings import SCARCE_STANDS_FOR, Config, Section
 from asrdnn.textfiles import read_text
 
 DEFAULT_PRESET = "small"
@@ -101,6 +101,17 @@ def parse_overrides(overrides: Iterable[str]) -> dict[str, Any]:
     return dotted(pairs, Path(), "--set")
 
 
+def _overridden(base: dict[str, Any], later: Mapping[str, Any]) -> dict[str, Any]:
+    """A value given later holds for every size of corpus, so it unsets its stand-in."""
+    unset = {
+        f"scarce.{name}": ""
+        for section, names in SCARCE_STANDS_FOR.items()
+        for name in names
+        if f"{section}.{name}" in later
+    }
+    return {**base, **unset, **later}
+
+
 def _read_with_bases(path: Path, seen: tuple[Path, ...] = ()) -> dict[str, Any]:
     if path.resolve() in seen:
         raise AsrdnnError(f"{path}: extends itself")
@@ -112,12 +123,13 @@ def _read_with_bases(path: Path, seen: tuple[Path, ...] = ()) -> dict[str, Any]:
     if path.resolve() == (presets / f"{DEFAULT_PRESET}.yaml").resolve():
         return settings
     base = find_yaml(name, presets, path.parent)
-    return _read_with_bases(base, (*seen, path.resolve())) | settings
+    return _overridden(_read_with_bases(base, (*seen, path.resolve())), settings)
 
 
 def load_config(source: str | Path, overrides: Mapping[str, Any] | None = None) -> Config:
     """A preset or a file, with overrides under dotted keys."""
-    flat = _read_with_bases(find_yaml(str(source), recipe_root() / "conf")) | dict(overrides or {})
+    path = find_yaml(str(source), recipe_root() / "conf")
+    flat = _overridden(_read_with_bases(path), overrides or {})
     nested: dict[str, Any] = {}
     for key, value in flat.items():
         section, _, name = key.rpartition(".")

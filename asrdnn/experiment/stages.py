@@ -90,7 +90,7 @@ STAGES = {
         Stage(
             5,
             "finetune",
-            (*_TRAINING, "finetune", "augment"),
+            (*_TRAINING, "finetune", "augment", "scarce"),
             (*_FRAMES, "align", "pretrain"),
             False,
         ),

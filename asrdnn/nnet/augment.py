@@ -20,6 +20,18 @@ def stretched_times(chunks: int, frames: int, most: float) -> Tensor:
     return torch.arange(frames) * torch.exp(torch.empty(chunks, 1).uniform_(-most, most))
 
 
+def jumping_starts(chunks: int, frames: int, corpus: int, chance: float) -> Tensor:
+    """(chunks, frames or 1): a random place in the corpus, which any frame may leave for another.
+
+    No sentence is then heard whole, so a small corpus cannot be learned by heart.
+    """
+    starts = torch.randint(corpus, (chunks, 1))
+    if not chance:
+        return starts
+    jumps = torch.randint(corpus, (chunks, frames)) * (torch.rand(chunks, frames) < chance)
+    return starts + jumps.cumsum(1)
+
+
 def warp_frequency(x: Tensor, warps: Tensor) -> Tensor:
     """As a longer or shorter vocal tract would: the middle bins move most. One warp a chunk."""
     bins = torch.arange(x.shape[3], device=x.device)

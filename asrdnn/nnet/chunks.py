@@ -12,7 +12,7 @@ from asrdnn.arrays import Floats, Ints
 from asrdnn.hmm.inventory import STATES_PER_PHONE
 from asrdnn.nnet import distributed
 from asrdnn.nnet.acoustic_model import Learner, Tensors
-from asrdnn.nnet.augment import augment, stretched_times
+from asrdnn.nnet.augment import augment, jumping_starts, stretched_times
 from asrdnn.nnet.batches import UNLABELLED, Labelled
 from asrdnn.nnet.checkpoint import prefixed, under
 from asrdnn.nnet.costs import COSTS
@@ -32,8 +32,9 @@ class ChunkLearner(Learner):
         # A run is the frames that one state lasts.
         self._run_starts = np.flatnonzero(np.diff(data.states, prepend=-2))
         self._run_starts = self._run_starts[data.states[self._run_starts] != UNLABELLED]
-        self._chunks = max(1, config.finetune.batch_size // CHUNK_FRAMES)
-        step_frames = self._chunks * CHUNK_FRAMES * distributed.processes()
+        each_member = max(1, config.finetune.batch_size // CHUNK_FRAMES)
+        self._chunks = each_member * config.model.members
+        step_frames = each_member * CHUNK_FRAMES * distributed.processes()
         drawn = min(chunk_epoch_frames(len(self._usable)), config.finetune.epoch_frames or math.inf)
         self.steps = math.ceil(drawn / step_frames)
         self.frames = self.steps * step_frames
@@ -51,8 +52,9 @@ class ChunkLearner(Learner):
 
     def _batch(self) -> tuple[Tensor, Tensor]:
         """(chunks, frames, dims), and the targets. Utterances are laid end to end."""
-        times = stretched_times(self._chunks, CHUNK_FRAMES, self._config.augment.time_stretch)
-        start = torch.randint(len(self._usable), (self._chunks, 1))
+        settings = self._config.augment
+        times = stretched_times(self._chunks, CHUNK_FRAMES, settings.time_stretch)
+        start = jumping_starts(self._chunks, CHUNK_FRAMES, len(self._usable), settings.jumps)
         before, after, nearest = (
             self._usable[(start + each.long()).numpy().ravel() % len(self._usable)]
             for each in (times, times + 1, times.round())
@@ -61,7 +63,7 @@ class ChunkLearner(Learner):
             torch.from_numpy(self._data.frames.splice(each, 0)) for each in (before, after)
         )
         x = first.lerp(second, times.frac().view(-1, 1)).to(self._hardware.device)
-        x = augment(x.view(self._chunks, CHUNK_FRAMES, self._planes, -1), self._config.augment)
+        x = augment(x.view(self._chunks, CHUNK_FRAMES, self._planes, -1), settings)
         return x.flatten(2), self._targets(nearest).view(self._chunks, CHUNK_FRAMES, -1)
 
     def _targets(self, frames: Ints) -> Tensor:

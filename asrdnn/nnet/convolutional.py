@@ -1,7 +1,5 @@
 """The `best` preset's network: convolutions over frequency and time, then gated residual blocks."""
 
-from bisect import bisect
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -15,15 +13,7 @@ from asrdnn.nnet.hardware import Hardware
 from asrdnn.settings import Config, ModelSettings
 
 STRIDE = 2  # frames; the blocks run at half the frame rate, and each step gives two outputs
-CHANNELS = (16, 32)
 WIDEST_VIEW = 0.06  # the largest frequency warp among the views of an utterance
-_FRAMES_FOR_A_WIDER_KERNEL = (180_000, 540_000)  # half an hour, and an hour and a half
-
-
-def with_kernel(settings: ModelSettings, frames: int) -> ModelSettings:
-    """Wide context lets a large corpus teach words, and a small one be learned by heart."""
-    kernel = settings.kernel or 3 + 2 * bisect(_FRAMES_FOR_A_WIDER_KERNEL, frames)
-    return settings.model_copy(update={"kernel": kernel})
 
 
 def _over_time(layer: nn.Module, x: Tensor) -> Tensor:
@@ -48,22 +38,35 @@ class _Block(nn.Module):
         return x + _over_time(self.dropout, change)
 
 
-class Convolutional(AcousticModel):
-    def __init__(
-        self, settings: ModelSettings, planes: int, dims: int, states: int, dropout: float
-    ) -> None:
-        """The features are `planes` side by side: the filterbanks, and any deltas."""
+class _FrontLayer(nn.Module):
+    def __init__(self, channels: int) -> None:
         super().__init__()
-        if settings.kernel is None:
-            raise ValueError("the kernel is not chosen yet: see with_kernel")
-        self.planes, self.states, self.views = planes, states, settings.views
-        narrow, wide = CHANNELS
+        convolution = nn.Conv2d(channels, channels, 3, padding="same", bias=False)
+        self.change = nn.Sequential(convolution, nn.BatchNorm2d(channels), nn.ReLU())
+
+    def forward(self, x: Tensor) -> Tensor:
+        change: Tensor = self.change(x)
+        return x + change
+
+
+class _Member(nn.Module):
+    def __init__(
+        self, settings: ModelSettings, planes: int, bins: int, states: int, dropout: float
+    ) -> None:
+        super().__init__()
+        self.planes, self.states = planes, states
+        narrow, wide, bands = settings.channels // 2, settings.channels, -(-bins // 4)
         self.front = nn.Sequential(
             *(nn.Conv2d(planes, narrow, 5, (STRIDE, 2), 2), nn.BatchNorm2d(narrow), nn.ReLU()),
             *(nn.Conv2d(narrow, wide, 3, (1, 2), 1), nn.BatchNorm2d(wide), nn.ReLU()),
+            *(_FrontLayer(wide) for _ in range(settings.front_layers)),
         )
+        if settings.front_layers:
+            self.front.append(nn.MaxPool2d((1, 2), ceil_mode=True))
+            bands = -(-bands // 2)
+        self.front_dropout = nn.Dropout2d(dropout if settings.front_layers else 0)
         self.blocks = nn.Sequential(
-            nn.Linear(wide * -(-dims // planes // 4), settings.units),
+            nn.Linear(wide * bands, settings.units),
             *(_Block(settings.units, settings.kernel, dropout) for _ in range(settings.layers)),
             nn.LayerNorm(settings.units),
         )
@@ -77,15 +80,39 @@ class Convolutional(AcousticModel):
         """
         image = x.unflatten(2, (self.planes, -1)).transpose(1, 2)
         maps = self.front(image.contiguous(memory_format=torch.channels_last))
-        steps = self.blocks(maps.permute(0, 2, 3, 1).flatten(2))
+        steps = self.blocks(_over_time(self.front_dropout, maps.permute(0, 2, 3, 1).flatten(2)))
         logits = self.output(steps).view(len(x), -1, self.states)[:, : x.shape[1]]
         return logits, self.neighbours(steps).unflatten(2, (2, -1))
 
+
+class Convolutional(AcousticModel):
+    """One network, or several that learn apart and decode by their mean."""
+
+    def __init__(
+        self, settings: ModelSettings, planes: int, dims: int, states: int, dropout: float
+    ) -> None:
+        """The features are `planes` side by side: the filterbanks, and any deltas."""
+        super().__init__()
+        self.planes, self.states, self.views = planes, states, settings.views
+        self.members = nn.ModuleList(
+            _Member(settings, planes, dims // planes, states, dropout)
+            for _ in range(settings.members)
+        )
+
+    def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        """For training: each member takes its own share of the batch."""
+        shares = zip(self.members, x.chunk(len(self.members)), strict=True)
+        logits, neighbours = zip(*(member(own) for member, own in shares), strict=True)
+        return torch.cat(logits), torch.cat(neighbours)
+
+    def _mean_logits(self, x: Tensor) -> Tensor:
+        return torch.cat([member(x)[0] for member in self.members]).mean(0)
+
     def _batch_of_one(self, features: Floats) -> Tensor:
-        return torch.from_numpy(features).to(self.output.weight.device)[None]
+        return torch.from_numpy(features).to(next(self.parameters()).device)[None]
 
     def utterance_logits(self, features: Floats) -> Tensor:
-        return self.forward(self._batch_of_one(features))[0][0]
+        return self._mean_logits(self._batch_of_one(features))
 
     def decoding_logits(self, features: Floats) -> Tensor:
         """The mean over several warps. Every second one starts a frame early, between the steps."""
@@ -95,7 +122,7 @@ class Convolutional(AcousticModel):
         for index, warp in enumerate(warps.to(x.device)):
             early = index % STRIDE
             view = warp_frequency(torch.cat([x[:, :early], x], 1), warp.view(1, 1))
-            total += self.forward(view.flatten(2))[0][0, early:]
+            total += self._mean_logits(view.flatten(2))[early:]
         return total / self.views
 
     def learner(self, data: Labelled, config: Config, hardware: Hardware) -> Learner:

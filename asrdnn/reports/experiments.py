@@ -147,7 +147,7 @@ def _filters(page: Page, experiment: Experiment) -> None:
     config = experiment.config
     with safe_open(experiment.folder / "model.safetensors", "numpy") as stored:
         if config.model.kind == "convolutional":
-            filters = stored.get_tensor("network.front.0.weight")[:, 0]
+            filters = stored.get_tensor("network.members.0.front.0.weight")[:, 0]
         else:
             weight = stored.get_tensor("network.layers.0.weight")
             planes = weight.reshape(

@@ -14,11 +14,11 @@ from asrdnn.experiment.job import Job
 from asrdnn.experiment.model_files import BIGRAM, LEXICON, Description, TrainedModel
 from asrdnn.experiment.normalised import normalised_frames
 from asrdnn.experiment.outputs import read_inventory, training_statistics, write_rows
+from asrdnn.features.framing import FRAMES_PER_SECOND
 from asrdnn.hmm.decoder import log_priors
 from asrdnn.kaldi.archives import read_int_vectors
 from asrdnn.nnet import distributed
 from asrdnn.nnet.batches import UNLABELLED, Labelled
-from asrdnn.nnet.convolutional import with_kernel
 from asrdnn.nnet.hardware import Hardware
 from asrdnn.nnet.spoiled_labels import spoil
 from asrdnn.nnet.training import finetune, kept_epoch
@@ -61,9 +61,11 @@ def run(job: Job) -> None:
     hardware = Hardware.choose(config.device, config.precision)
     train, dev = _training_and_dev(job)
     train = replace(train, states=spoil(train.states, inventory.size, config.finetune, config.seed))
-    shape = with_kernel(config.model, len(train.frames))
+    config = config.for_training_set(len(train.frames) / FRAMES_PER_SECOND / 60)
+    if config != job.config:
+        log.info(f"under {config.scarce.minutes:g} minutes of speech: the `scarce` settings apply")
     description = Description(
-        config.features, config.normalise, shape, train.frames.dims, inventory
+        config.features, config.normalise, config.model, train.frames.dims, inventory
     )
     pretrained = (
         {} if config.pretrain.method == "none" else load_file(job.inputs["pretrain"] / STACK)

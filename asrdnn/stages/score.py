@@ -37,11 +37,8 @@ def run(job: Job) -> None:
         errors = count_errors(
             [(phones, scored["hyp"][key]) for key, phones in scored["ref"].items()]
         )
-        if (
-            subset == "dev"
-            and errors.per > HOPELESS_PER
-            and job.config.finetune.max_epochs > FEW_EPOCHS
-        ):
+        cut_short = job.config.for_training_set(0).finetune.max_epochs <= FEW_EPOCHS
+        if subset == "dev" and errors.per > HOPELESS_PER and not cut_short:
             raise TrainingDiverged(
                 f"the model learned nothing: dev PER is {errors.per:.1f}%. Change finetune.rate, "
                 "or check that the transcripts belong to the audio"

@@ -39,6 +39,7 @@ def _training_frames(corpus: str, data: DataSettings, work: Path) -> int:
 
 def _operations(config: Config, frames: int) -> tuple[float, float]:
     """Of pre-training, at five products a weight, and of fine-tuning, at three."""
+    config = config.for_training_set(frames / FRAMES_PER_SECOND / 60)
     model, features = config.model, config.features
     inputs = (2 * config.normalise.context + 1) * features.bins * (features.deltas + 1)
     weights = [inputs * model.units, *[model.units**2] * (model.layers - 1)]
@@ -48,7 +49,9 @@ def _operations(config: Config, frames: int) -> tuple[float, float]:
         * np.dot(layer_epochs(config), weights)
     )
     if model.kind == "convolutional":
-        frames, weights = chunk_epoch_frames(frames), [3 * model.units**2] * model.layers
+        front = 9 * model.channels**2 * features.bins // 4 * (model.front_layers + 1)
+        frames = chunk_epoch_frames(frames)
+        weights = [(front + 3 * model.units**2 * model.layers) * model.members]
     drawn = min(frames, config.finetune.epoch_frames or frames) * config.finetune.max_epochs
     return pretraining * (config.pretrain.method != "none"), 6.0 * drawn * (
         sum(weights) + model.units * _STATES

@@ -5,6 +5,7 @@ import pytest
 from asrdnn import AsrdnnError
 from asrdnn.experiment.config import load_config, parse_overrides, save_config
 from asrdnn.experiment.directory import check_name, default_name
+from asrdnn.settings import SCARCE_STANDS_FOR
 
 CLEAN = "extends: paper\nfinetune:\n  rate: 1e-3\ndata:\n  dev_speakers: [007, 19]\n"
 
@@ -79,3 +80,21 @@ def test_different_overrides_get_different_names():
     values = ["a,b", "a b", "a_b", "x" * 200, "x" * 201]
     names = {check_name(default_name("demo", "small", {"k": value})) for value in values}
     assert len(names) == len(values)
+
+
+def test_scarce_values_stand_in_on_a_short_training_set_alone():
+    best = load_config("best")
+    short, long = best.for_training_set(29), best.for_training_set(30)
+    assert long == best
+    for section, names in SCARCE_STANDS_FOR.items():
+        for name in names:
+            assert short.flat()[f"{section}.{name}"] == best.flat()[f"scarce.{name}"]
+
+
+def test_what_the_user_sets_holds_on_a_short_training_set_too(tmp_path):
+    (tmp_path / "mine.yaml").write_text("extends: best\nmodel:\n  units: 96\n")
+    config = load_config(tmp_path / "mine.yaml", {"finetune.max_epochs": "2"})
+    save_config(tmp_path / "saved.yaml", config)
+    short = load_config(tmp_path / "saved.yaml").for_training_set(4)
+    assert (short.model.units, short.finetune.max_epochs) == (96, 2)
+    assert short.model.members == config.scarce.members != config.model.members

@@ -13,7 +13,7 @@ from asrdnn.features.frames import Frames
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.nnet import augment
 from asrdnn.nnet.batches import UNLABELLED, Labelled
-from asrdnn.nnet.convolutional import Convolutional, with_kernel
+from asrdnn.nnet.convolutional import Convolutional
 from asrdnn.nnet.hardware import CPU, Hardware
 from asrdnn.nnet.schedules import rate_shares
 from asrdnn.nnet.spoiled_labels import spoil
@@ -52,7 +52,11 @@ def test_every_unit_and_cost_learns_at_its_default_rate(units, cost):
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
-@pytest.mark.parametrize("kind", [[], made.CONVOLUTIONAL], ids=["feedforward", "convolutional"])
+@pytest.mark.parametrize(
+    "kind",
+    [[], made.CONVOLUTIONAL, made.ENSEMBLE],
+    ids=["feedforward", "convolutional", "ensemble"],
+)
 def test_a_stopped_run_learns_and_ends_the_same(kind, dtype):
     checkpoint, hardware = made.Memory(stop_after=2), Hardware(CPU, dtype)
     with pytest.raises(KeyboardInterrupt):
@@ -110,7 +114,7 @@ def test_an_augmentation_does_nothing_at_zero_and_something_above(change):
 
 def convolutional(*overrides):
     config = made.config("features.deltas=0", *made.CONVOLUTIONAL, *overrides)
-    return Convolutional(with_kernel(config.model, 1), 1, 16, 9, 0), config
+    return Convolutional(config.model, 1, 16, 9, 0), config
 
 
 def test_a_frames_neighbours_are_the_same_state_of_the_phones_around_it():
@@ -145,8 +149,17 @@ def test_an_update_leaves_the_number_of_threads_as_the_user_set_it():
     assert subprocess.check_output([sys.executable, "-c", update], env=limits).strip() == b"1"
 
 
-@pytest.mark.parametrize(
-    ("given", "minutes", "kernel"), [("auto", 4, 3), ("auto", 60, 5), ("auto", 150, 7), (9, 4, 9)]
-)
-def test_the_kernel_widens_with_the_corpus_unless_it_is_set(given, minutes, kernel):
-    assert with_kernel(made.config(f"model.kernel={given}").model, 6000 * minutes).kernel == kernel
+def test_a_chunk_jumps_as_often_as_asked():
+    torch.manual_seed(0)
+    jumped = augment.jumping_starts(100, 200, 10**6, 0.05).diff() != 0
+    assert jumped.float().mean() == pytest.approx(0.05, abs=0.005)
+    assert augment.jumping_starts(100, 200, 10**6, 0).shape == (100, 1)
+
+
+def test_members_learn_from_their_own_chunks_and_decode_by_their_mean():
+    model, _ = convolutional("model.members=2", "model.views=1")
+    x = torch.randn(2, 8, 16)
+    first, second = (member(x)[0] for member in model.eval().members)
+    assert not torch.allclose(first, second)
+    torch.testing.assert_close(model(x)[0], torch.stack([first[0], second[1]]))
+    torch.testing.assert_close(model.decoding_logits(x[0].numpy()), (first[0] + second[0]) / 2)
