@@ -131,6 +131,7 @@ class AugmentSettings(Section):
     colour: NotNegative
     masks: float = Field(ge=0, le=4)
     jumps: Share
+    noise: NotNegative
 
 
 class ScarceSettings(Section):
@@ -147,12 +148,13 @@ class ScarceSettings(Section):
     weight_decay: OrUnset[NotNegative]
     max_epochs: OrUnset[Epochs]
     jumps: OrUnset[Share]
+    noise: OrUnset[NotNegative]
 
 
 SCARCE_STANDS_FOR = {
     "model": ("layers", "units", "kernel", "channels", "front_layers", "members"),
     "finetune": ("dropout", "weight_decay", "max_epochs"),
-    "augment": ("jumps",),
+    "augment": ("jumps", "noise"),
 }
 
 

@@ -28,8 +28,9 @@ scarce:  # the network above would learn a few minutes of speech by heart
   members: 4
   dropout: 0.35
   weight_decay: 0.6
-  max_epochs: 26
+  max_epochs: 28
   jumps: 0.033
+  noise: 0.2
 decode:
   lm_weights: [0.5, 1, 1.5, 2.25, 3.5]
   insertion_penalties: [-2, 0, 2]

@@ -74,6 +74,7 @@ augment:              # of a convolutional model's training chunks; 0 turns one 
   colour: 0.2         # random smooth filters
   masks: 0.6          # SpecAugment; at 1 a mask is up to 10 frames or 7 bins wide
   jumps: 0            # each frame's chance that the chunk goes on from another place in the corpus
+  noise: 0            # the spread of smooth noise added to the normalised filterbanks
 
 scarce:               # stand in for a convolutional model's settings of these names; empty ones do not
   minutes: 30         # when the training set is shorter than this
@@ -87,6 +88,7 @@ scarce:               # stand in for a convolutional model's settings of these n
   weight_decay:
   max_epochs:
   jumps:
+  noise:
 
 decode:               # every combination is tried on dev
   lm_weights: [1.5, 2.25, 3, 4.5, 6]

@@ -7,12 +7,14 @@ import math
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from asrdnn.settings import AugmentSettings
 
 _COLOURS = 5  # the smoothest shapes that a change of microphone or room gives a spectrum
 _WIDEST_MASK = {1: 10, 3: 7}  # by axis: frames, and bins
 _MASKS_AN_AXIS = 2
+_NOISE_GRAIN = 4  # frames and bins; a convolution would average finer noise away
 
 
 def stretched_times(chunks: int, frames: int, most: float) -> Tensor:
@@ -61,6 +63,16 @@ def mask(x: Tensor, strength: float) -> Tensor:
     return x
 
 
+def add_noise(x: Tensor, spread: float) -> Tensor:
+    if not spread:
+        return x
+    chunks, frames, planes, bins = x.shape
+    coarse = x.new_empty(chunks, planes, frames // _NOISE_GRAIN, bins // _NOISE_GRAIN)
+    smooth = functional.interpolate(coarse.normal_(0, spread), (frames, bins), mode="bilinear")
+    return x + smooth.transpose(1, 2)
+
+
 def augment(x: Tensor, settings: AugmentSettings) -> Tensor:
     warps = x.new_empty(len(x), 1).uniform_(-settings.frequency_warp, settings.frequency_warp)
-    return mask(colour(warp_frequency(x, warps), settings.colour), settings.masks)
+    x = mask(colour(warp_frequency(x, warps), settings.colour), settings.masks)
+    return add_noise(x, settings.noise)

@@ -105,7 +105,7 @@ def warp(x, strength):
     return augment.warp_frequency(x, torch.full((len(x), 1), strength))
 
 
-@pytest.mark.parametrize("change", [warp, augment.colour, augment.mask])
+@pytest.mark.parametrize("change", [warp, augment.colour, augment.mask, augment.add_noise])
 def test_an_augmentation_does_nothing_at_zero_and_something_above(change):
     x = torch.randn(4, 50, 2, 40)
     torch.testing.assert_close(change(x, 0), x)
