@@ -16,7 +16,7 @@ def _contender(folder: Path, prototype: list[str], threads: int, *command: str) 
 
     def contender() -> float:
         said = run(folder, *command, "/dev/null", threads=threads)
-        return float(re.findall(r"(?:processing |fps ?)([\d.e+]+)", said)[-1])
+        return float(re.findall(r"(?:processing|fps) ?([\d.e+]+)", said)[-1])
 
     return contender
 

@@ -86,7 +86,7 @@ def our_rbm(data: Labelled, hardware: Hardware, unit: str, revised: bool) -> Wor
 @click.command(help=__doc__)
 @click.option("--device", type=click.Choice(["cpu", "cuda"]), default="cpu")
 @click.option("--threads", default=2)
-@click.option("--steps", default=32, help="In a round. Use some thousands on a card.")
+@click.option("--steps", default=96, help="In a round. Use some thousands on a card.")
 @click.option("--rounds", default=3)
 def main(device: str, threads: int, steps: int, rounds: int) -> None:
     torch.set_num_threads(threads)

@@ -37,7 +37,8 @@ def write_for_kaldi(graph: Graph, states: int, folder: Path) -> None:
 @click.command(help=__doc__)
 @click.argument("folder", metavar="EXP", type=click.Path(resolve_path=True, path_type=Path))
 @click.option("--rounds", default=5)
-def main(folder: Path, rounds: int) -> None:
+@click.option("--beam", default=16.0, help="Kaldi's.")
+def main(folder: Path, rounds: int, beam: float) -> None:
     inventory, weights = TrainedModel.load(folder).description.inventory, load_weights(folder)
     bigram, archive = read_arpa(folder / BIGRAM), folder / "decode_test" / "loglikes.ark"
     graph, _ = recognition_graph(inventory, bigram, weights.lm_weight, weights.insertion_penalty)
@@ -50,13 +51,13 @@ def main(folder: Path, rounds: int) -> None:
         scratch = Path(name)
 
         def kaldi() -> float:
-            command = ("decode-faster-mapped", "--acoustic-scale=1", "mdl", "graph.fst")
-            said = run(scratch, *command, f"ark:{archive}", "ark,t:hyp")
+            command = ("decode-faster-mapped", "--acoustic-scale=1", f"--beam={beam}")
+            said = run(scratch, *command, "mdl", "graph.fst", f"ark:{archive}", "ark,t:hyp")
             return 1 / float(re.findall(r"frames/sec is ([\d.e-]+)", said)[-1])
 
         if has_kaldi():
             write_for_kaldi(graph, inventory.size, scratch)
-            contenders["Kaldi, beam 16"] = kaldi
+            contenders[f"Kaldi, beam {beam:g}"] = kaldi
         race("x real time", contenders, rounds)
         if len(contenders) > 1:
             same = [
