@@ -51,4 +51,5 @@ def rbm(folder: Path, inputs: int, units: int, frames: int, threads: int) -> Con
     )
     options = ("--use-gpu=no", "--minibatch-size=256", "--learn-rate=0.001", "--num-iters=1")
     files = ("start.nnet", "ark:feats.ark")
-    return _contender(folder, [prototype], threads, "rbm-train-cd1-frmshuff", *options, *files)
+    program = ("rbm-train-cd1-frmshuff", f"--max-frames={frames}")  # or it skips our one long entry
+    return _contender(folder, [prototype], threads, *program, *options, *files)

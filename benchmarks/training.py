@@ -88,7 +88,8 @@ def our_rbm(data: Labelled, hardware: Hardware, unit: str, revised: bool) -> Wor
 @click.option("--threads", default=2)
 @click.option("--steps", default=96, help="In a round. Use some thousands on a card.")
 @click.option("--rounds", default=3)
-def main(device: str, threads: int, steps: int, rounds: int) -> None:
+@click.option("--only", type=click.Choice(["finetuning", "rbm"]))
+def main(device: str, threads: int, steps: int, rounds: int, only: str | None) -> None:
     torch.set_num_threads(threads)
     default, single = (Hardware.choose(device, precision) for precision in ("auto", "float32"))
     frames, random = steps * BATCH, np.random.default_rng(0)
@@ -125,8 +126,10 @@ def main(device: str, threads: int, steps: int, rounds: int) -> None:
             rbms["Kaldi, standard sigmoid"] = kaldi_nnet.rbm(
                 Path(second), SIZES[0], SIZES[1], frames, threads
             )
-        race("fine-tuning, frames/s", finetuning, rounds)
-        race("first RBM, frames/s", rbms, rounds)
+        if only != "rbm":
+            race("fine-tuning, frames/s", finetuning, rounds)
+        if only != "finetuning":
+            race("first RBM, frames/s", rbms, rounds)
 
 
 if __name__ == "__main__":
