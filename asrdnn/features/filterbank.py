@@ -22,8 +22,11 @@ _psf_mel_weights = cache(psf.get_filterbanks)
 
 
 def _power_spectra(frames: Floats) -> Floats:
-    spectra = np.fft.rfft(frames * np.hamming(WINDOW), FFT_SIZE)
-    powers: Floats = spectra.real**2 + spectra.imag**2
+    padded = np.zeros((len(frames), FFT_SIZE))  # numpy's own padding is slower
+    np.multiply(frames, np.hamming(WINDOW), out=padded[:, :WINDOW])
+    parts = np.fft.rfft(padded).view(np.float64)
+    parts *= parts
+    powers: Floats = parts[:, ::2] + parts[:, 1::2]
     return powers
 
 
