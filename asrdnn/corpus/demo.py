@@ -35,13 +35,14 @@ _ESPEAK_TO_TIMIT = """
 """
 _TIMIT_PHONES = {
     name: phones.split("+") for name, phones in (p.split("=") for p in _ESPEAK_TO_TIMIT.split())
-}
+} | {";": []}  # a glide between two vowels, which TIMIT does not label
+_STRESS_MARKS = "',"
 
 
 def _labels(phonemes: list[tuple[int, str]], scale: float, length: int) -> str:
     starts: list[tuple[int, str]] = [(0, TIMIT_SILENCE)]
     for (sample, name), (following, _) in pairwise(phonemes):
-        phones = ["pau"] if name.startswith("_") else _TIMIT_PHONES.get(name, [])
+        phones = ["pau"] if name.startswith("_") else _TIMIT_PHONES[name.lstrip(_STRESS_MARKS)]
         for index, phone in enumerate(phones if following > sample else []):
             start = sample + (following - sample) * index / len(phones)
             starts.append((_PAUSE + round(start * scale), phone))

@@ -91,6 +91,13 @@ def test_the_demo_is_the_same_each_time_and_passes_timits_checks(tmp_path):
     )
     assert len(first) == 480
     assert first == second
+    said = {
+        text.read_text().split(maxsplit=2)[2]: text.with_suffix(".PHN").read_text().split()[2::3]
+        for text in (tmp_path / "a").rglob("SI*.TXT")
+    }
+    assert " ".join(said["one yellow child joined few feathers outside\n"]) == (
+        "h# w ah n y eh l ow ch ay l d jh oy n d f y uw f eh dh axr z aw t s ay d h#"
+    )
 
 
 def test_without_its_extra_the_demo_names_the_install_command(tmp_path, monkeypatch):
