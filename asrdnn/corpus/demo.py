@@ -33,7 +33,7 @@ _ESPEAK_TO_TIMIT = """
     tS=ch dZ=jh T=th D=dh S=sh Z=zh N=ng h=hh j=y r-=r t#=dx t2=t ?=q n-=en l#=l
     p=p b=b t=t d=d k=k g=g f=f v=v s=s z=z m=m n=n l=l r=r w=w
 """
-_TIMIT_PHONES = {
+_TIMIT_PHONES: dict[str, list[str]] = {
     name: phones.split("+") for name, phones in (p.split("=") for p in _ESPEAK_TO_TIMIT.split())
 } | {";": []}  # a glide between two vowels, which TIMIT does not label
 _STRESS_MARKS = "',"
