@@ -40,6 +40,10 @@ def progress(items: Collection[Item], what: str, unit: str) -> Iterable[Item]:
     return tqdm(items, desc=what, unit=unit, leave=False, disable=hidden, delay=0.5)
 
 
+def counted(count: int, thing: str) -> str:
+    return f"{count} {thing}" if count == 1 else f"{count} {thing}s"
+
+
 def duration(seconds: float) -> str:
     if seconds < 90:
         return f"{seconds:.0f} s"

@@ -5,14 +5,17 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from asrdnn.features.framing import FRAMES_PER_SECOND
+
 Value = TypeVar("Value")
 
 FEW_EPOCHS = 5  # a run cut to this many is warned, not stopped, if it learns nothing
 SMALLEST_TAU = 0.025  # exp(2 / tau) overflows float32 below about 0.023
+UNSET_SPELLINGS = ("", "~", "null", "auto")
 
 
 def _unset(value: Any) -> Any:
-    return None if value in ("", "~", "null", "auto") else value
+    return None if value in UNSET_SPELLINGS else value
 
 
 def _listed(value: Any) -> Any:
@@ -135,7 +138,7 @@ class AugmentSettings(Section):
 
 
 class ScarceSettings(Section):
-    """Each but `minutes` stands in for the setting of its name in `SCARCE_STANDS_FOR`."""
+    """Each but `minutes` stands in for the model, finetune or augment setting of its name."""
 
     minutes: NotNegative
     layers: OrUnset[Layers]
@@ -152,9 +155,12 @@ class ScarceSettings(Section):
 
 
 SCARCE_STANDS_FOR = {
-    "model": ("layers", "units", "kernel", "channels", "front_layers", "members"),
-    "finetune": ("dropout", "weight_decay", "max_epochs"),
-    "augment": ("jumps", "noise"),
+    section: [name for name in ScarceSettings.model_fields if name in settings.model_fields]
+    for section, settings in (
+        ("model", ModelSettings),
+        ("finetune", FinetuneSettings),
+        ("augment", AugmentSettings),
+    )
 }
 
 
@@ -191,8 +197,9 @@ class Config(Section):
             raise ValueError("align.kaldi_model needs the alignments in align.source")
         return self
 
-    def for_training_set(self, minutes: float) -> Self:
+    def for_training_set(self, frames: int) -> Self:
         """With the values of `scarce` in their places, if the set is that short."""
+        minutes = frames / FRAMES_PER_SECOND / 60
         if self.model.kind != "convolutional" or minutes >= self.scarce.minutes:
             return self
         given = self.scarce.model_dump(exclude_none=True)

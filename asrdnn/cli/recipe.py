@@ -1,19 +1,14 @@
 """`asrdnn run`, `init` and `study`."""
 
-import os
 from pathlib import Path
 
 import click
 
+from asrdnn.cli.options import FOLDER, work_option
+from asrdnn.experiment.supervisor import usable_cores
+
 STAGE = click.IntRange(0, 7)
 STAGE.name = "stage"
-work_option = click.option(
-    "--work",
-    type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
-    default=".",
-    metavar="DIR",
-    help="Where data, experiments and results go.  [default: .]",
-)
 _corpus_option = click.option(
     "--corpus",
     metavar="PATH",
@@ -28,15 +23,11 @@ _set_option = click.option(
 )
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def _jobs_option(meaning: str) -> click.Option:
     return click.Option(
         ["--nj"],
         type=click.IntRange(1, 10_000),
-        default=lambda: min(_cores(), 16),
+        default=lambda: min(usable_cores(), 16),
         metavar="N",
         help=f"{meaning}  [default: the cores, up to 16]",
     )
@@ -94,7 +85,7 @@ def run(
 
 
 @click.command()
-@click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
+@click.argument("folder", metavar="DIR", type=FOLDER)
 def init(folder: Path) -> None:
     """Copy the recipe into DIR, to be edited and run there."""
     from asrdnn.layout import copy_recipe

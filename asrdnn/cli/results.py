@@ -4,11 +4,9 @@ from pathlib import Path
 
 import click
 
-from asrdnn.cli.recipe import work_option
+from asrdnn.cli.options import FILE, work_option
 from asrdnn.errors import AsrdnnError, raise_together
 from asrdnn.progress import log
-
-FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 @click.command()
@@ -42,7 +40,7 @@ def score(ref: Path, hyp: Path, fold: str | None) -> None:
 @work_option
 def report(work: Path) -> None:
     """Write report.html, which shows the experiments of a work directory side by side."""
-    from asrdnn.experiment.recipe import update_summaries
+    from asrdnn.experiment.summaries import update_summaries
 
     if (work / "exp").is_dir():
         update_summaries(work, report="anew")

@@ -48,17 +48,18 @@ def stage(
         raise click.UsageError(f"no stage {name} takes {len(folders)} folders.")
     inputs = dict(zip(STAGES[name].inputs, folders, strict=False))
     job = Job(STAGES[name], load_config(config_file), inputs, folders[-1])
-    if "TORCHELASTIC_RUN_ID" in os.environ and os.environ["RANK"] != "0":
+    one_of_several = "TORCHELASTIC_RUN_ID" in os.environ
+    if one_of_several and os.environ["RANK"] != "0":
         log.setLevel("ERROR")  # the first process alone speaks and writes
         _import_stage(name).run(job)
         return
     copy_log_to(log_file)
-    forced = bool(os.environ.get("ASRDNN_FORCE"))
     if shard:
         _import_stage(name).compute_shard(job, *shard, shards)
         return
+    forced = one_of_several or os.environ.get("ASRDNN_FORCE")  # the others would wait for ever
     with job.locked():
-        if not forced and "TORCHELASTIC_RUN_ID" not in os.environ and job.why_stale() is None:
+        if not forced and job.why_stale() is None:
             log.info("up to date")
             return
         with job.writing():

@@ -2,17 +2,17 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
+
+from asrdnn.cli.options import FILE, FOLDER
 
 if TYPE_CHECKING:
     from asrdnn.recognition.recognizer import Recognizer, Transcription
 
 _PATH = click.Path(path_type=Path)
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-_FOLDER = click.Path(file_okay=False, path_type=Path)
-_model_argument = click.argument("model", type=_FOLDER)
+_model_argument = click.argument("model", type=FOLDER)
 
 
 def _output_options(*formats: str) -> list[click.Parameter]:
@@ -27,7 +27,7 @@ def _output_options(*formats: str) -> list[click.Parameter]:
             show_default=True,
         ),
         click.Option(
-            ["--out"], type=_FOLDER, metavar="DIR", help="Write a file for each recording here."
+            ["--out"], type=FOLDER, metavar="DIR", help="Write a file for each recording here."
         ),
         click.Option(
             ["--plot"], is_flag=True, help="Also draw NAME.png, in --out or the current folder."
@@ -76,48 +76,29 @@ def _recognise(
 @click.command(params=_output_options("text", "ctm", "textgrid", "json"))
 @_model_argument
 @click.argument("audio", nargs=-1, required=True, type=_PATH)
-def transcribe(
-    model: Path,
-    audio: tuple[Path, ...],
-    form: str,
-    phones: str,
-    out: Path | None,
-    plot: bool,
-    one_speaker: bool,
-) -> int:
+def transcribe(model: Path, audio: tuple[Path, ...], phones: str, **output: Any) -> int:
     """Recognise the phones in AUDIO files or folders. MODEL is an experiment or an export."""
-    return _recognise(
-        model,
-        audio,
-        lambda own, path: own.transcribe(path, phones=phones),
-        form,
-        out,
-        plot,
-        one_speaker,
-    )
+    return _recognise(model, audio, lambda own, path: own.transcribe(path, phones=phones), **output)
 
 
 @click.command(params=_output_options("textgrid", "ctm", "json"))
 @_model_argument
 @click.argument("audio", type=_PATH)
 @click.argument("transcript", type=_PATH, required=False)
-@click.option("--lexicon", type=_FILE, help="For a transcript in words.  [default: the model's]")
+@click.option("--lexicon", type=FILE, help="For a transcript in words.  [default: the model's]")
 def align(
     model: Path,
     audio: Path,
     transcript: Path | None,
     lexicon: Path | None,
-    form: str,
     phones: str,
-    out: Path | None,
-    plot: bool,
-    one_speaker: bool,
+    **output: Any,
 ) -> int:
     """Find the times of the phones or words in the file TRANSCRIPT.
 
     Without TRANSCRIPT, the .lab or .txt file beside AUDIO is read, and AUDIO may be a folder.
     """
-    from asrdnn.recognition.batch import read_transcript, transcript_beside
+    from asrdnn.recognition.transcripts import read_transcript, transcript_beside
 
     if transcript and audio.is_dir() and transcript.resolve() != audio.resolve():
         raise click.UsageError(
@@ -130,12 +111,12 @@ def align(
         )
         return recognizer.align(path, text, lexicon=lexicon, phones=phones)
 
-    return _recognise(model, (audio,), recognise, form, out, plot, one_speaker)
+    return _recognise(model, (audio,), recognise, **output)
 
 
 @click.command()
 @_model_argument
-@click.argument("out", type=_FOLDER)
+@click.argument("out", type=FOLDER)
 def export(model: Path, out: Path) -> None:
     """Copy all that recognition needs from MODEL into the new folder OUT."""
     from asrdnn.recognition.export import export_model

@@ -4,8 +4,9 @@ import io
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import soundfile
@@ -31,7 +32,7 @@ SUFFIXES = (
 )
 MAX_UTTERANCE_SECONDS = 1800
 RATES = range(4_000, 384_001)
-_FULL_SCALE = 32_768
+FULL_SCALE = 32_768
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,16 @@ class Audio:
     @property
     def is_pipe(self) -> bool:
         return self.source.endswith("|")
+
+    def under(self, folder: Path) -> "Audio":
+        """With a relative path read from `folder`."""
+        return self if self.is_pipe else replace(self, source=str(folder / self.source))
+
+
+class Header(NamedTuple):
+    seconds: float
+    rate: int
+    channels: int
 
 
 def _run_pipe(source: str) -> io.BytesIO:
@@ -103,7 +114,7 @@ def to_model_form(samples: Floats, rate: int, name: str) -> Floats:
     mono = samples[:, 0] if samples.shape[1] == 1 else samples.mean(1)
     if rate != SAMPLE_RATE:
         mono = soxr.resample(mono, rate, SAMPLE_RATE)
-    return np.asarray(mono * _FULL_SCALE)
+    return np.asarray(mono * FULL_SCALE)
 
 
 def read_audio(audio: Audio, allow_pipe: bool = False) -> Floats:

@@ -7,14 +7,14 @@ from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
-from asrdnn.corpus.audio import check_duration, open_audio
+from asrdnn.corpus.audio import Header, check_duration, open_audio
 from asrdnn.corpus.lexicon import Lexicon, read_lexicon, tokens
 from asrdnn.corpus.listing import Listing, Utterance
-from asrdnn.corpus.timit import label_rates, read_labels
+from asrdnn.corpus.timit import Label, label_rates, read_labels
 from asrdnn.errors import AsrdnnError, raise_together
 from asrdnn.features.framing import SAMPLE_RATE
 from asrdnn.hmm.segments import Segment
-from asrdnn.progress import log, progress
+from asrdnn.progress import counted, log, progress
 from asrdnn.textfiles import read_text
 
 Found = TypeVar("Found")
@@ -53,22 +53,11 @@ def read_contents(listing: Listing, utterances: Sequence[Utterance]) -> Contents
         lambda each: header(each.audio.source), progress(utterances, "checking", "utt")
     )
     readable = [each for each in utterances if each.id in headers]
-    contents.seconds = for_each(lambda each: _seconds(each, headers[each.id][0]), readable)
+    contents.seconds = for_each(lambda each: _seconds(each, headers[each.id].seconds), readable)
     if listing.kind == "timit":
         labels = for_each(lambda each: read_labels(Path(each.transcript)), utterances)
         labelled = [each for each in readable if each.id in labels]
-        rates = label_rates({each.id: labels[each.id][-1][1] for each in labelled}, headers)
-        for each in labelled:
-            seconds, rate = headers[each.id][0], rates[headers[each.id][1]]
-            times = [
-                Segment(phone, start / rate, end / rate) for start, end, phone in labels[each.id]
-            ]
-            contents.times[each.id], contents.phones[each.id] = times, [s.label for s in times]
-            if times[-1].end > seconds + LABEL_OVERHANG_SECONDS:
-                problems.append(
-                    f"{each.audio.source}: cut off at {seconds:.2f} s, before its labels end at "
-                    f"{times[-1].end:.2f} s; copy it again"
-                )
+        problems += _add_times(contents, labelled, labels, headers)
     else:
         _add_transcripts(contents, for_each(_text, utterances), listing.lexicon)
     raise_together("the corpus has faults", list(dict.fromkeys(problems)))
@@ -76,10 +65,33 @@ def read_contents(listing: Listing, utterances: Sequence[Utterance]) -> Contents
     return contents
 
 
-def _header(source: str) -> tuple[float, int, int]:
-    """Seconds, rate and channels. Pipes were refused at listing unless the user allowed them."""
+def _add_times(
+    contents: Contents,
+    utterances: list[Utterance],
+    labels: dict[str, list[Label]],
+    headers: dict[str, Header],
+) -> list[str]:
+    """Returns a problem for each recording that ends before its labels do."""
+    problems = []
+    rates = label_rates({each.id: labels[each.id][-1][1] for each in utterances}, headers)
+    for each in utterances:
+        header = headers[each.id]
+        rate = rates[header.rate]
+        times = [Segment(phone, start / rate, end / rate) for start, end, phone in labels[each.id]]
+        contents.times[each.id] = times
+        contents.phones[each.id] = [segment.label for segment in times]
+        if times[-1].end > header.seconds + LABEL_OVERHANG_SECONDS:
+            problems.append(
+                f"{each.audio.source}: cut off at {header.seconds:.2f} s, before its labels end "
+                f"at {times[-1].end:.2f} s; copy it again"
+            )
+    return problems
+
+
+def _header(source: str) -> Header:
+    """Pipes were refused at listing unless the user allowed them."""
     with open_audio(source, allow_pipe=True) as stream:
-        return stream.frames / stream.samplerate, stream.samplerate, stream.channels
+        return Header(stream.frames / stream.samplerate, stream.samplerate, stream.channels)
 
 
 def _seconds(utterance: Utterance, recording: float) -> float:
@@ -118,9 +130,12 @@ def _add_transcripts(contents: Contents, texts: dict[str, str], lexicon_file: Pa
             contents.phones[key] = [phone for word in words for phone in lexicon.entries[word][0]]
 
 
-def _say_what_is_converted(headers: Iterable[tuple[float, int, int]]) -> None:
-    for (rate, channels), count in sorted(Counter(header[1:] for header in headers).items()):
+def _say_what_is_converted(headers: Iterable[Header]) -> None:
+    forms = Counter((header.rate, header.channels) for header in headers)
+    for (rate, channels), count in sorted(forms.items()):
         if rate != SAMPLE_RATE:
-            log.info(f"{count} utterances at {rate} Hz will be resampled to {SAMPLE_RATE} Hz")
+            log.info(
+                f"{counted(count, 'utterance')} at {rate} Hz will be resampled to {SAMPLE_RATE} Hz"
+            )
         if channels > 1:
-            log.info(f"{count} utterances with {channels} channels will be mixed down to mono")
+            log.info(f"{counted(count, 'utterance')} with {channels} channels will be mixed down")

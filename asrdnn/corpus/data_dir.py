@@ -51,7 +51,8 @@ def _add_data_dir(listing: Listing, folder: Path, part: str | None, allow_pipes:
     names = ("wav.scp", "text", "utt2spk", "segments")
     listing.tables += [folder / name for name in names if (folder / name).exists()]
     audio = read_audio_table(folder)
-    texts, speakers = read_table(folder / "text"), read_table(folder / "utt2spk")
+    texts = read_table(folder / "text")
+    speakers = read_table(folder / "utt2spk")
     tables: dict[str, Mapping[str, object]] = {
         "the audio table": audio,
         "text": texts,

@@ -60,7 +60,8 @@ def synthesise_corpus(root: Path) -> None:
     parts = [part for part, count in SPEAKERS.items() for _ in range(count)]
     for speaker, part in progress(list(enumerate(parts)), "synthesising", "speaker"):
         voice = voices[speaker % len(voices)]
-        speed, pitch = int(random.integers(150, 190)), int(random.integers(30, 70))
+        speed = int(random.integers(150, 190))
+        pitch = int(random.integers(30, 70))
         # Playing a voice faster or slower moves its formants, as another vocal tract would.
         rate = espeak.rate * random.uniform(0.92, 1.08)
         folder = root / part / "DR1" / f"{voice[0]}SY{speaker:02}".upper()

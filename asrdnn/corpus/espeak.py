@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from asrdnn.arrays import Floats
+from asrdnn.corpus.audio import FULL_SCALE
 from asrdnn.errors import AsrdnnError
 
 _SYNCHRONOUS = 2
@@ -65,4 +66,4 @@ class Espeak:
         self._library.espeak_Synth(
             encoded, ctypes.c_size_t(len(encoded) + 1), 0, 1, 0, 0, None, None
         )
-        return np.array(self._samples, np.float32) / 32_768, self._phonemes
+        return np.array(self._samples, np.float32) / FULL_SCALE, self._phonemes

@@ -39,7 +39,8 @@ class Listing:
         return list(dict.fromkeys([*audio, *texts, *self.tables, *filter(None, [self.lexicon])]))
 
     def duplicates(self) -> list[str]:
-        counts, first = Counter(each.id for each in self.utterances), dict[str, Utterance]()
+        counts = Counter(each.id for each in self.utterances)
+        first = dict[str, Utterance]()
         return [
             f"{each.audio.source}: utterance {each.id} is {other.audio.source} too; "
             "remove or rename one, or give the path of one copy"
@@ -57,7 +58,8 @@ def walk(root: Path) -> list[Path]:
     files: list[Path] = []
     above: dict[str, set[str]] = {}
     for folder, subfolders, names in os.walk(root, onerror=fail, followlinks=True):
-        ancestors, real = above.get(os.path.dirname(folder), set()), os.path.realpath(folder)
+        ancestors = above.get(os.path.dirname(folder), set())
+        real = os.path.realpath(folder)
         above[folder] = ancestors | {real}
         if real in ancestors or os.path.exists(os.path.join(folder, "records", "prepare.json")):
             subfolders.clear()
@@ -97,7 +99,8 @@ def pair_files(
     files: list[Path], label_suffixes: tuple[str, ...], problems: list[str]
 ) -> list[tuple[Path, Path]]:
     """Each recording with the labels beside it. What lacks its partner goes to `problems`."""
-    audio, labels = by_recording(files, SUFFIXES), by_recording(files, label_suffixes)
+    audio = by_recording(files, SUFFIXES)
+    labels = by_recording(files, label_suffixes)
     wanted = " or ".join(label_suffixes)
     for key in sorted(audio.keys() - labels.keys()):
         problems.append(f"{audio[key]}: no {wanted} file beside it; add that, or remove the audio")
@@ -115,3 +118,6 @@ def part_named(name: str) -> str | None:
     """`train-clean-5` and `TRAIN` are training sets."""
     match = re.match(r"(train|dev|test)(?![a-z])", name.lower())
     return match[1] if match else None
+
+
+TRANSCRIPT_SUFFIXES = (".lab", ".txt")

@@ -6,22 +6,30 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from asrdnn.errors import AsrdnnError
 from asrdnn.progress import log
 
 DEMO = "demo"
-TIMIT_SAMPLE_LICENCE = (
-    "The TIMIT sample is copyright 1993 Linguistic Data Consortium, under the Creative Commons "
-    "Attribution, Non-Commercial, ShareAlike licence."
-)
 _LICENCES = {
-    "timit-sample": TIMIT_SAMPLE_LICENCE,
+    "timit-sample": (
+        "The TIMIT sample is copyright 1993 Linguistic Data Consortium, under the Creative Commons "
+        "Attribution, Non-Commercial, ShareAlike licence."
+    ),
     "mini-librispeech": "LibriSpeech is copyright 2014 Vassil Panayotov, under CC BY 4.0.",
 }
+NAMED_CORPORA = (DEMO, *_LICENCES)
+
+
+def caveat(corpus: str) -> str:
+    """What must stand beside every PER of this corpus."""
+    return " (synthetic speech)" if corpus == DEMO else ""
+
+
+def shown_name(corpus: str) -> str:
+    return Path(corpus).name + caveat(corpus)
 
 
 def corpus_folder(corpus: str, work: Path) -> Path:
-    if Path(corpus).is_absolute():
+    if corpus not in NAMED_CORPORA:
         return Path(corpus)
     if corpus == "timit-sample":
         for folder in [
@@ -38,10 +46,8 @@ def obtain_corpus(corpus: str, work: Path) -> None:
     folder = corpus_folder(corpus, work)
     if corpus in _LICENCES:
         log.info(_LICENCES[corpus])
-    if folder.is_dir():
+    if folder.is_dir() or corpus not in NAMED_CORPORA:
         return
-    if Path(corpus).is_absolute():
-        raise AsrdnnError(f"no corpus at {corpus}: give --corpus a folder, demo or timit-sample")
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_name(f".{corpus}.lock")):
         if folder.is_dir():

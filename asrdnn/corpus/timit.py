@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
-from asrdnn.corpus.audio import Audio
+from asrdnn.corpus.audio import Audio, Header
 from asrdnn.corpus.listing import Listing, Utterance, as_id, pair_files, part_named, recording_name
 from asrdnn.corpus.phones import timit_file, timit_phones
 from asrdnn.errors import AsrdnnError
@@ -74,9 +74,7 @@ def read_labels(path: Path) -> list[Label]:
     return labels
 
 
-def label_rates(
-    ends: Mapping[str, int], audio: Mapping[str, tuple[float, int, int]]
-) -> dict[int, int]:
+def label_rates(ends: Mapping[str, int], audio: Mapping[str, Header]) -> dict[int, int]:
     """For each audio rate, the rate that its labels count in.
 
     Converting a corpus may leave its labels at 16 kHz or rewrite them. The files of one rate
@@ -84,8 +82,7 @@ def label_rates(
     """
     implied = defaultdict(list)
     for key, end in ends.items():
-        seconds, rate, _ = audio[key]
-        implied[rate].append(end / seconds)
+        implied[audio[key].rate].append(end / audio[key].seconds)
     return {
         rate: min((SAMPLE_RATE, rate), key=lambda choice: abs(math.log(choice / median(votes))))
         for rate, votes in implied.items()

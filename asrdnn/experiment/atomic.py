@@ -1,8 +1,9 @@
 """Writes that leave either the old file or the whole new one."""
 
+import csv
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -70,3 +71,12 @@ def read_json(path: Path) -> dict[str, Any]:
         raise DamagedFile(path) from error
     check_version(path, version)
     return content
+
+
+def write_rows(path: Path, rows: Iterable[Mapping[str, Any]]) -> None:
+    rows = list(rows)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w", newline="", encoding="utf-8") as stream:
+        writer = csv.DictWriter(stream, list(rows[0]), lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(rows)

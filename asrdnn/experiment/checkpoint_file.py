@@ -7,15 +7,10 @@ from typing import Any
 
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
 
 from asrdnn.experiment.atomic import FORMAT_VERSION, replacing
-from asrdnn.nnet.acoustic_model import Tensors
+from asrdnn.nnet.tensors import Tensors, serialise
 from asrdnn.progress import log
-
-
-def serialise(tensors: Tensors, metadata: dict[str, str] | None = None) -> bytes:
-    return save({name: tensor.cpu().contiguous() for name, tensor in tensors.items()}, metadata)
 
 
 def _checksum(tensors: Tensors, notes: str) -> str:

@@ -1,61 +1,22 @@
 """From presets, files and `--set` to one checked `Config`."""
 
 import difflib
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import yaml
 from pydantic import ValidationError
 
+from asrdnn.corpus.named import NAMED_CORPORA
 from asrdnn.errors import AsrdnnError, raise_together
-from asrdnn.experiment.atomic import FORMAT_VERSION, check_version, write_text
+from asrdnn.experiment.atomic import FORMAT_VERSION, write_text
+from asrdnn.experiment.yaml_files import find_yaml, read_yaml
 from asrdnn.layout import recipe_root
-from asrdnn.settings import SCARCE_STANDS_FOR, Config, Section
-from asrdnn.textfiles import read_text
+from asrdnn.settings import SCARCE_STANDS_FOR, UNSET_SPELLINGS, Config, Section
 
 DEFAULT_PRESET = "small"
-NAMED_CORPORA = ("demo", "timit-sample", "mini-librispeech")
-MAX_YAML_BYTES = 1 << 20
 _PATH_KEYS = ("corpus", "data.lexicon", "features.scp", "align.source", "align.kaldi_model")
-_NOT_PATHS = ("", "~", "null", "auto")
-
-
-class _TextLoader(yaml.BaseLoader):
-    """Leaves every scalar as text, so that `1e-3` is a rate and speaker `007` keeps its zeros."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
-        mapping = super().construct_mapping(node, deep)
-        keys = [key.value for key, _ in node.value]
-        for index, (key, _) in enumerate(node.value):
-            if key.value in keys[:index]:
-                raise yaml.MarkedYAMLError(
-                    None, None, f"{key.value} is given twice", key.start_mark
-                )
-        return mapping
-
-
-def read_yaml(path: Path) -> dict[str, Any]:
-    try:
-        content = yaml.load(read_text(path, MAX_YAML_BYTES).expandtabs(2), _TextLoader) or {}
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise AsrdnnError(f"{path}, line {line}: not valid YAML: {error.problem}") from error
-    except (yaml.YAMLError, RecursionError) as error:
-        raise AsrdnnError(f"{path}: not valid YAML") from error
-    if not isinstance(content, dict):
-        raise AsrdnnError(f"{path}: expected lines of the form `key: value`")
-    check_version(path, content.pop("format_version", FORMAT_VERSION))
-    return content
-
-
-def find_yaml(name: str, folder: Path, relative_to: Path = Path()) -> Path:
-    """The file that ships in `folder` under this name, or else the user's file."""
-    shipped = {path.stem: path for path in sorted(folder.glob("*.yaml"))}
-    path = shipped.get(name, relative_to / name)
-    if not path.is_file():
-        raise AsrdnnError(f"{name}: no such file, and not one of {', '.join(shipped)}")
-    return path
 
 
 def _known_keys() -> list[str]:
@@ -84,9 +45,8 @@ def dotted(settings: Mapping[str, Any], folder: Path, origin: object) -> dict[st
     raise_together(f"{origin}: unknown setting", unknown)
     for key in _PATH_KEYS:
         value = flat.get(key)
-        if isinstance(value, str) and value not in (
-            NAMED_CORPORA if key == "corpus" else _NOT_PATHS
-        ):
+        not_paths = NAMED_CORPORA if key == "corpus" else UNSET_SPELLINGS
+        if isinstance(value, str) and value not in not_paths:
             flat[key] = str((folder / Path(value).expanduser()).resolve())
     return flat
 
@@ -145,7 +105,8 @@ def describe_invalid(error: ValidationError) -> str:
     for problem in error.errors():
         key = ".".join(map(str, problem["loc"]))
         given = f"={problem['input']}" if isinstance(problem["input"], str | int | float) else ""
-        lines.append(f"{key}{given}: " * bool(key) + problem["msg"].removeprefix("Value error, "))
+        message = problem["msg"].removeprefix("Value error, ")
+        lines.append(f"{key}{given}: {message}" if key else message)
     return "\n  ".join(["bad setting:", *lines])
 
 

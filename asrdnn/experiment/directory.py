@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from asrdnn.errors import AsrdnnError
+from asrdnn.experiment.atomic import read_json
 from asrdnn.experiment.config import load_config
 from asrdnn.experiment.job import Job
+from asrdnn.experiment.outputs import applied_config
 from asrdnn.experiment.records import digest_of
 from asrdnn.experiment.stages import STAGES
 from asrdnn.settings import Config
@@ -41,6 +43,15 @@ class Experiment:
     def per_file(self, subset: str) -> Path:
         return self.folder / f"decode_{subset}" / "per"
 
+    def figures(self, subset: str) -> dict[str, float]:
+        """The `per`, and the `low` and `high` ends of its interval."""
+        return read_json(self.per_file(subset).with_suffix(".json"))
+
+    @property
+    def applied_config(self) -> Config:
+        """The settings that fine-tuning uses. Stage 1 must have run."""
+        return applied_config(self.jobs["finetune"])
+
     @cached_property
     def jobs(self) -> dict[str, Job]:
         """A shared stage lies in a folder named for its settings and those of its inputs."""
@@ -51,9 +62,8 @@ class Experiment:
             if not stage.shared:
                 folder = self.folder
             elif stage.name == "prepare":
-                folder = (
-                    self.work / "data" / f"{_plain(Path(self.config.corpus).name)[:40]}-{key[:10]}"
-                )
+                corpus = _plain(Path(self.config.corpus).name)[:40]
+                folder = self.work / "data" / f"{corpus}-{key[:10]}"
             else:
                 folder = self.work / "store" / f"{stage.name}-{key[:10]}"
             jobs[stage.name] = Job(stage, self.config, inputs, folder)

@@ -65,15 +65,13 @@ class Job:
         if record is None:
             return "it has not finished with these settings"
         settings = self.stage.settings(self.config)
-        if changed := [
-            k for k in settings | record.settings if settings.get(k) != record.settings.get(k)
-        ]:
+        keys = settings | record.settings
+        if changed := [key for key in keys if settings.get(key) != record.settings.get(key)]:
             return f"{', '.join(changed)} changed"
         if record.inputs != self._input_digests():
             return "an earlier stage wrote something new"
-        if path := first_changed(record.outputs, self.folder.joinpath) or first_changed(
-            record.sources, self._source_path
-        ):
+        output = first_changed(record.outputs, self.folder.joinpath)
+        if path := output or first_changed(record.sources, self._source_path):
             return f"{path} is missing or was changed"
         try:
             sources = self.stage.sources(self.config, self.work)
@@ -123,10 +121,10 @@ class Job:
             "versions": {"python": platform.python_version()}
             | {name: metadata.version(name) for name in _LIBRARIES},
         }
-        settings, digest = self.stage.settings(self.config), content_digest(sources, outputs)
-        Record(settings, inputs, sources, outputs, digest, made_by).save(
-            self.folder, self.stage.name
-        )
+        settings = self.stage.settings(self.config)
+        digest = content_digest(sources, outputs)
+        record = Record(settings, inputs, sources, outputs, digest, made_by)
+        record.save(self.folder, self.stage.name)
         self.checkpoint.unlink(missing_ok=True)
 
     def _publish(self) -> dict[str, Fingerprint]:

@@ -12,24 +12,22 @@ from safetensors.torch import load
 from asrdnn.arrays import Floats
 from asrdnn.errors import AsrdnnError
 from asrdnn.experiment.atomic import DamagedFile, read_json, write_json
-from asrdnn.experiment.checkpoint_file import serialise
 from asrdnn.experiment.records import digest_of, file_digest
 from asrdnn.hmm.decoder import Decoder, Weights
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.kaldi.arpa import read_arpa
 from asrdnn.nnet.acoustic_model import AcousticModel
-from asrdnn.nnet.checkpoint import prefixed, under
 from asrdnn.nnet.convolutional import Convolutional
 from asrdnn.nnet.feedforward import FeedForward
+from asrdnn.nnet.tensors import prefixed, serialise, under
 from asrdnn.settings import FeatureSettings, ModelSettings, NormaliseSettings
 
-DESCRIPTION, TENSORS, BIGRAM, DECODING, LEXICON = MODEL_FILES = (
-    "model.json",
-    "model.safetensors",
-    "lm.arpa",
-    "decoding.json",
-    "lexicon.txt",
-)
+DESCRIPTION = "model.json"
+TENSORS = "model.safetensors"
+BIGRAM = "lm.arpa"
+DECODING = "decoding.json"
+LEXICON = "lexicon.txt"
+MODEL_FILES = (DESCRIPTION, TENSORS, BIGRAM, DECODING, LEXICON)
 
 
 @dataclass(frozen=True)
@@ -72,9 +70,8 @@ class TrainedModel:
                 f"{folder}: no {DESCRIPTION}; give a trained experiment or an exported model"
             )
         stored = read_json(folder / DESCRIPTION)
-        if not (folder / TENSORS).is_file() or stored.pop("sha256", None) != file_digest(
-            folder / TENSORS
-        ):
+        digest = stored.pop("sha256", None)
+        if not (folder / TENSORS).is_file() or digest != file_digest(folder / TENSORS):
             raise DamagedFile(folder / TENSORS)
         try:
             description = TypeAdapter(Description).validate_python(stored)
@@ -94,11 +91,9 @@ class TrainedModel:
         return model
 
     def _check_sizes(self) -> None:
-        features, inventory, dims = (
-            self.description.features,
-            self.description.inventory,
-            self.description.dims,
-        )
+        features = self.description.features
+        inventory = self.description.inventory
+        dims = self.description.dims
         fits = (
             self.statistics.shape == (2, dims + 1)
             and (features.scp or dims == features.bins * (features.deltas + 1))

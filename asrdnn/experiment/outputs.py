@@ -1,11 +1,9 @@
 """Reading back what the shared stages wrote."""
 
-import csv
 import mmap
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -16,17 +14,11 @@ from asrdnn.experiment.job import Job
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.kaldi.archives import MATRIX_HEADER_BYTES, read_matrices
 from asrdnn.kaldi.tables import read_table
+from asrdnn.settings import Config
 
+EPOCHS = "epochs.csv"
 GLOBAL = "global"
-
-
-def write_rows(path: Path, rows: Iterable[Mapping[str, Any]]) -> None:
-    rows = list(rows)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("w", newline="", encoding="utf-8") as stream:
-        writer = csv.DictWriter(stream, list(rows[0]), lineterminator="\n")
-        writer.writeheader()
-        writer.writerows(rows)
+STACK = "stack.safetensors"
 
 
 def scoring_rule(data: Path) -> ScoringRule:
@@ -76,3 +68,9 @@ class FeatureSet:
 
 def training_statistics(job: Job) -> Floats:
     return read_matrices(job.inputs["normalise"] / "global.ark")[GLOBAL]
+
+
+def applied_config(job: Job) -> Config:
+    """The job's settings, with the `scarce` ones in their places if its training set is short."""
+    lengths = read_table(job.inputs["features"] / "train" / "utt2num_frames")
+    return job.config.for_training_set(sum(map(int, lengths.values())))

@@ -2,41 +2,19 @@
 
 import os
 from pathlib import Path
-from typing import Literal
 
-from filelock import FileLock
-
-from asrdnn.corpus.named import DEMO, obtain_corpus
+from asrdnn.corpus.named import caveat, obtain_corpus
 from asrdnn.corpus.split import split_corpus
 from asrdnn.errors import AsrdnnError, raise_together
-from asrdnn.experiment.atomic import write_text
 from asrdnn.experiment.config import save_config
 from asrdnn.experiment.directory import CONFIG_FILE, SCORED_SETS, Experiment
 from asrdnn.experiment.plan import stages_to_run
-from asrdnn.experiment.results import Result, collect_results, results_markdown
+from asrdnn.experiment.results import Result
 from asrdnn.experiment.stages import STAGES, corpus_listing
+from asrdnn.experiment.summaries import update_summaries
 from asrdnn.experiment.supervisor import command_line, holding, run_script
 from asrdnn.layout import recipe_root
 from asrdnn.progress import log
-
-
-def update_summaries(work: Path, report: Literal["no", "if missing", "anew"]) -> None:
-    """Bring `RESULTS.md` up to date, and redo or remove a `report.html` that it outdates."""
-    if os.environ.get("ASRDNN_IN_STUDY"):
-        return
-    with FileLock(work / "exp" / ".results.lock"):
-        results, page = collect_results(work), work / "report.html"
-        changed = results and write_text(work / "RESULTS.md", results_markdown(results))
-        if changed or report == "anew":
-            page.unlink(missing_ok=True)
-        if (
-            report != "no"
-            and not page.exists()
-            and any(result.why_no_per is None for result in results)
-        ):
-            from asrdnn.reports.experiments import experiments_page
-
-            write_text(page, experiments_page(results))
 
 
 def _withdraw_if_stale(folder: Path) -> None:
@@ -62,9 +40,8 @@ def run_recipe(experiment: Experiment, first: int | None, last: int, jobs: int) 
     """Returns the exit status. A stage that failed has said why already."""
     folder = experiment.folder
     if first and not (folder / CONFIG_FILE).exists():
-        stages_to_run(
-            experiment.stale_stages(), first, last
-        )  # a refusal should leave nothing behind
+        # Asked before the folder is made, so that a refusal leaves nothing behind.
+        stages_to_run(experiment.stale_stages(), first, last)
     try:
         _check_before_work(experiment)
     except AsrdnnError:
@@ -75,7 +52,7 @@ def run_recipe(experiment: Experiment, first: int | None, last: int, jobs: int) 
         due = stages_to_run(experiment.stale_stages(), first, last)
         save_config(folder / CONFIG_FILE, experiment.config)
         _withdraw_if_stale(folder)
-        log.info(f"experiment {experiment.name}" + ": up to date" * (not due))
+        log.info(f"experiment {experiment.name}" + ("" if due else ": up to date"))
         variables = {
             **{
                 f"ASRDNN_{name.upper()}_DIR": str(job.folder)
@@ -97,12 +74,12 @@ def run_recipe(experiment: Experiment, first: int | None, last: int, jobs: int) 
 def per_lines(experiment: Experiment) -> list[str]:
     if Result.of(experiment.folder).why_no_per:
         return []
-    synthetic = " (synthetic speech)" * (experiment.config.corpus == DEMO)
-    return [
-        f"{subset:<4} {path.read_text('utf-8').splitlines()[0]}{synthetic}  {_shown(path)}"
-        for subset in SCORED_SETS
-        for path in [experiment.per_file(subset)]
-    ]
+    lines = []
+    for subset in SCORED_SETS:
+        path = experiment.per_file(subset)
+        per = path.read_text("utf-8").splitlines()[0]
+        lines.append(f"{subset:<4} {per}{caveat(experiment.config.corpus)}  {_shown(path)}")
+    return lines
 
 
 def _shown(path: Path) -> Path:

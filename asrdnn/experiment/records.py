@@ -68,11 +68,8 @@ def load_record(folder: Path, stage: str) -> Record | None:
     except (DamagedFile, TypeError, AttributeError):
         return None
     whole = isinstance(record.settings, dict) and isinstance(record.inputs, dict)
-    return (
-        record
-        if whole and record.digest == content_digest(record.sources, record.outputs)
-        else None
-    )
+    unedited = record.digest == content_digest(record.sources, record.outputs)
+    return record if whole and unedited else None
 
 
 def content_digest(sources: Mapping[str, Fingerprint], outputs: Mapping[str, Fingerprint]) -> str:

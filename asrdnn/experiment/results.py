@@ -1,13 +1,11 @@
 """The results of a work directory. A PER is shown only while all that it rests on is unchanged."""
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from asrdnn.corpus.named import DEMO
+from asrdnn.corpus.named import shown_name
 from asrdnn.errors import AsrdnnError
-from asrdnn.experiment.atomic import read_json
-from asrdnn.experiment.directory import CONFIG_FILE, Experiment
+from asrdnn.experiment.directory import CONFIG_FILE, SCORED_SETS, Experiment
 from asrdnn.experiment.stages import STAGES
 from asrdnn.kaldi.tables import read_token_table
 from asrdnn.scoring.errors import Phones
@@ -28,11 +26,8 @@ class Result:
             return cls(folder.name, None, "not readable by this asrdnn")
         if stale:
             return cls(folder.name, experiment, f"needs {STAGES[next(iter(stale))]}")
-        return cls(
-            folder.name,
-            experiment,
-            None if experiment.per_file("test").exists() else "decode with Kaldi",
-        )
+        scored = experiment.per_file("test").exists()
+        return cls(folder.name, experiment, None if scored else "decode with Kaldi")
 
     def current(self) -> Experiment:
         if self.experiment is None or self.why_no_per:
@@ -41,28 +36,13 @@ class Result:
 
     def row(self) -> dict[str, str]:
         corpus = self.experiment.config.corpus if self.experiment else ""
-        row = {
-            "experiment": self.name,
-            "corpus": Path(corpus).name + " (synthetic speech)" * (corpus == DEMO),
-        }
-        if self.why_no_per:
-            return row | {
-                "dev PER": "",
-                "test PER": "",
-                "95% interval": "",
-                "note": self.why_no_per,
-            }
-        dev, test = (
-            read_json(self.current().per_file(name).with_suffix(".json"))
-            for name in ("dev", "test")
-        )
-        interval = f"{test['low']:.1f} to {test['high']:.1f}"
-        return row | {
-            "dev PER": f"{dev['per']:.2f}",
-            "test PER": f"{test['per']:.2f}",
-            "95% interval": interval,
-            "note": "",
-        }
+        row = {"experiment": self.name, "corpus": shown_name(corpus)}
+        row |= {"dev PER": "", "test PER": "", "95% interval": "", "note": self.why_no_per or ""}
+        if not self.why_no_per:
+            dev, test = map(self.current().figures, SCORED_SETS)
+            row["dev PER"], row["test PER"] = f"{dev['per']:.2f}", f"{test['per']:.2f}"
+            row["95% interval"] = f"{test['low']:.1f} to {test['high']:.1f}"
+        return row
 
 
 def collect_results(work: Path) -> list[Result]:
@@ -79,15 +59,3 @@ def scored_pairs(experiment: Experiment, subset: str) -> dict[str, tuple[Phones,
         key: (phones, hypotheses[key])
         for key, phones in read_token_table(folder / "ref.txt").items()
     }
-
-
-def _markdown_text(text: str) -> str:
-    # An underscore inside a word is no markup, and escaping it would make names hard to copy.
-    return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))
-
-
-def results_markdown(results: list[Result]) -> str:
-    import pandas as pd
-
-    table = pd.DataFrame([result.row() for result in results]).map(_markdown_text)
-    return f"# Results\n\n{table.to_markdown(index=False, disable_numparse=True)}\n"

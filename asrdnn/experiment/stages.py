@@ -98,4 +98,3 @@ STAGES = {
         Stage(7, "score", (), ("prepare", "decode"), False),
     )
 }
-LAST_STAGE = len(STAGES) - 1

@@ -44,7 +44,7 @@ def model_inventory(model: TransitionModel, phone_table: Path, own: Inventory) -
     )
     if any(len(choices) > 1 for states in pdfs.values() for choices in states.values()):
         return Inventory({}, silence, model.pdfs)
-    states = {phone: [min(own[state]) for state in sorted(own)] for phone, own in pdfs.items()}
+    states = {phone: [min(hmm[state]) for state in sorted(hmm)] for phone, hmm in pdfs.items()}
     return Inventory(states, silence, model.pdfs)
 
 

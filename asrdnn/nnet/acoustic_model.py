@@ -10,9 +10,8 @@ from torch import Tensor, nn
 from asrdnn.arrays import Floats
 from asrdnn.nnet.batches import Labelled
 from asrdnn.nnet.hardware import Hardware
+from asrdnn.nnet.tensors import Tensors
 from asrdnn.settings import Config
-
-Tensors = dict[str, Tensor]
 
 
 class Learner(ABC):

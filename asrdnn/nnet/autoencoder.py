@@ -4,10 +4,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from asrdnn.nnet.acoustic_model import Tensors
 from asrdnn.nnet.activations import Activation
 from asrdnn.nnet.hardware import Hardware
 from asrdnn.nnet.rbm import relative_error
+from asrdnn.nnet.tensors import Tensors
 from asrdnn.settings import PretrainSettings
 
 MAX_GRADIENT_NORM = 20.0
@@ -39,10 +39,8 @@ class AutoEncoder:
         hardware: Hardware,
     ) -> None:
         self.activation, self.settings, self.hardware = activation, settings, hardware
-        self._mean, self._spread = (
-            sample.float().mean(0),
-            sample.float().var(0).mean().sqrt() + 1e-6,
-        )
+        self._mean = sample.float().mean(0)
+        self._spread = sample.float().var(0).mean().sqrt() + 1e-6
         inputs = len(self._mean)
         w = torch.randn(units, inputs, device=hardware.device) / (inputs + units) ** 0.5
         self._learned = [p.requires_grad_() for p in (w, w.new_zeros(units), w.new_zeros(inputs))]

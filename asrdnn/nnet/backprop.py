@@ -13,8 +13,9 @@ from asrdnn.nnet.activations import Activation
 from asrdnn.nnet.batches import Labelled, Splicer, shuffled
 from asrdnn.nnet.costs import COSTS
 from asrdnn.nnet.cuda_graph import replayed
-from asrdnn.nnet.hardware import Hardware, Weights
+from asrdnn.nnet.hardware import Hardware
 from asrdnn.nnet.noise import Noise
+from asrdnn.nnet.weights import Weights
 from asrdnn.settings import FinetuneSettings
 
 

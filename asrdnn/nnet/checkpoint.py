@@ -5,7 +5,7 @@ from typing import Any, Protocol
 import numpy as np
 import torch
 
-from asrdnn.nnet.acoustic_model import Tensors
+from asrdnn.nnet.tensors import Tensors
 
 
 class Checkpoint(Protocol):
@@ -19,16 +19,3 @@ def reseed(*place: int) -> np.random.Generator:
     random = np.random.default_rng([len(place), *place])
     torch.manual_seed(int(random.integers(1 << 62)))
     return random
-
-
-def prefixed(prefix: str, tensors: Tensors) -> Tensors:
-    return {f"{prefix}.{name}": tensor for name, tensor in tensors.items()}
-
-
-def under(prefix: str, tensors: Tensors) -> Tensors:
-    start = f"{prefix}."
-    return {
-        name.removeprefix(start): tensor
-        for name, tensor in tensors.items()
-        if name.startswith(start)
-    }

@@ -11,13 +11,13 @@ from torch.nn import functional
 from asrdnn.arrays import Floats, Ints
 from asrdnn.hmm.inventory import STATES_PER_PHONE
 from asrdnn.nnet import distributed
-from asrdnn.nnet.acoustic_model import Learner, Tensors
+from asrdnn.nnet.acoustic_model import Learner
 from asrdnn.nnet.augment import augment, jumping_starts, stretched_times
 from asrdnn.nnet.batches import UNLABELLED, Labelled
-from asrdnn.nnet.checkpoint import prefixed, under
 from asrdnn.nnet.costs import COSTS
 from asrdnn.nnet.hardware import CPU, Hardware
 from asrdnn.nnet.schedules import chunk_epoch_frames
+from asrdnn.nnet.tensors import Tensors, prefixed, under
 from asrdnn.settings import Config
 
 CHUNK_FRAMES = 192
@@ -81,7 +81,8 @@ class ChunkLearner(Learner):
             x, targets = self._batch()
             with self._hardware.autocast():
                 logits, neighbour_logits = self._model(x)
-            log_y, states = functional.log_softmax(logits.float(), -1), targets[..., :1]
+            log_y = functional.log_softmax(logits.float(), -1)
+            states = targets[..., :1]
             t = torch.zeros_like(log_y).scatter_(2, states, 1.0)
             cost = COSTS[settings.cost].value(log_y, t, settings.tau).mean()
             neighbours = targets[:, :: CHUNK_FRAMES // neighbour_logits.shape[1], 1:]

@@ -9,11 +9,12 @@ from torch import Tensor, nn
 
 from asrdnn.arrays import Floats, Ints
 from asrdnn.features.frames import Frames
-from asrdnn.nnet.acoustic_model import AcousticModel, Learner, Tensors
+from asrdnn.nnet.acoustic_model import AcousticModel, Learner
 from asrdnn.nnet.activations import ACTIVATIONS
 from asrdnn.nnet.backprop import FrameLearner, Layer
 from asrdnn.nnet.batches import Labelled
 from asrdnn.nnet.hardware import Hardware
+from asrdnn.nnet.tensors import Tensors
 from asrdnn.settings import Config, ModelSettings
 
 _BLOCK_FRAMES = 2048

@@ -5,10 +5,11 @@ from torch import Tensor
 from torch.linalg import vector_norm
 
 from asrdnn.errors import TrainingDiverged
-from asrdnn.nnet.acoustic_model import Tensors
 from asrdnn.nnet.activations import Activation
-from asrdnn.nnet.hardware import Hardware, Weights
+from asrdnn.nnet.hardware import Hardware
 from asrdnn.nnet.noise import Noise
+from asrdnn.nnet.tensors import Tensors
+from asrdnn.nnet.weights import Weights
 
 INITIAL_WEIGHT_SPREAD = 0.01
 SCALE_RATE = 10.0  # at the weights' own rate the scales stay at 1, and the revision does nothing
@@ -42,14 +43,10 @@ class Rbm:
         self._b_step, self._c_step, self._s_step = map(torch.zeros_like, (self.b, self.c, self.s))
         self._slowdown = torch.ones(())
         # The data stand above their reconstruction, so that one product gives the whole gradient.
-        self._v, self._h = (
-            hardware.empty(2, batch_size, len(mean)),
-            hardware.empty(2, batch_size, units),
-        )
-        self._x, self._scratch = (
-            hardware.empty(2, batch_size, units),
-            hardware.empty(2, batch_size, units),
-        )
+        self._v = hardware.empty(2, batch_size, len(mean))
+        self._h = hardware.empty(2, batch_size, units)
+        self._x = hardware.empty(2, batch_size, units)
+        self._scratch = hardware.empty(2, batch_size, units)
         self._residual = hardware.empty(batch_size, len(mean))
         self._gradient = torch.empty_like(w) if hardware.onednn else None
         draw = Tensor.uniform_ if activation.bounded else Tensor.normal_

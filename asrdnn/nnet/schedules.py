@@ -33,10 +33,8 @@ def layer_epochs(config: Config) -> list[int]:
 def rate_and_momentum(config: Config, layer: int, epoch: int) -> tuple[float, float]:
     """Both move in a line over `ramp_epochs`, then stay. `epoch` counts from 0."""
     ramp = [0, config.pretrain.ramp_epochs]
-    share, momentum = (
-        np.interp(epoch, ramp, [1, FINAL_RATE_SHARE]),
-        np.interp(epoch, ramp, MOMENTUM),
-    )
+    share = np.interp(epoch, ramp, [1, FINAL_RATE_SHARE])
+    momentum = np.interp(epoch, ramp, MOMENTUM)
     return pretrain_rate(config, layer) * float(share), float(momentum)
 
 

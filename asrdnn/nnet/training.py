@@ -8,13 +8,14 @@ from dataclasses import asdict, dataclass
 import numpy as np
 
 from asrdnn.errors import TrainingDiverged
-from asrdnn.nnet.acoustic_model import AcousticModel, Learner, Tensors
+from asrdnn.nnet.acoustic_model import AcousticModel, Learner
 from asrdnn.nnet.batches import UNLABELLED, Labelled
-from asrdnn.nnet.checkpoint import Checkpoint, prefixed, reseed, under
+from asrdnn.nnet.checkpoint import Checkpoint, reseed
 from asrdnn.nnet.distributed import processes
 from asrdnn.nnet.hardware import Hardware
 from asrdnn.nnet.rates import finetune_rate
 from asrdnn.nnet.schedules import rate_shares, schedule_name
+from asrdnn.nnet.tensors import Tensors, prefixed, under
 from asrdnn.progress import Estimate, log, progress
 from asrdnn.settings import FEW_EPOCHS, Config
 
@@ -63,9 +64,8 @@ class _Run:
         self.best = _copy(self._state())
 
     def _state(self) -> Tensors:
-        return prefixed("model", self.model.state_dict()) | prefixed(
-            "learner", self.learner.state()
-        )
+        model, learner = self.model.state_dict(), self.learner.state()
+        return prefixed("model", model) | prefixed("learner", learner)
 
     def restore(self, state: Tensors) -> None:
         self.model.load_state_dict(under("model", state))
@@ -74,7 +74,8 @@ class _Run:
     def resume(self, checkpoint: Checkpoint) -> None:
         if saved := checkpoint.load():
             self.restore(under("last", saved[0]))
-            self.best, self.retreats = under("best", saved[0]), saved[1]["retreats"]
+            self.best = under("best", saved[0])
+            self.retreats = saved[1]["retreats"]
             self.epochs = [Epoch(**row) for row in saved[1]["rows"]]
 
     def save(self, checkpoint: Checkpoint) -> None:
@@ -88,10 +89,13 @@ class _Run:
 
     def train_epoch(self, dev: Labelled, estimate: Estimate) -> str:
         """Returns a line for the log."""
-        settings, learner, number = self.config.finetune, self.learner, len(self.epochs) + 1
+        settings = self.config.finetune
+        learner = self.learner
+        number = len(self.epochs) + 1
         shares = rate_shares(settings, [epoch.dev_accuracy for epoch in self.epochs], learner.steps)
         rates = shares * self.rate * 0.5**self.retreats
-        name, started = f"epoch {number}/{settings.max_epochs}", time.perf_counter()
+        name = f"epoch {number}/{settings.max_epochs}"
+        started = time.perf_counter()
         self.model.train()
         steps = learner.epoch(reseed(self.config.seed, _FINETUNE, number), rates)
         for _ in zip(progress(range(learner.steps), name, "batch"), steps, strict=True):
@@ -133,7 +137,7 @@ def finetune(
     """The model with the weights of the kept epoch, and every epoch's figures."""
     reseed(config.seed, _FINETUNE)
     model = build().to(hardware.device)
-    each = f", in each of {processes()} processes" * (processes() > 1)
+    each = f", in each of {processes()} processes" if processes() > 1 else ""
     log.info(f"{sum(p.numel() for p in model.parameters()):,} parameters, on {hardware}{each}")
     model.initialise(train, pretrained)
     run = _Run(model, model.learner(train, config, hardware), config)

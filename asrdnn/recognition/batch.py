@@ -7,12 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from asrdnn.corpus.audio import SUFFIXES
-from asrdnn.corpus.kinds import TRANSCRIPT_SUFFIXES
 from asrdnn.corpus.listing import by_recording, recording_name, walk
 from asrdnn.errors import AsrdnnError
 from asrdnn.progress import log, progress
 from asrdnn.recognition.pieces import pieces
-from asrdnn.textfiles import read_text
 
 
 def name_recordings(sources: Sequence[Path]) -> dict[str, Path]:
@@ -28,12 +26,9 @@ def name_recordings(sources: Sequence[Path]) -> dict[str, Path]:
         for path in found:
             names[path.absolute()] = str(path.parent.relative_to(source) / recording_name(path))
     counts = Counter(names.values())
-    if clashing := [
-        Path(os.path.abspath(path)) for path, name in names.items() if counts[name] > 1
-    ]:
-        common = os.path.commonpath([path.parent for path in clashing])
-        for path in [path for path, name in names.items() if counts[name] > 1]:
-            names[path] = os.path.relpath(path, common)
+    if clashing := [path for path, name in names.items() if counts[name] > 1]:
+        common = os.path.commonpath([os.path.abspath(path.parent) for path in clashing])
+        names |= {path: os.path.relpath(path, common) for path in clashing}
     return {name: path for path, name in names.items()}
 
 
@@ -44,21 +39,6 @@ def readable(recordings: dict[str, Path]) -> Iterator[Path]:
             for _ in pieces(path, 0):
                 pass
             yield path
-
-
-def transcript_beside(audio: Path) -> Path:
-    beside = by_recording(audio.parent.iterdir(), TRANSCRIPT_SUFFIXES)
-    (key,) = by_recording([audio], (audio.suffix.lower(),))
-    if key not in beside:
-        raise AsrdnnError(f"{audio}: no .lab or .txt file beside it")
-    return beside[key]
-
-
-def read_transcript(path: Path) -> str:
-    """Its text. The sample numbers that open the lines of TIMIT's files are dropped."""
-    lines = [line.split() for line in read_text(path).splitlines() if line.strip()]
-    timed = all(len(line) > 2 and line[0].isdigit() and line[1].isdigit() for line in lines)
-    return " ".join(token for line in lines for token in line[2 * timed :])
 
 
 def for_each(recordings: dict[str, Path], work: Callable[[str, Path], None]) -> int:

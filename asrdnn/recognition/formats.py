@@ -34,10 +34,6 @@ def render(name: str, found: Transcription, form: str) -> str:
     if form == "ctm":
         return format_ctm(as_id(name), found.phones)
     if form == "json":
-        return (
-            json.dumps(
-                {"format_version": FORMAT_VERSION, "id": name, **asdict(found)}, ensure_ascii=False
-            )
-            + "\n"
-        )
+        content = {"format_version": FORMAT_VERSION, "id": name, **asdict(found)}
+        return json.dumps(content, ensure_ascii=False) + "\n"
     return _textgrid(found)

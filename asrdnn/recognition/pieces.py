@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from soundfile import SoundFile
 
 from asrdnn.arrays import Floats
 from asrdnn.corpus.audio import (
@@ -65,14 +66,12 @@ def pieces(audio: AudioSource, rate: int) -> Iterator[tuple[float, Floats]]:
         )
         return
     with open_audio(os.fspath(audio)) as stream:
+        yield from _cut(_blocks(stream), stream.samplerate, os.fspath(audio))
 
-        def blocks() -> Iterator[Floats]:
-            while len(
-                block := stream.read(PIECE_SECONDS * stream.samplerate, "float32", always_2d=True)
-            ):
-                yield block
 
-        yield from _cut(blocks(), stream.samplerate, os.fspath(audio))
+def _blocks(stream: SoundFile) -> Iterator[Floats]:
+    while len(block := stream.read(PIECE_SECONDS * stream.samplerate, "float32", always_2d=True)):
+        yield block
 
 
 def _cut(blocks: Iterable[Floats], rate: int, name: str) -> Iterator[tuple[float, Floats]]:

@@ -10,17 +10,17 @@ from statistics import fmean
 import numpy as np
 
 from asrdnn.arrays import Floats
-from asrdnn.corpus.lexicon import Lexicon, read_lexicon, tokens
 from asrdnn.corpus.phones import fold_to_39, is_arpabet, timit_column
 from asrdnn.errors import AsrdnnError
 from asrdnn.experiment.model_files import LEXICON, TrainedModel, load_weights
 from asrdnn.features import cmvn
 from asrdnn.features.filterbank import compute_features
 from asrdnn.features.framing import SAMPLE_RATE
-from asrdnn.hmm.graphs import Pronunciations, alignment_graph
+from asrdnn.hmm.graphs import alignment_graph
 from asrdnn.hmm.segments import Segment, segments_from_path
 from asrdnn.hmm.viterbi import viterbi
 from asrdnn.recognition.pieces import AudioSource, pieces, whole
+from asrdnn.recognition.transcripts import Pronouncer
 
 STEADYING_FRAMES = 100
 ALIGNMENT_PRIOR_SCALE = 0.5
@@ -52,7 +52,7 @@ class Recognizer:
         self._folder, self._model, self._speaker = folder, model, speaker
         self._inventory = model.description.inventory
         self._decoder = model.decoder(folder, load_weights(folder))
-        self._lexicons: dict[Path, Lexicon] = {}
+        self._pronouncer = Pronouncer(self._inventory.phones, folder / LEXICON)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Recognizer":
@@ -88,7 +88,9 @@ class Recognizer:
     ) -> Transcription:
         """`phones` is "trained", "39" or "ipa". Memory does not grow with the recording."""
         self._check_form(phones)
-        statistics, found, end = self._normalisation(audio, rate), list[Segment](), 0.0
+        statistics = self._normalisation(audio, rate)
+        found = list[Segment]()
+        end = 0.0
         for start, samples in pieces(audio, rate):
             end = start + len(samples) / SAMPLE_RATE
             segments = _placed(
@@ -110,7 +112,7 @@ class Recognizer:
     ) -> Transcription:
         """`transcript` holds words if there is a lexicon (given, or the model's), else phones."""
         self._check_form(phones)
-        words, pronunciations = self._read_transcript(transcript, lexicon)
+        words, pronunciations = self._pronouncer.read(transcript, lexicon)
         samples = whole(audio, rate)
         duration = len(samples) / SAMPLE_RATE
         log_posteriors = self._log_posteriors(samples, self._normalisation(audio, rate))
@@ -160,34 +162,6 @@ class Recognizer:
             raise AsrdnnError(
                 f"phones={form} is for TIMIT's and CMUdict's phones; this model has others"
             )
-
-    def _read_transcript(
-        self, text: str, lexicon_file: str | os.PathLike[str] | None
-    ) -> tuple[list[str], list[Pronunciations]]:
-        """The words, if it is in words, and the ways to say each word or phone."""
-        known, spelled = self._inventory.states, tokens(text)
-        if not spelled:
-            raise AsrdnnError("the transcript is empty")
-        if is_arpabet(known):
-            own = {phone.lower(): phone for phone in known}
-            spelled = [own.get(token.lower().rstrip("012"), token) for token in spelled]
-        unknown = [token for token in spelled if token not in known]
-        path = Path(lexicon_file or self._folder / LEXICON)
-        if not lexicon_file and not unknown:
-            return [], [[[phone]] for phone in spelled]
-        if not lexicon_file and not path.exists():
-            raise AsrdnnError(
-                f"not phones of this model: {' '.join(unknown[:10])}; words need a lexicon"
-            )
-        if path not in self._lexicons:
-            self._lexicons[path] = read_lexicon(path).limited_to(known)
-        lexicon = self._lexicons[path]
-        words = lexicon.words(text)
-        if missing := lexicon.unknown(words):
-            raise AsrdnnError(
-                f"{path} cannot say these with the model's phones: {' '.join(missing)}; add them"
-            )
-        return words, [lexicon.entries[word] for word in words]
 
 
 def _placed(segments: list[Segment], start: float, end: float) -> list[Segment]:

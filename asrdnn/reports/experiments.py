@@ -8,6 +8,7 @@ from safetensors import safe_open
 
 from asrdnn.corpus.phones import is_arpabet, timit_column
 from asrdnn.experiment.directory import Experiment
+from asrdnn.experiment.outputs import EPOCHS
 from asrdnn.experiment.results import Result, scored_pairs
 from asrdnn.kaldi.tables import read_table
 from asrdnn.reports.page import Page
@@ -22,7 +23,7 @@ def experiments_page(results: list[Result]) -> str:
     page = Page("Experiments")
     page.table("Phone error rates", [result.row() for result in results])
     current = [result.current() for result in results if not result.why_no_per]
-    settings = [experiment.config.flat() for experiment in current]
+    settings = [_settings_used(experiment) for experiment in current]
     differing = [
         key for key in settings[0] if any(own[key] != settings[0][key] for own in settings)
     ]
@@ -57,6 +58,11 @@ def experiments_page(results: list[Result]) -> str:
     return page.html()
 
 
+def _settings_used(experiment: Experiment) -> dict[str, object]:
+    settings = experiment.applied_config.flat()
+    return {key: value for key, value in settings.items() if not key.startswith("scarce.")}
+
+
 def _learning_curves(page: Page, experiments: list[Experiment]) -> None:
     columns = {
         "train_cross_entropy": "training cross-entropy",
@@ -66,7 +72,7 @@ def _learning_curves(page: Page, experiments: list[Experiment]) -> None:
     with page.figure("Learning curves", 11, 3.2 + 0.2 * len(experiments)) as figure:
         panels = figure.subplots(1, len(columns))
         for experiment in experiments:
-            epochs = pd.read_csv(experiment.folder / "epochs.csv")
+            epochs = pd.read_csv(experiment.folder / EPOCHS)
             for axes, (column, label) in zip(panels, columns.items(), strict=True):
                 axes.plot(
                     epochs["epoch"], epochs[column], marker="o", markevery=list(epochs["kept"] == 1)
@@ -100,8 +106,8 @@ def _by_class(page: Page, counts: Counter[tuple[str, str]]) -> None:
     for (reference, hypothesis), count in counts.items():
         phone = reference or hypothesis
         group = timit_column("class")[phone.lower()] if known else phone
-        said[group] += count * bool(reference)
-        wrong[group] += count * (reference != hypothesis)
+        said[group] += count if reference else 0
+        wrong[group] += count if reference != hypothesis else 0
     page.table(
         "PER by phone class" if known else "PER by phone",
         [

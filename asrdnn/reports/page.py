@@ -44,9 +44,8 @@ class Page:
     def figure(self, title: str, width: float, height: float) -> Iterator[Figure]:
         picture = io.BytesIO()
         with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-            warnings.filterwarnings(
-                "ignore", "Glyph"
-            )  # a letter that the font lacks is still in the tables
+            # A letter that the font lacks is still in the tables.
+            warnings.filterwarnings("ignore", "Glyph")
             figure = Figure(figsize=(width, height), layout="constrained")
             yield figure
             figure.savefig(picture, format="png", dpi=100)

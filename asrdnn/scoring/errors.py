@@ -36,9 +36,7 @@ def paired_phones(reference: Phones, hypothesis: Phones) -> list[tuple[str, str]
     """The two side by side, with "" opposite an insertion or a deletion."""
     pairs: list[tuple[str, str]] = []
     for block in Levenshtein.opcodes(reference, hypothesis):
-        said, heard = (
-            reference[block.src_start : block.src_end],
-            hypothesis[block.dest_start : block.dest_end],
-        )
+        said = reference[block.src_start : block.src_end]
+        heard = hypothesis[block.dest_start : block.dest_end]
         pairs += zip(said or [""] * len(heard), heard or [""] * len(said), strict=True)
     return pairs

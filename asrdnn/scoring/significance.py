@@ -15,7 +15,8 @@ LEVEL = 0.05
 
 def bootstrap_interval(errors: Errors) -> tuple[float, float]:
     """The 95% interval, from resampling utterances (Bisani and Ney's method)."""
-    random, counts = np.random.default_rng(0), np.array([errors.by_utterance, errors.lengths])
+    random = np.random.default_rng(0)
+    counts = np.array([errors.by_utterance, errors.lengths])
     size = counts.shape[1]
     sums = np.array([counts[:, random.integers(size, size=size)].sum(1) for _ in range(RESAMPLES)])
     low, high = np.percentile(100 * sums[:, 0] / np.maximum(sums[:, 1], 1), [2.5, 97.5])

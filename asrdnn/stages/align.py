@@ -20,7 +20,7 @@ from asrdnn.kaldi.archives import write_archive
 from asrdnn.kaldi.arpa import format_arpa
 from asrdnn.kaldi.ctm import read_ctm
 from asrdnn.kaldi.locate import alignment_files
-from asrdnn.progress import log
+from asrdnn.progress import counted, log
 from asrdnn.stages.learned_alignments import learn_alignments
 
 ALIGNED_SETS = ("train", "dev")
@@ -49,19 +49,7 @@ def run(job: Job) -> None:
         }
     else:
         aligned = learn_alignments(job, sets, own)
-    why = "with no imported alignment" if settings.source else "too short for their transcripts"
-    for subset, features in sets.items():
-        keys = [key for key in features.keys if key in aligned]
-        if subset == "train" and not keys:
-            raise AsrdnnError(
-                f"all training utterances are {why}: check that the ids and audio are right"
-            )
-        write_archive(job.out / f"{subset}.ark", ((key, aligned[key]) for key in keys))
-        left_out = len(features.keys) - len(keys)
-        log.info(
-            f"{subset}: {len(keys)} utterances aligned"
-            + f"; left out {left_out} {why}" * bool(left_out)
-        )
+    _write_alignments(job, sets, aligned)
     training = [aligned[key] for key in sets["train"].keys if key in aligned]
     log.info(
         f"{len(np.unique(np.concatenate(training)))} of {inventory.size} states occur in training"
@@ -76,6 +64,21 @@ def run(job: Job) -> None:
         )
         sentences = [phones_from_states(states, inventory) for states in training]
         write_text(job.out / "lm.arpa", format_arpa(estimate_bigram(sentences, inventory.phones)))
+
+
+def _write_alignments(job: Job, sets: dict[str, FeatureSet], aligned: dict[str, Ints]) -> None:
+    imported = job.config.align.source
+    why = "with no imported alignment" if imported else "too short for their transcripts"
+    for subset, features in sets.items():
+        keys = [key for key in features.keys if key in aligned]
+        if subset == "train" and not keys:
+            raise AsrdnnError(
+                f"all training utterances are {why}: check that the ids and audio are right"
+            )
+        write_archive(job.out / f"{subset}.ark", ((key, aligned[key]) for key in keys))
+        left_out = len(features.keys) - len(keys)
+        remark = f"; left out {left_out} {why}" if left_out else ""
+        log.info(f"{subset}: {counted(len(keys), 'utterance')} aligned{remark}")
 
 
 def _fitted(found: dict[str, Ints], lengths: dict[str, int], source: Path) -> dict[str, Ints]:

@@ -8,12 +8,12 @@ from itertools import product
 import torch
 
 from asrdnn.arrays import Floats
-from asrdnn.experiment.atomic import write_text
+from asrdnn.experiment.atomic import write_rows, write_text
 from asrdnn.experiment.directory import SCORED_SETS
 from asrdnn.experiment.job import Job
 from asrdnn.experiment.model_files import BIGRAM, DECODING, TrainedModel, save_weights
 from asrdnn.experiment.normalised import normalised_frames
-from asrdnn.experiment.outputs import scoring_rule, write_rows
+from asrdnn.experiment.outputs import scoring_rule
 from asrdnn.hmm.decoder import Decoder, Weights
 from asrdnn.kaldi.archives import write_archive
 from asrdnn.kaldi.arpa import read_arpa
@@ -61,7 +61,8 @@ def _posteriors(job: Job, model: TrainedModel, subset: str) -> Iterator[tuple[st
 
 def _tune(job: Job, model: TrainedModel, posteriors: dict[str, Floats]) -> Weights:
     settings, inventory = job.config.decode, model.description.inventory
-    rule, bigram = scoring_rule(job.inputs["prepare"]), read_arpa(job.inputs["finetune"] / BIGRAM)
+    rule = scoring_rule(job.inputs["prepare"])
+    bigram = read_arpa(job.inputs["finetune"] / BIGRAM)
     references = read_token_table(job.inputs["prepare"] / "dev" / "text")
     keys = list(posteriors)[:: 1 + sum(map(len, posteriors.values())) // TUNING_FRAMES]
     grid = [

@@ -2,7 +2,6 @@
 
 import shutil
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import accumulate
 from pathlib import Path
 
@@ -49,14 +48,8 @@ def compute_shard(job: Job, shard: int, shards: int, out: Path) -> None:
                 if index is not None:
                     matrix = add_deltas(_import(key, index), settings.deltas)
                 else:
-                    found = (
-                        audio
-                        if audio.is_pipe
-                        else replace(audio, source=str(job.work / audio.source))
-                    )
-                    matrix = compute_features(
-                        read_audio(found, job.config.data.allow_pipes), settings
-                    )
+                    samples = read_audio(audio.under(job.work), job.config.data.allow_pipes)
+                    matrix = compute_features(samples, settings)
                 shapes[key] = matrix.shape
                 yield key, matrix
             except AsrdnnError as error:

@@ -9,32 +9,25 @@ from safetensors.torch import load_file
 
 from asrdnn.corpus.split import held_out
 from asrdnn.errors import AsrdnnError
+from asrdnn.experiment.atomic import write_rows
 from asrdnn.experiment.checkpoint_file import CheckpointFile
 from asrdnn.experiment.job import Job
 from asrdnn.experiment.model_files import BIGRAM, LEXICON, Description, TrainedModel
-from asrdnn.experiment.normalised import normalised_frames
-from asrdnn.experiment.outputs import read_inventory, training_statistics, write_rows
-from asrdnn.features.framing import FRAMES_PER_SECOND
+from asrdnn.experiment.normalised import labelled
+from asrdnn.experiment.outputs import (
+    EPOCHS,
+    STACK,
+    applied_config,
+    read_inventory,
+    training_statistics,
+)
 from asrdnn.hmm.decoder import log_priors
-from asrdnn.kaldi.archives import read_int_vectors
 from asrdnn.nnet import distributed
 from asrdnn.nnet.batches import UNLABELLED, Labelled
 from asrdnn.nnet.hardware import Hardware
 from asrdnn.nnet.spoiled_labels import spoil
 from asrdnn.nnet.training import finetune, kept_epoch
 from asrdnn.progress import log
-from asrdnn.stages.pretrain import STACK
-
-
-def labelled(job: Job, subset: str) -> tuple[Labelled, list[str]]:
-    """The set's frames and states, and the speaker of each utterance."""
-    features, frames = normalised_frames(job, subset)
-    aligned = read_int_vectors(job.inputs["align"] / f"{subset}.ark")
-    states = [
-        aligned.get(key, np.full(length, UNLABELLED, np.int32))
-        for key, length in zip(features.keys, features.lengths, strict=True)
-    ]
-    return Labelled(frames, np.concatenate(states)), features.speakers
 
 
 def _training_and_dev(job: Job) -> tuple[Labelled, Labelled]:
@@ -57,11 +50,11 @@ def _training_and_dev(job: Job) -> tuple[Labelled, Labelled]:
 
 
 def run(job: Job) -> None:
-    config, inventory = job.config, read_inventory(job.inputs["align"])
+    config = applied_config(job)
+    inventory = read_inventory(job.inputs["align"])
     hardware = Hardware.choose(config.device, config.precision)
     train, dev = _training_and_dev(job)
     train = replace(train, states=spoil(train.states, inventory.size, config.finetune, config.seed))
-    config = config.for_training_set(len(train.frames) / FRAMES_PER_SECOND / 60)
     if config != job.config:
         log.info(f"under {config.scarce.minutes:g} minutes of speech: the `scarce` settings apply")
     description = Description(
@@ -84,7 +77,7 @@ def run(job: Job) -> None:
     TrainedModel(description, network, priors, training_statistics(job)).save(job.out)
     kept = kept_epoch(epochs, config)
     write_rows(
-        job.out / "epochs.csv",
+        job.out / EPOCHS,
         (asdict(each) | {"kept": int(each.epoch == kept)} for each in epochs),
     )
     for source in (job.inputs["align"] / BIGRAM, job.inputs["prepare"] / "lang" / LEXICON):

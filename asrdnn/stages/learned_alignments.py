@@ -27,7 +27,9 @@ def learn_alignments(
     job: Job, sets: dict[str, FeatureSet], inventory: Inventory
 ) -> dict[str, Ints]:
     """The model learns from the training set alone, then aligns every set."""
-    transcripts, matrices, speakers = dict[str, Transcript](), dict[str, Floats](), dict[str, str]()
+    transcripts = dict[str, Transcript]()
+    matrices = dict[str, Floats]()
+    speakers = dict[str, str]()
     for subset, features in sets.items():
         static = features.dims // (job.config.features.deltas + 1)
         transcripts |= _transcripts(job, subset)

@@ -1,27 +1,26 @@
 """Stage 0: Kaldi data directories, phone tables and the phone bigram."""
 
-from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
 from asrdnn.corpus.contents import Contents, read_contents
 from asrdnn.corpus.data_dir import data_dir_tables
 from asrdnn.corpus.listing import Utterance
-from asrdnn.corpus.phones import SILENCE, TIMIT_SILENCE, ScoringRule, timit_phones
+from asrdnn.corpus.phone_set import phone_set
+from asrdnn.corpus.phones import ScoringRule
 from asrdnn.corpus.split import split_corpus
 from asrdnn.corpus.timit import FULL_SCORED_PHONES, FULL_UTTERANCES
 from asrdnn.errors import AsrdnnError
 from asrdnn.experiment.atomic import write_json, write_text
 from asrdnn.experiment.job import Job
 from asrdnn.experiment.stages import corpus_listing, portable
-from asrdnn.hmm.ngram import SENTENCE_END, SENTENCE_START, estimate_bigram
+from asrdnn.hmm.ngram import estimate_bigram
 from asrdnn.kaldi.arpa import format_arpa
 from asrdnn.kaldi.ctm import format_ctm
 from asrdnn.kaldi.tables import format_table
-from asrdnn.progress import log
+from asrdnn.progress import counted, log
 
-MAX_PHONES = 500
-_SILENCES = (SILENCE, "SIL", "Sil", TIMIT_SILENCE)
+_MEANT_AS_FULL_TIMIT = 3000  # utterances
 
 
 def run(job: Job) -> None:
@@ -33,18 +32,13 @@ def run(job: Job) -> None:
     for name in by_rule:
         speakers = " ".join(sorted({each.speaker for each in sets[name]}))
         log.info(f"held out for {name}, by the hash of their ids: {speakers}")
-    phones, silence = _phone_set(listing.kind, contents)
+    phones, silence = phone_set(listing.kind, contents)
     rule = ScoringRule("timit" if listing.kind == "timit" else "plain", silence)
     rule = rule if settings.scoring == "auto" else replace(rule, name=settings.scoring)
+    full_timit = listing.kind == "timit" and len(listing.utterances) > _MEANT_AS_FULL_TIMIT
     for name, members in sets.items():
         _write_set(job, name, members, contents)
-        _count(
-            name,
-            members,
-            contents,
-            rule,
-            full=listing.kind == "timit" and len(listing.utterances) > 3000,
-        )
+        _count(name, members, contents, rule, full_timit)
     # With a lexicon the transcripts leave most silences out, so the bigram must not model them.
     sentences = [contents.phones[each.id] for each in sets["train"]]
     spoken = phones
@@ -84,31 +78,6 @@ def _without_unknown_words(
     return kept
 
 
-def _phone_set(kind: str, contents: Contents) -> tuple[list[str], str]:
-    if kind == "timit":
-        return timit_phones(), TIMIT_SILENCE
-    used = Counter(phone for sentence in contents.phones.values() for phone in sentence)
-    if lexicon := contents.lexicon:
-        words = {word for sentence in contents.words.values() for word in sentence}
-        used.update(phone for word in words for way in lexicon.entries[word] for phone in way)
-    # A word is seen a few times, a phone a great many.
-    long_and_rare = sum(
-        len(token) > 3 and token.isascii() and count < 3 for token, count in used.items()
-    )
-    if len(used) > MAX_PHONES or (not lexicon and long_and_rare > len(used) / 4):
-        raise AsrdnnError(
-            f"the transcripts hold {len(used)} different phones (the limit is {MAX_PHONES}), "
-            f"such as {' '.join(list(used)[:5])}. If these are words, give a lexicon with "
-            "--set data.lexicon=FILE"
-        )
-    if reserved := used.keys() & {SENTENCE_START, SENTENCE_END, "<eps>"}:
-        raise AsrdnnError(
-            f"{reserved.pop()} cannot be a phone: remove it from the transcripts or lexicon"
-        )
-    silence = next((name for name in _SILENCES if name in used), SILENCE)
-    return [silence, *sorted(used.keys() - {silence})], silence
-
-
 def _write_set(job: Job, name: str, members: list[Utterance], contents: Contents) -> None:
     moved = [
         replace(each, audio=replace(each.audio, source=portable(Path(each.audio.source), job.work)))
@@ -135,7 +104,7 @@ def _count(
     minutes = sum(contents.seconds[each.id] for each in members) / 60
     speakers = len({each.speaker for each in members})
     log.info(
-        f"{name}: {len(members)} utterances, {speakers} speaker{'s' * (speakers != 1)}, "
+        f"{name}: {counted(len(members), 'utterance')}, {counted(speakers, 'speaker')}, "
         f"{minutes:.1f} min, {scored} scored phones"
     )
     if not scored:

@@ -1,10 +1,9 @@
 """Stage 4: the stack of RBMs or auto-encoders, or nothing."""
 
+from asrdnn.experiment.atomic import write_rows
 from asrdnn.experiment.job import Job
-from asrdnn.experiment.outputs import write_rows
+from asrdnn.experiment.outputs import EPOCHS, STACK
 from asrdnn.progress import log
-
-STACK = "stack.safetensors"
 
 
 def run(job: Job) -> None:
@@ -12,10 +11,11 @@ def run(job: Job) -> None:
     if config.pretrain.method == "none":
         log.info("no pre-training")
         return
-    from asrdnn.experiment.checkpoint_file import CheckpointFile, serialise
+    from asrdnn.experiment.checkpoint_file import CheckpointFile
     from asrdnn.experiment.normalised import normalised_frames
     from asrdnn.nnet.hardware import Hardware
     from asrdnn.nnet.pretrain import pretrain
+    from asrdnn.nnet.tensors import serialise
 
     hardware = Hardware.choose(config.device, config.precision)
     shape = f"{config.model.layers} x {config.model.units} {config.model.activation}"
@@ -23,4 +23,4 @@ def run(job: Job) -> None:
     _, frames = normalised_frames(job, "train")
     stack, rows = pretrain(frames, config, hardware, CheckpointFile(job.checkpoint, job.identity))
     (job.out / STACK).write_bytes(serialise(stack))
-    write_rows(job.out / "epochs.csv", rows)
+    write_rows(job.out / EPOCHS, rows)

@@ -1,19 +1,22 @@
 """Stage 7: the PER files."""
 
+from pathlib import Path
+
 from asrdnn.corpus.named import DEMO
+from asrdnn.corpus.phones import ScoringRule
 from asrdnn.errors import TrainingDiverged
 from asrdnn.experiment.atomic import read_json, write_json, write_text
 from asrdnn.experiment.directory import SCORED_SETS
 from asrdnn.experiment.job import Job
-from asrdnn.experiment.outputs import scoring_rule
-from asrdnn.kaldi.tables import format_table, read_table, read_token_table
+from asrdnn.experiment.outputs import EPOCHS, scoring_rule
+from asrdnn.kaldi.tables import format_table, read_token_table
 from asrdnn.progress import log
-from asrdnn.scoring.errors import count_errors
+from asrdnn.scoring.errors import Errors, count_errors
 from asrdnn.scoring.significance import bootstrap_interval
 from asrdnn.settings import FEW_EPOCHS
+from asrdnn.textfiles import read_text
 
 HOPELESS_PER = 90
-SYNTHETIC = "synthetic speech"
 
 
 def run(job: Job) -> None:
@@ -23,40 +26,48 @@ def run(job: Job) -> None:
             "no PER: the states are context-dependent, so decode the log-likelihoods with Kaldi"
         )
         return
-    rule, weights = scoring_rule(data), read_json(decoded / "decoding.json")
-    del weights["model"]
+    rule = scoring_rule(data)
     for subset in SCORED_SETS:
-        name, speakers = f"decode_{subset}", read_table(data / subset / "utt2spk")
-        scored = {
-            side: {key: rule.apply(phones) for key, phones in read_token_table(path).items()}
-            for side, path in (
-                ("ref", data / subset / "text"),
-                ("hyp", decoded / name / "phones.txt"),
-            )
-        }
-        errors = count_errors(
-            [(phones, scored["hyp"][key]) for key, phones in scored["ref"].items()]
+        name = f"decode_{subset}"
+        said = _write_as_scored(data / subset / "text", rule, job.out / name / "ref")
+        heard = _write_as_scored(decoded / name / "phones.txt", rule, job.out / name / "hyp")
+        errors = count_errors([(said[key], heard[key]) for key in said])
+        if subset == "dev":
+            _check_that_it_learned(errors.per, decoded)
+        _write_per(job, errors, rule, job.out / name)
+
+
+def _write_as_scored(source: Path, rule: ScoringRule, stem: Path) -> dict[str, list[str]]:
+    table = {key: rule.apply(phones) for key, phones in read_token_table(source).items()}
+    write_text(stem.with_suffix(".txt"), format_table(table))
+    for_sclite = "".join(f"{' '.join(phones)} ({key})\n" for key, phones in table.items())
+    write_text(stem.with_suffix(".trn"), for_sclite)
+    return table
+
+
+def _check_that_it_learned(per: float, experiment: Path) -> None:
+    if per <= HOPELESS_PER:
+        return
+    finding = f"the model learned nothing: dev PER is {per:.1f}%"
+    _, *epochs = read_text(experiment / EPOCHS).splitlines()
+    if len(epochs) > FEW_EPOCHS:
+        raise TrainingDiverged(
+            f"{finding}. Change finetune.rate, or check that the transcripts belong to the audio"
         )
-        cut_short = job.config.for_training_set(0).finetune.max_epochs <= FEW_EPOCHS
-        if subset == "dev" and errors.per > HOPELESS_PER and not cut_short:
-            raise TrainingDiverged(
-                f"the model learned nothing: dev PER is {errors.per:.1f}%. Change finetune.rate, "
-                "or check that the transcripts belong to the audio"
-            )
-        low, high = bootstrap_interval(errors)
-        lines = [
-            str(errors),
-            f"95% interval: {low:.2f} to {high:.2f} (bootstrap over {len(speakers)} utterances)",
-            f"scoring rule: {rule}",
-            "weights, tuned on dev: "
-            + ", ".join(f"{key} {value:g}" for key, value in weights.items()),
-            *[f"{SYNTHETIC}: this says nothing about real speech"] * (job.config.corpus == DEMO),
-        ]
-        write_text(job.out / name / "per", "\n".join(lines) + "\n")
-        write_json(job.out / name / "per.json", {"per": errors.per, "low": low, "high": high})
-        for side, table in scored.items():
-            write_text(job.out / name / f"{side}.txt", format_table(table))
-            write_text(
-                job.out / name / f"{side}.trn",
-                "".join(f"{' '.join(v)} ({k})\n" for k, v in table.items()),
-            )
+    log.warning(f"warning: {finding}; raise finetune.max_epochs or finetune.patience")
+
+
+def _write_per(job: Job, errors: Errors, rule: ScoringRule, folder: Path) -> None:
+    weights = read_json(job.inputs["decode"] / "decoding.json")
+    del weights["model"]
+    low, high = bootstrap_interval(errors)
+    lines = [
+        str(errors),
+        f"95% interval: {low:.2f} to {high:.2f} (bootstrap over {len(errors.lengths)} utterances)",
+        f"scoring rule: {rule}",
+        f"weights, tuned on dev: {', '.join(f'{key} {value:g}' for key, value in weights.items())}",
+    ]
+    if job.config.corpus == DEMO:
+        lines.append("synthetic speech: this says nothing about real speech")
+    write_text(folder / "per", "\n".join(lines) + "\n")
+    write_json(folder / "per.json", {"per": errors.per, "low": low, "high": high})

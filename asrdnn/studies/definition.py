@@ -13,12 +13,11 @@ from asrdnn.experiment.config import (
     DEFAULT_PRESET,
     describe_invalid,
     dotted,
-    find_yaml,
     load_config,
     parse_overrides,
-    read_yaml,
 )
 from asrdnn.experiment.directory import check_name
+from asrdnn.experiment.yaml_files import find_yaml, read_yaml
 from asrdnn.layout import recipe_root
 from asrdnn.settings import Config, Grid, Listed, Positive, Section
 
@@ -81,7 +80,8 @@ def load_study(name: str, corpus: str | None, seeds: int | None, overrides: Sequ
         raise AsrdnnError(f"{path}: a study needs `axes` or `tables`")
     base = find_yaml(file.base, recipe_root() / "conf", path.parent)
     common = dotted(file.set, path.parent, path) | parse_overrides(overrides)
-    common |= dotted({"corpus": corpus}, Path(), "--corpus") if corpus else {}
+    if corpus is not None:
+        common |= dotted({"corpus": corpus}, Path(), "--corpus")
     cells: list[Cell] = []
     for key, table in tables.items():
         if "seed" in table.axes:

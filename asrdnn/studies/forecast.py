@@ -1,6 +1,5 @@
 """Roughly how long runs will take, from their arithmetic and this machine's matrix products."""
 
-import os
 import time
 from collections.abc import Sequence
 from functools import cache
@@ -12,6 +11,7 @@ from asrdnn.corpus.contents import read_contents
 from asrdnn.corpus.split import split_corpus
 from asrdnn.experiment.directory import Experiment
 from asrdnn.experiment.stages import corpus_listing
+from asrdnn.experiment.supervisor import usable_cores
 from asrdnn.features.framing import FRAMES_PER_SECOND
 from asrdnn.nnet.schedules import chunk_epoch_frames, layer_epochs
 from asrdnn.settings import Config, DataSettings
@@ -22,7 +22,9 @@ _STATES = 183
 
 
 def _operations_a_second() -> float:
-    a, b, seconds = np.ones((256, 1024), np.float32), np.ones((1024, 1024), np.float32), []
+    a = np.ones((256, 1024), np.float32)
+    b = np.ones((1024, 1024), np.float32)
+    seconds = []
     for _ in range(10):
         started = time.perf_counter()
         a @ b
@@ -39,32 +41,29 @@ def _training_frames(corpus: str, data: DataSettings, work: Path) -> int:
 
 def _operations(config: Config, frames: int) -> tuple[float, float]:
     """Of pre-training, at five products a weight, and of fine-tuning, at three."""
-    config = config.for_training_set(frames / FRAMES_PER_SECOND / 60)
+    config = config.for_training_set(frames)
     model, features = config.model, config.features
     inputs = (2 * config.normalise.context + 1) * features.bins * (features.deltas + 1)
     weights = [inputs * model.units, *[model.units**2] * (model.layers - 1)]
-    pretraining = (
-        10.0
-        * min(frames, config.pretrain.epoch_frames or frames)
-        * np.dot(layer_epochs(config), weights)
-    )
+    pretraining = 0.0
+    if config.pretrain.method != "none":
+        drawn = min(frames, config.pretrain.epoch_frames or frames)
+        pretraining = 10.0 * drawn * np.dot(layer_epochs(config), weights)
     if model.kind == "convolutional":
         front = 9 * model.channels**2 * features.bins // 4 * (model.front_layers + 1)
         frames = chunk_epoch_frames(frames)
         weights = [(front + 3 * model.units**2 * model.layers) * model.members]
     drawn = min(frames, config.finetune.epoch_frames or frames) * config.finetune.max_epochs
-    return pretraining * (config.pretrain.method != "none"), 6.0 * drawn * (
-        sum(weights) + model.units * _STATES
-    )
+    return pretraining, 6.0 * drawn * (sum(weights) + model.units * _STATES)
 
 
 def expected_seconds(experiments: Sequence[Experiment], jobs: int) -> float:
     stacks, finetuning = {}, 0.0
     for experiment in experiments:
         config = experiment.config
-        first, second = _operations(
-            config, _training_frames(config.corpus, config.data, experiment.work)
-        )
-        stacks[experiment.jobs["pretrain"].folder], finetuning = first, finetuning + second
-    starting = START_UP_SECONDS * len(experiments) / min(jobs, os.cpu_count() or 1)
+        frames = _training_frames(config.corpus, config.data, experiment.work)
+        of_stack, of_model = _operations(config, frames)
+        stacks[experiment.jobs["pretrain"].folder] = of_stack  # runs that share one pay once
+        finetuning += of_model
+    starting = START_UP_SECONDS * len(experiments) / min(jobs, usable_cores())
     return (sum(stacks.values()) + finetuning) / _operations_a_second() + starting

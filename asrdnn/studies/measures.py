@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from asrdnn.arrays import Floats
+from asrdnn.experiment.outputs import EPOCHS
 from asrdnn.experiment.results import scored_pairs
 from asrdnn.scoring.errors import Errors, count_errors
-from asrdnn.studies.runner import Outcome, Run
+from asrdnn.studies.runs import Outcome, Run
 
 GRADIENT_FRAMES = 32
 SMALLEST_GRADIENT = 1e-8  # stands for zero, as in Zheng's figure 1
@@ -19,13 +20,13 @@ def errors_on_test(run: Run) -> Errors:
 
 
 def kept_epoch(run: Run) -> int:
-    epochs = pd.read_csv(run.experiment.folder / "epochs.csv")
+    epochs = pd.read_csv(run.experiment.folder / EPOCHS)
     return int(epochs["epoch"][epochs["kept"] == 1].iloc[0])
 
 
 def reconstruction_errors(run: Run) -> list[float]:
     """Of each layer, at the end of its pre-training."""
-    path = run.experiment.jobs["pretrain"].folder / "epochs.csv"
+    path = run.experiment.jobs["pretrain"].folder / EPOCHS
     return (
         list(pd.read_csv(path).groupby("layer")["reconstruction_error"].last())
         if path.exists()
@@ -36,8 +37,8 @@ def reconstruction_errors(run: Run) -> list[float]:
 def log_gradients(run: Run) -> list[Floats]:
     """log10 |dE/dw| of the weights between hidden layers, for single frames of the training set."""
     from asrdnn.experiment.model_files import TrainedModel
+    from asrdnn.experiment.normalised import labelled
     from asrdnn.nnet.feedforward import FeedForward
-    from asrdnn.stages.finetune import labelled
 
     network = TrainedModel.load(run.experiment.folder).network
     if not isinstance(network, FeedForward):

@@ -84,7 +84,7 @@ def test_different_overrides_get_different_names():
 
 def test_scarce_values_stand_in_on_a_short_training_set_alone():
     best = load_config("best")
-    short, long = best.for_training_set(29), best.for_training_set(30)
+    short, long = best.for_training_set(179_999), best.for_training_set(180_000)
     assert long == best
     for section, names in SCARCE_STANDS_FOR.items():
         for name in names:

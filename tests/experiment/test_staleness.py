@@ -9,8 +9,9 @@ import pytest
 
 from asrdnn.experiment.directory import Experiment
 from asrdnn.experiment.plan import choose_experiment
-from asrdnn.experiment.results import Result, collect_results, results_markdown
+from asrdnn.experiment.results import Result, collect_results
 from asrdnn.experiment.stages import corpus_listing
+from asrdnn.experiment.summaries import results_markdown
 
 
 def stale(work, *overrides):

@@ -10,8 +10,9 @@ from asrdnn.nnet.backprop import Backprop
 from asrdnn.nnet.batches import Labelled, Splicer
 from asrdnn.nnet.costs import COSTS
 from asrdnn.nnet.feedforward import FeedForward
-from asrdnn.nnet.hardware import CPU, Hardware, Weights
+from asrdnn.nnet.hardware import CPU, Hardware
 from asrdnn.nnet.noise import Noise
+from asrdnn.nnet.weights import Weights
 
 CUDA = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA card")
 RATE = 0.01

@@ -3,18 +3,20 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import combinations
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from asrdnn.corpus.named import DEMO
+from asrdnn.corpus.named import shown_name
+from asrdnn.experiment.directory import SCORED_SETS
 from asrdnn.experiment.results import scored_pairs
 from asrdnn.reports.page import Page
 from asrdnn.scoring.significance import LEVEL, Difference, holm, paired_difference, seed_difference
 from asrdnn.studies.definition import Cell, Table
 from asrdnn.studies.measures import errors_on_test, kept_epoch, log_gradients, reconstruction_errors
-from asrdnn.studies.runner import Outcome, Run
+from asrdnn.studies.runs import Outcome, Run
+
+Measure = Callable[[Run], float]
 
 
 class _Finished(NamedTuple):
@@ -26,7 +28,7 @@ def study_page(outcome: Outcome) -> str:
     study, page = outcome.study, Page(outcome.study.title)
     config = study.cells[0].config
     page.paragraph(
-        f"Corpus: {Path(config.corpus).name}{' (synthetic speech)' * (config.corpus == DEMO)}. "
+        f"Corpus: {shown_name(config.corpus)}. "
         f"Seeds: {len(study.seeds)}. A figure is the mean ± the standard deviation over seeds. "
         "A test pairs two cells that differ on one axis, and allows for the choice of seeds and, "
         "for PER, of utterances. Its p is corrected by Holm's method for the number of tests in "
@@ -55,33 +57,39 @@ def _spread(values: Sequence[float], digits: int) -> str:
     return f"{np.mean(values):.{digits}f} ± {np.std(values, ddof=1):.{digits}f}"
 
 
-def _table(page: Page, table: Table, cells: list[_Finished], seeds: int) -> None:
-    measures: dict[str, tuple[Callable[[Run], float], int]] = {}
+def _measures(table: Table, cells: list[_Finished]) -> dict[str, tuple[Measure, int]]:
+    """By the title of its column: how each is read off a run, and its decimals."""
+    measures: dict[str, tuple[Measure, int]] = {}
     if "per" in table.show:
-        measures |= {
-            f"{subset} PER": (partial(Run.per, subset=subset), 1) for subset in ("dev", "test")
-        }
+        for subset in SCORED_SETS:
+            measures[f"{subset} PER"] = (partial(Run.per, subset=subset), 1)
     if "epochs" in table.show:
         measures["epochs to converge"] = (kept_epoch, 1)
-    for layer in range(
-        max(each.cell.config.model.layers for each in cells) * ("reconstruction" in table.show)
-    ):
-        measures[f"reconstruction error, layer {layer + 1}"] = (
-            partial(_reconstruction, layer=layer),
-            4,
-        )
-    rows = []
+    if "reconstruction" in table.show:
+        for layer in range(max(each.cell.config.model.layers for each in cells)):
+            error = partial(_reconstruction, layer=layer)
+            measures[f"reconstruction error, layer {layer + 1}"] = (error, 4)
+    return measures
+
+
+def _size(runs: dict[int, Run]) -> str:
+    if not runs:
+        return ""
+    model = next(iter(runs.values())).experiment.applied_config.model
+    return f"{model.layers} x {model.units}"
+
+
+def _table(page: Page, table: Table, cells: list[_Finished], seeds: int) -> None:
+    measures, rows = _measures(table, cells), []
     for cell, runs in cells:
-        row = cell.place | {"size": f"{cell.config.model.layers} x {cell.config.model.units}"}
+        row = cell.place | {"size": _size(runs)}
         for title, (measure, digits) in measures.items():
-            row[title] = _spread(
-                [v for v in map(measure, runs.values()) if not np.isnan(v)], digits
-            )
-        row |= {
-            f"published {what}": figures.get(cell.label, "")
-            for what, figures in table.published.items()
-        }
-        rows.append(row | {"diverged": f"{seeds - len(runs)} of {seeds}" * (len(runs) < seeds)})
+            values = [value for value in map(measure, runs.values()) if not np.isnan(value)]
+            row[title] = _spread(values, digits)
+        for what, figures in table.published.items():
+            row[f"published {what}"] = figures.get(cell.label, "")
+        row["diverged"] = f"{seeds - len(runs)} of {seeds}" if len(runs) < seeds else ""
+        rows.append(row)
     filled = [column for column in rows[0] if any(row[column] for row in rows)]
     page.table("Results", [{column: row[column] for column in filled} for row in rows])
     for title, (measure, digits) in measures.items():
@@ -109,9 +117,7 @@ def _per_difference(first: list[Run], second: list[Run]) -> Difference | None:
     return paired_difference(list(map(errors_on_test, first)), list(map(errors_on_test, second)))
 
 
-def _measure_difference(
-    measure: Callable[[Run], float], first: list[Run], second: list[Run]
-) -> Difference | None:
+def _measure_difference(measure: Measure, first: list[Run], second: list[Run]) -> Difference | None:
     gaps = np.array([measure(a) - measure(b) for a, b in zip(first, second, strict=True)])
     return None if np.isnan(gaps).any() else seed_difference(gaps)
 
@@ -127,11 +133,9 @@ def _tests(
     for a, b in combinations(cells, 2):
         seeds = sorted(a.runs.keys() & b.runs.keys())
         neighbours = sum(a.cell.place[axis] != b.cell.place[axis] for axis in a.cell.place) == 1
-        if (
-            seeds
-            and neighbours
-            and (gap := compare(*([each.runs[s] for s in seeds] for each in (a, b))))
-        ):
+        if not (seeds and neighbours):
+            continue
+        if gap := compare([a.runs[seed] for seed in seeds], [b.runs[seed] for seed in seeds]):
             found.append((a.cell.label, b.cell.label, gap))
     rows = [
         {

@@ -1,0 +1,17 @@
+"""Options and argument types that several commands share."""
+
+from pathlib import Path
+
+import click
+
+FOLDER = click.Path(file_okay=False, path_type=Path)
+
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+work_option = click.option(
+    "--work",
+    type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
+    default=".",
+    metavar="DIR",
+    help="Where data, experiments and results go.  [default: .]",
+)

@@ -1,0 +1,36 @@
+"""The phones that a corpus's model will have, and which of them is silence."""
+
+from collections import Counter
+
+from asrdnn.corpus.contents import Contents
+from asrdnn.corpus.phones import SILENCE, TIMIT_SILENCE, timit_phones
+from asrdnn.errors import AsrdnnError
+from asrdnn.hmm.ngram import SENTENCE_END, SENTENCE_START
+
+MAX_PHONES = 500
+_SILENCES = (SILENCE, "SIL", "Sil", TIMIT_SILENCE)
+
+
+def phone_set(kind: str, contents: Contents) -> tuple[list[str], str]:
+    if kind == "timit":
+        return timit_phones(), TIMIT_SILENCE
+    used = Counter(phone for sentence in contents.phones.values() for phone in sentence)
+    if lexicon := contents.lexicon:
+        words = {word for sentence in contents.words.values() for word in sentence}
+        used.update(phone for word in words for way in lexicon.entries[word] for phone in way)
+    # A word is seen a few times, a phone a great many.
+    long_and_rare = sum(
+        len(token) > 3 and token.isascii() and count < 3 for token, count in used.items()
+    )
+    if len(used) > MAX_PHONES or (not lexicon and long_and_rare > len(used) / 4):
+        raise AsrdnnError(
+            f"the transcripts hold {len(used)} different phones (the limit is {MAX_PHONES}), "
+            f"such as {' '.join(list(used)[:5])}. If these are words, give a lexicon with "
+            "--set data.lexicon=FILE"
+        )
+    if reserved := used.keys() & {SENTENCE_START, SENTENCE_END, "<eps>"}:
+        raise AsrdnnError(
+            f"{reserved.pop()} cannot be a phone: remove it from the transcripts or lexicon"
+        )
+    silence = next((name for name in _SILENCES if name in used), SILENCE)
+    return [silence, *sorted(used.keys() - {silence})], silence
