@@ -11,6 +11,7 @@ Value = TypeVar("Value")
 
 FEW_EPOCHS = 5  # a run cut to this many is warned, not stopped, if it learns nothing
 SMALLEST_TAU = 0.025  # exp(2 / tau) overflows float32 below about 0.023
+PATH_KEYS = ("corpus", "data.lexicon", "features.scp", "align.source", "align.kaldi_model")
 UNSET_SPELLINGS = ("", "~", "null", "auto")
 
 

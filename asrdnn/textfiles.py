@@ -16,8 +16,10 @@ def read_bytes(path: Path, limit: int = MAX_TEXT_BYTES) -> bytes:
     try:
         if path.stat().st_size <= limit:
             with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as stream:
+                if path.suffix != ".gz":
+                    return bytes(stream.read())
                 # Seeking measures what a small file would unpack to without holding it.
-                if path.suffix != ".gz" or stream.seek(limit + 1) <= limit:
+                if stream.seek(limit + 1) <= limit:
                     stream.seek(0)
                     return bytes(stream.read())
     except (OSError, EOFError, zlib.error) as error:

@@ -88,7 +88,7 @@ def run_stages(corpus, work, *overrides, last=7, name="e"):
     experiment = choose_experiment(work, name, str(corpus), "small", [*TINY, *overrides])
     settings = experiment.config
     split_corpus(corpus_listing(settings.corpus, settings.data, work), settings.data)
-    save_config(experiment.folder / "config.yaml", settings)
+    save_config(experiment.folder / "config.yaml", settings, work)
     for stage, job in list(experiment.jobs.items())[: last + 1]:
         if job.why_stale():
             module = import_module(f"asrdnn.stages.{stage}")

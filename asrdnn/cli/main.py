@@ -57,6 +57,9 @@ def _run() -> int:
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
         log.error(f"error: {where}{error.strerror or error}. {_CURES.get(error.errno or 0, '')}")
+    except UnicodeEncodeError as error:
+        around = error.object[max(error.start - 40, 0) : error.end + 40]
+        log.error(f"error: a file or folder name is not UTF-8; rename it: {around!r}")
     except MemoryError:
         log.error("error: out of memory: lower model.units, the batch size or pretrain.cache_gb")
     except Exception:

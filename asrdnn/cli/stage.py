@@ -10,7 +10,7 @@ import click
 
 from asrdnn.progress import copy_log_to, log
 
-_PATH = click.Path(resolve_path=True, path_type=Path)
+_PATH = click.Path(path_type=Path)
 
 
 def _import_stage(name: str) -> ModuleType:
@@ -46,6 +46,8 @@ def stage(
     end_with_supervisor()
     if name not in STAGES or len(folders) != len(STAGES[name].inputs) + 1:
         raise click.UsageError(f"no stage {name} takes {len(folders)} folders.")
+    # Not resolved: `data`, `store` and `exp` may be links, and the work directory is above them.
+    folders = tuple(Path(os.path.abspath(folder)) for folder in folders)
     inputs = dict(zip(STAGES[name].inputs, folders, strict=False))
     job = Job(STAGES[name], load_config(config_file), inputs, folders[-1])
     one_of_several = "TORCHELASTIC_RUN_ID" in os.environ

@@ -47,9 +47,9 @@ def _recognise(
     plot: bool,
     one_speaker: bool,
 ) -> int:
-    from asrdnn.experiment.atomic import write_bytes, write_text
+    from asrdnn.experiment.atomic import write_bytes
     from asrdnn.recognition.batch import for_each, name_recordings, readable
-    from asrdnn.recognition.formats import SUFFIXES, render
+    from asrdnn.recognition.formats import render, save
     from asrdnn.recognition.recognizer import Recognizer
 
     recordings = name_recordings(sources)
@@ -64,7 +64,7 @@ def _recognise(
         if out is None:
             click.echo(render(name, found, form), nl=False)
         else:
-            write_text(out / f"{name}{SUFFIXES[form]}", render(name, found, form))
+            save(out, name, found, form)
         if plot:
             from asrdnn.recognition.picture import draw
 
@@ -98,7 +98,8 @@ def align(
 
     Without TRANSCRIPT, the .lab or .txt file beside AUDIO is read, and AUDIO may be a folder.
     """
-    from asrdnn.recognition.transcripts import read_transcript, transcript_beside
+    from asrdnn.corpus.contents import read_transcript
+    from asrdnn.recognition.transcripts import transcript_beside
 
     if transcript and audio.is_dir() and transcript.resolve() != audio.resolve():
         raise click.UsageError(

@@ -1,6 +1,9 @@
 """Audio in any form that soundfile reads, as 16 kHz mono on the 16-bit scale."""
 
 import io
+import os
+import re
+import shlex
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,21 +21,16 @@ from asrdnn.features.framing import SAMPLE_RATE
 
 # In order of preference, where one recording is there in several forms.
 SUFFIXES = (
-    ".wav",
-    ".flac",
-    ".sph",
-    ".aiff",
-    ".aif",
-    ".au",
-    ".caf",
-    ".w64",
-    ".opus",
-    ".ogg",
-    ".mp3",
+    *(".wav", ".wave", ".flac", ".sph", ".nist", ".aiff", ".aif", ".aifc", ".au", ".caf", ".w64"),
+    *(".rf64", ".opus", ".ogg", ".oga", ".mp3"),
+    *(".m4a", ".aac", ".wma", ".amr"),  # not readable, but to be refused and not passed over
 )
 MAX_UTTERANCE_SECONDS = 1800
 RATES = range(4_000, 384_001)
 FULL_SCALE = 32_768
+_UNKNOWN_FRAMES = 2**63 - 1  # libsndfile's, for a header without a length
+_UNKNOWN_BYTES = 0x7F00_0000  # a writer that cannot seek declares a size above this
+_BYTES_OF_SLACK = 1024  # some writers count the header in
 
 
 @dataclass(frozen=True)
@@ -46,6 +44,16 @@ class Audio:
     @property
     def is_pipe(self) -> bool:
         return self.source.endswith("|")
+
+    def files(self) -> list[Path]:
+        """Of a command, those that it names by absolute paths."""
+        if not self.is_pipe:
+            return [Path(self.source)]
+        try:
+            words = shlex.split(self.source[:-1])
+        except ValueError:
+            return []  # running it will say what is wrong
+        return [Path(word) for word in words if os.path.isabs(word) and os.path.isfile(word)]
 
     def under(self, folder: Path) -> "Audio":
         """With a relative path read from `folder`."""
@@ -73,11 +81,15 @@ def open_audio(source: str, allow_pipe: bool = False) -> Iterator[soundfile.Soun
     piped = allow_pipe and source.endswith("|")
     if not piped and not Path(source).is_file():
         raise AsrdnnError(f"{source}: no such audio file")
+    if re.search("[\ud800-\udfff]", source):
+        raise AsrdnnError(f"{source}: the name is not UTF-8; rename it")
     try:
         with soundfile.SoundFile(_run_pipe(source) if piped else source) as stream:
             check_rate(stream.samplerate, source)
             if not stream.frames:
                 raise AsrdnnError(f"{source}: the audio is empty; replace or remove it")
+            if stream.frames == _UNKNOWN_FRAMES:
+                raise AsrdnnError(f"{source}: its header gives no length; copy or encode it again")
             yield stream
     except (soundfile.LibsndfileError, TypeError) as error:
         raise AsrdnnError(f"{source}: {_why_unreadable(source, error)}") from error
@@ -91,7 +103,18 @@ def _why_unreadable(source: str, error: Exception) -> str:
             return "the file is empty; replace or remove it"
         if header.startswith(b"NIST") and b"shorten" in header:
             return "shorten-compressed SPHERE; convert it with `sph2pipe -f wav`"
-    return f"not readable as audio ({getattr(error, 'error_string', error)}); replace or remove it"
+    return (
+        f"not readable as audio ({getattr(error, 'error_string', error)}); save it as WAV or FLAC"
+    )
+
+
+def check_whole(stream: soundfile.SoundFile, name: str) -> None:
+    """libsndfile reads what is left of a file that was cut off, and tells only its log."""
+    sizes = re.findall(r"(?:data|SSND|Data Size) *: (\d+) \(should be (\d+)\)", stream.extra_info)
+    if any(
+        int(held) + _BYTES_OF_SLACK < int(declared) < _UNKNOWN_BYTES for declared, held in sizes
+    ):
+        raise AsrdnnError(f"{name}: cut off before the length in its header; copy it again")
 
 
 def check_rate(rate: int, name: str) -> None:

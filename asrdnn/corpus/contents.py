@@ -4,12 +4,14 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
-from asrdnn.corpus.audio import Header, check_duration, open_audio
-from asrdnn.corpus.lexicon import Lexicon, read_lexicon, tokens
+from asrdnn.corpus.audio import Audio, Header, check_duration, check_whole, open_audio
+from asrdnn.corpus.lexicon import Lexicon, is_blank, read_lexicon, tokens
 from asrdnn.corpus.listing import Listing, Utterance
+from asrdnn.corpus.phones import plain_spellings
 from asrdnn.corpus.timit import Label, label_rates, read_labels
 from asrdnn.errors import AsrdnnError, raise_together
 from asrdnn.features.framing import SAMPLE_RATE
@@ -20,6 +22,7 @@ from asrdnn.textfiles import read_text
 Found = TypeVar("Found")
 
 LABEL_OVERHANG_SECONDS = 0.025
+UNLABELLED_END_SECONDS = 0.25
 SEGMENT_OVERHANG_SECONDS = 0.5  # as Kaldi's extract-segments allows
 MAX_TRANSCRIPT_BYTES = 1 << 20
 
@@ -72,7 +75,7 @@ def _add_times(
     headers: dict[str, Header],
 ) -> list[str]:
     """Returns a problem for each recording that ends before its labels do."""
-    problems = []
+    problems, unfinished = [], []
     rates = label_rates({each.id: labels[each.id][-1][1] for each in utterances}, headers)
     for each in utterances:
         header = headers[each.id]
@@ -85,12 +88,21 @@ def _add_times(
                 f"{each.audio.source}: cut off at {header.seconds:.2f} s, before its labels end "
                 f"at {times[-1].end:.2f} s; copy it again"
             )
+        elif times[-1].end < header.seconds - UNLABELLED_END_SECONDS:
+            unfinished.append(str(each.transcript))
+    if unfinished:
+        log.warning(
+            f"warning: {counted(len(unfinished), 'label file')} may be cut off, ending well before "
+            f"the audio: {', '.join(unfinished[:10])}"
+        )
     return problems
 
 
 def _header(source: str) -> Header:
     """Pipes were refused at listing unless the user allowed them."""
     with open_audio(source, allow_pipe=True) as stream:
+        if not Audio(source).is_pipe:  # a command's header may be a guess
+            check_whole(stream, source)
         return Header(stream.frames / stream.samplerate, stream.samplerate, stream.channels)
 
 
@@ -108,17 +120,18 @@ def _seconds(utterance: Utterance, recording: float) -> float:
 
 def _text(utterance: Utterance) -> str:
     source = utterance.transcript
-    text = read_text(source, MAX_TRANSCRIPT_BYTES) if isinstance(source, Path) else source
-    if not text.strip():
-        raise AsrdnnError(
-            f"{source or utterance.id}: the transcript is empty; write it, or remove it"
-        )
+    text = read_transcript(source) if isinstance(source, Path) else source
+    if is_blank(text):
+        name = source if isinstance(source, Path) else utterance.id
+        raise AsrdnnError(f"{name}: the transcript is empty; write it, or remove it")
     return text
 
 
 def _add_transcripts(contents: Contents, texts: dict[str, str], lexicon_file: Path | None) -> None:
     if lexicon_file is None:
-        contents.phones = {key: tokens(text) for key, text in texts.items()}
+        said = {key: tokens(text) for key, text in texts.items()}
+        plain = plain_spellings(Counter(chain(*said.values())))
+        contents.phones = {key: [plain.get(p, p) for p in phones] for key, phones in said.items()}
         return
     lexicon = contents.lexicon = read_lexicon(lexicon_file)
     for key, text in texts.items():
@@ -139,3 +152,12 @@ def _say_what_is_converted(headers: Iterable[Header]) -> None:
             )
         if channels > 1:
             log.info(f"{counted(count, 'utterance')} with {channels} channels will be mixed down")
+
+
+def read_transcript(path: Path) -> str:
+    """Its text. The times that open the lines of TIMIT's and HTK's files are dropped."""
+    lines = [
+        line.split() for line in read_text(path, MAX_TRANSCRIPT_BYTES).splitlines() if line.strip()
+    ]
+    timed = all(len(line) > 2 and line[0].isdigit() and line[1].isdigit() for line in lines)
+    return " ".join(token for line in lines for token in (line[2:] if timed else line))

@@ -40,6 +40,10 @@ def list_data_dirs(folders: list[Path], allow_pipes: bool) -> Listing:
     exact = {folder.name for folder in named} & set(SUBSETS)
     chosen = [f for f in named if f.name in exact or part_named(f.name) not in exact]
     listing = Listing("kaldi")
+    if others := [folder.name for folder in folders if folder not in chosen]:
+        listing.remarks.append(
+            f"not used, since they are not train, dev or test: {' '.join(others)}"
+        )
     for folder in chosen:
         _add_data_dir(
             listing, folder, part_named(folder.name) if len(chosen) > 1 else None, allow_pipes

@@ -2,12 +2,13 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import dropwhile, takewhile
 from pathlib import Path
 
-from asrdnn.corpus.phones import is_arpabet
+from asrdnn.corpus.phones import is_arpabet, plain_spellings
 from asrdnn.errors import AsrdnnError
 from asrdnn.textfiles import numbered_lines
 
@@ -18,6 +19,10 @@ _APOSTROPHES = str.maketrans("\u2018\u2019\u02bc`", "''''")
 def tokens(text: str) -> list[str]:
     """Composed, so that a letter and its accent match however an editor stored them."""
     return unicodedata.normalize("NFC", text).split()
+
+
+def is_blank(text: str) -> bool:
+    return not re.search(r"[^\s.,;!?\"\u2026-]", text)
 
 
 def _spelling(word: str) -> str:
@@ -73,8 +78,10 @@ def _parse(line: str) -> tuple[str, list[str]]:
     weights = list(takewhile(lambda c: c in ("0", "1") or _PROBABILITY.fullmatch(c), columns[:-1]))
     if weights:
         word, phones = word.strip(), tokens(" ".join(columns[len(weights) :]))
+    elif len(columns) == 1 and re.fullmatch(r"\S+( [^\W\d]\S*)+", word):  # a phrase
+        phones = tokens(columns[0])
     else:
-        word, *fields = tokens(re.sub(r"\s+#\s.*", "", line))
+        word, *fields = tokens(re.sub(r"\s+#[\sa-z].*", "", line))
         if fields[:1] == ["1"] and fields[1:]:  # Kaldi's scripts may write a probability of 1 so
             del fields[0]
         phones = list(dropwhile(_PROBABILITY.fullmatch, fields))
@@ -91,13 +98,11 @@ def read_lexicon(path: Path) -> Lexicon:
             rows.append((word, phones))
     if not rows:
         raise AsrdnnError(f"{path}: the lexicon is empty")
-    used = {phone for _, phones in rows for phone in phones}
-    # In ARPAbet a digit is stress. Elsewhere it may be a tone, and stays.
-    plain = {phone: phone.rstrip("012") for phone in used}
-    if not is_arpabet(p for p in plain.values() if p.lower() not in ("spn", "nsn", "lau", "sp")):
-        plain = {phone: phone for phone in used}
+    plain = plain_spellings(Counter(phone for _, phones in rows for phone in phones))
     entries: dict[str, list[list[str]]] = {}
     for word, phones in rows:
-        if (way := [plain[phone] for phone in phones]) not in entries.setdefault(word, []):
+        if (way := [plain.get(phone, phone) for phone in phones]) not in entries.setdefault(
+            word, []
+        ):
             entries[word].append(way)
     return Lexicon(entries)

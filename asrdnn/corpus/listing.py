@@ -1,5 +1,6 @@
 """What a look at a corpus finds, before any audio is opened."""
 
+import filecmp
 import os
 import re
 import unicodedata
@@ -12,6 +13,12 @@ from asrdnn.corpus.audio import SUFFIXES, Audio
 from asrdnn.errors import AsrdnnError
 
 SUBSETS = ("train", "dev", "test")
+TRANSCRIPT_SUFFIXES = (".lab", ".txt")
+_SET_NAMES = {
+    "train": ("train", "training"),
+    "dev": ("dev", "devel", "development", "val", "valid", "validation"),
+    "test": ("test", "testing", "eval", "evaluation"),
+}
 MAX_FILES = 5_000_000
 _NOT_THE_CORPUS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN"}
 
@@ -32,9 +39,10 @@ class Listing:
     tables: list[Path] = field(default_factory=list)  # other files that are read
     lexicon: Path | None = None
     problems: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
 
     def files(self) -> list[Path]:
-        audio = [Path(each.audio.source) for each in self.utterances if not each.audio.is_pipe]
+        audio = [path for each in self.utterances for path in each.audio.files()]
         texts = [each.transcript for each in self.utterances if isinstance(each.transcript, Path)]
         return list(dict.fromkeys([*audio, *texts, *self.tables, *filter(None, [self.lexicon])]))
 
@@ -61,7 +69,7 @@ def walk(root: Path) -> list[Path]:
         ancestors = above.get(os.path.dirname(folder), set())
         real = os.path.realpath(folder)
         above[folder] = ancestors | {real}
-        if real in ancestors or os.path.exists(os.path.join(folder, "records", "prepare.json")):
+        if real in ancestors or ("records" in subfolders and _made_by_a_stage(folder)):
             subfolders.clear()
             continue
         subfolders[:] = sorted(filter(_visible, subfolders))
@@ -71,6 +79,11 @@ def walk(root: Path) -> list[Path]:
                 f"{root}: past the limit of {MAX_FILES:,} files; give the corpus alone"
             )
     return files
+
+
+def _made_by_a_stage(folder: str) -> bool:
+    with_text_files = ("prepare", "align", "finetune")
+    return any(Path(folder, "records", f"{stage}.json").exists() for stage in with_text_files)
 
 
 def _visible(name: str) -> bool:
@@ -91,7 +104,10 @@ def by_recording(files: Iterable[Path], suffixes: tuple[str, ...]) -> dict[tuple
         found, key=lambda path: (suffixes.index(path.suffix.lower()), len(path.name))
     ):
         name = unicodedata.normalize("NFC", recording_name(path)).lower()
-        chosen.setdefault((path.parent, name), path)
+        other = chosen.setdefault((path.parent, name), path)
+        namesake = other.suffix == path.suffix and other.stem != path.stem
+        if namesake and len(other.name) == len(path.name) and not filecmp.cmp(other, path, False):
+            raise AsrdnnError(f"{other} and {path.name} differ in case alone; rename one")
     return chosen
 
 
@@ -115,9 +131,6 @@ def as_id(name: str) -> str:
 
 
 def part_named(name: str) -> str | None:
-    """`train-clean-5` and `TRAIN` are training sets."""
-    match = re.match(r"(train|dev|test)(?![a-z])", name.lower())
-    return match[1] if match else None
-
-
-TRANSCRIPT_SUFFIXES = (".lab", ".txt")
+    """`train-clean-5` and `TRAIN` are training sets, and `valid` is a dev set."""
+    first_word = re.split("[^a-z]", name.lower())[0]
+    return next((part for part, words in _SET_NAMES.items() if first_word in words), None)

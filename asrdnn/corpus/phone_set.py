@@ -22,11 +22,16 @@ def phone_set(kind: str, contents: Contents) -> tuple[list[str], str]:
     long_and_rare = sum(
         len(token) > 3 and token.isascii() and count < 3 for token, count in used.items()
     )
-    if len(used) > MAX_PHONES or (not lexicon and long_and_rare > len(used) / 4):
+    examples = " ".join(list(used)[:5])
+    if not lexicon and (len(used) > MAX_PHONES or long_and_rare > len(used) / 4):
         raise AsrdnnError(
-            f"the transcripts hold {len(used)} different phones (the limit is {MAX_PHONES}), "
-            f"such as {' '.join(list(used)[:5])}. If these are words, give a lexicon with "
-            "--set data.lexicon=FILE"
+            f"the transcripts seem to be in words, not in phones ({len(used)} different ones, "
+            f"such as {examples}): give a lexicon with --set data.lexicon=FILE"
+        )
+    if len(used) > MAX_PHONES:
+        raise AsrdnnError(
+            f"the lexicon has {len(used)} phones, such as {examples}, past the limit of "
+            f"{MAX_PHONES}: check that spaces part them"
         )
     if reserved := used.keys() & {SENTENCE_START, SENTENCE_END, "<eps>"}:
         raise AsrdnnError(

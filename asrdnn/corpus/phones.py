@@ -1,6 +1,7 @@
 """TIMIT's phone set, which holds CMUdict's and Kaldi's too, and the rules for scoring."""
 
 import csv
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
@@ -13,6 +14,7 @@ from asrdnn.textfiles import read_text
 TIMIT_SILENCE = "h#"
 SILENCE = "sil"
 _DELETED = "-"
+_MOSTLY = 0.75  # other alphabets share ARPAbet's consonants, and ARPAbet may have noises beside it
 
 
 def timit_file(name: str) -> Path:
@@ -31,6 +33,25 @@ def timit_phones() -> list[str]:
 
 def is_arpabet(phones: Iterable[str]) -> bool:
     return all(phone.lower() in timit_column("ipa") for phone in phones)
+
+
+def bare(phone: str) -> str:
+    """An ARPAbet phone without its stress, or the punctuation of a sentence."""
+    return phone.strip(".,;!?").rstrip("012")
+
+
+def plain_spellings(counts: Counter[str]) -> dict[str, str]:
+    """For a text in ARPAbet, each phone bare and in its commonest case. For any other, nothing:
+    there a digit may be a tone, and a capital another sound.
+    """
+    known = {phone: count for phone, count in counts.items() if is_arpabet([bare(phone)])}
+    if sum(known.values()) <= _MOSTLY * counts.total():
+        return {}
+    cases = Counter[str]()
+    for phone, count in known.items():
+        cases[bare(phone)] += count
+    commonest = {case.lower(): case for case, _ in reversed(cases.most_common())}
+    return {phone: commonest[bare(phone).lower()] for phone in known}
 
 
 def fold_to_39(phone: str) -> str | None:

@@ -13,7 +13,10 @@ HELD_OUT_SHARE = 0.1
 
 def stable_order(speakers: Iterable[str]) -> list[str]:
     """By the SHA-256 of the id: the same on every machine, and blind to how ids were given."""
-    return sorted(speakers, key=lambda speaker: hashlib.sha256(speaker.encode()).digest())
+    return sorted(
+        speakers,
+        key=lambda speaker: hashlib.sha256(speaker.encode(errors="surrogateescape")).digest(),
+    )
 
 
 def held_out(speakers: Iterable[str]) -> list[str]:
@@ -65,10 +68,20 @@ def split_corpus(
             problems.append(f"speaker {speaker} is in {' and '.join(standing)}; keep it in one set")
         else:
             chosen[speaker] = standing[0] if standing else "train" if own == {None} else spare
-    raise_together("the speakers cannot be split", problems)
+    raise_together("the speakers cannot be split", problems + _namesakes(parts))
     by_rule = _fill_missing_sets(chosen, overridden)
     sets = {name: [e for e in listing.utterances if chosen[e.speaker] == name] for name in SUBSETS}
     return sets, by_rule
+
+
+def _namesakes(parts: dict[str, set[str | None]]) -> list[str]:
+    first: dict[str, str] = {}
+    return [
+        f"speakers {other} and {speaker} differ in case alone, and are in different sets; "
+        "keep them in one, or rename one"
+        for speaker, own in parts.items()
+        if parts[other := first.setdefault(speaker.lower(), speaker)] != own
+    ]
 
 
 def _fill_missing_sets(chosen: dict[str, str], overridden: set[str]) -> list[str]:

@@ -5,10 +5,12 @@ import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from asrdnn.errors import AsrdnnError
+from asrdnn.progress import log
 from asrdnn.textfiles import read_text
 
 FORMAT_VERSION = 1
@@ -31,6 +33,13 @@ def replacing(path: Path) -> Iterator[Path]:
         move_into_place(partial, path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def set_aside(path: Path) -> None:
+    """Keep a file that may be the user's work, under the name that `cp --backup` would give."""
+    names = (path.with_name(f"{path.name}.~{number}~") for number in count(1))
+    kept = path.rename(next(name for name in names if not name.exists()))
+    log.warning(f"warning: the {path.name} that was there is now {kept}")
 
 
 def write_bytes(path: Path, content: bytes) -> bool:

@@ -1,6 +1,7 @@
 """From presets, files and `--set` to one checked `Config`."""
 
 import difflib
+import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -13,10 +14,9 @@ from asrdnn.errors import AsrdnnError, raise_together
 from asrdnn.experiment.atomic import FORMAT_VERSION, write_text
 from asrdnn.experiment.yaml_files import find_yaml, read_yaml
 from asrdnn.layout import recipe_root
-from asrdnn.settings import SCARCE_STANDS_FOR, UNSET_SPELLINGS, Config, Section
+from asrdnn.settings import PATH_KEYS, SCARCE_STANDS_FOR, UNSET_SPELLINGS, Config, Section
 
 DEFAULT_PRESET = "small"
-_PATH_KEYS = ("corpus", "data.lexicon", "features.scp", "align.source", "align.kaldi_model")
 
 
 def _known_keys() -> list[str]:
@@ -43,11 +43,11 @@ def dotted(settings: Mapping[str, Any], folder: Path, origin: object) -> dict[st
         if key not in known
     ]
     raise_together(f"{origin}: unknown setting", unknown)
-    for key in _PATH_KEYS:
+    for key in PATH_KEYS:
         value = flat.get(key)
         not_paths = NAMED_CORPORA if key == "corpus" else UNSET_SPELLINGS
         if isinstance(value, str) and value not in not_paths:
-            flat[key] = str((folder / Path(value).expanduser()).resolve())
+            flat[key] = str((folder / os.path.expanduser(value)).resolve())
     return flat
 
 
@@ -72,24 +72,47 @@ def _overridden(base: dict[str, Any], later: Mapping[str, Any]) -> dict[str, Any
     return {**base, **unset, **later}
 
 
-def _read_with_bases(path: Path, seen: tuple[Path, ...] = ()) -> dict[str, Any]:
+def _moved_along(settings: dict[str, Any], old_work: Path, path: Path) -> dict[str, Any]:
+    """The paths that came with an experiment's work directory when it was moved or copied."""
+    experiments = Path(os.path.abspath(path)).parent.parent
+    if experiments.name != "exp":
+        return {}
+    moved = {}
+    for key in PATH_KEYS:
+        old = Path(str(settings.get(key)))
+        if old.is_relative_to(old_work):
+            new = experiments.parent / old.relative_to(old_work)
+            if new.exists():
+                moved[key] = str(new.resolve())
+    return moved
+
+
+def _read_with_bases(
+    path: Path, defaults: Mapping[str, Any], seen: tuple[Path, ...] = ()
+) -> dict[str, Any]:
     if path.resolve() in seen:
         raise AsrdnnError(f"{path}: extends itself")
     presets, content = recipe_root() / "conf", read_yaml(path)
-    name = content.pop("extends", DEFAULT_PRESET)
+    name, old_work = content.pop("extends", DEFAULT_PRESET), content.pop("saved_in", None)
     if not isinstance(name, str):
         raise AsrdnnError(f"{path}: `extends` takes one preset or file")
     settings = dotted(content, path.parent, path)
+    if old_work:
+        settings |= _moved_along(settings, Path(str(old_work)), path)
     if path.resolve() == (presets / f"{DEFAULT_PRESET}.yaml").resolve():
-        return settings
+        return {**settings, **defaults}
     base = find_yaml(name, presets, path.parent)
-    return _overridden(_read_with_bases(base, (*seen, path.resolve())), settings)
+    return _overridden(_read_with_bases(base, defaults, (*seen, path.resolve())), settings)
 
 
-def load_config(source: str | Path, overrides: Mapping[str, Any] | None = None) -> Config:
-    """A preset or a file, with overrides under dotted keys."""
+def load_config(
+    source: str | Path,
+    overrides: Mapping[str, Any] | None = None,
+    defaults: Mapping[str, Any] | None = None,
+) -> Config:
+    """A preset or a file. `overrides` win over it, and `defaults` fill in what it leaves out."""
     path = find_yaml(str(source), recipe_root() / "conf")
-    flat = _overridden(_read_with_bases(path), overrides or {})
+    flat = _overridden(_read_with_bases(path, defaults or {}), overrides or {})
     nested: dict[str, Any] = {}
     for key, value in flat.items():
         section, _, name = key.rpartition(".")
@@ -110,6 +133,10 @@ def describe_invalid(error: ValidationError) -> str:
     return "\n  ".join(["bad setting:", *lines])
 
 
-def save_config(path: Path, config: Config) -> None:
+def save_config(path: Path, config: Config, work: Path | None = None) -> None:
+    """With `work`, the paths inside it will follow the file if the two move together."""
     content = {"format_version": FORMAT_VERSION, **config.model_dump(mode="json")}
+    flat = config.flat()
+    if work and any(Path(flat[key] or "").is_relative_to(work) for key in PATH_KEYS):
+        content["saved_in"] = str(work)
     write_text(path, yaml.safe_dump(content, sort_keys=False, allow_unicode=True))

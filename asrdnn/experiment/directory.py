@@ -1,5 +1,6 @@
 """An experiment in a work directory: its name, its folders and which stages are out of date."""
 
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -30,7 +31,13 @@ class Experiment:
     def open(cls, folder: Path) -> "Experiment":
         if not (folder / CONFIG_FILE).is_file():
             raise AsrdnnError(f"{folder}: not an experiment; give a folder under exp/")
-        return cls(folder.resolve(), load_config(folder / CONFIG_FILE))
+        # `exp` may be a link to another disk, and the work directory is above the link.
+        given = Path(os.path.abspath(folder))
+        if given.parent.name == "exp":
+            folder = given.parents[1].resolve() / "exp" / given.name
+        else:
+            folder = folder.resolve()
+        return cls(folder, load_config(folder / CONFIG_FILE))
 
     @property
     def name(self) -> str:
@@ -58,7 +65,8 @@ class Experiment:
         jobs: dict[str, Job] = {}
         for stage in STAGES.values():
             inputs = {name: jobs[name].folder for name in stage.inputs}
-            key = digest_of([stage.settings(self.config), [path.name for path in inputs.values()]])
+            settings = stage.settings(self.config, self.work)
+            key = digest_of([settings, [path.name for path in inputs.values()]])
             if not stage.shared:
                 folder = self.folder
             elif stage.name == "prepare":
@@ -103,7 +111,7 @@ def check_name(name: str) -> str:
 def default_name(corpus: str, config: str, overrides: Mapping[str, Any]) -> str:
     """Readable where it can be. What had to be left out of the name is hashed into it."""
     settings = [f"{key}-{value}" for key, value in sorted(overrides.items())]
-    name = "_".join([Path(corpus).name, Path(config).stem, *settings])
+    name = "_".join([Path(corpus).name, config, *settings])
     if _plain(name) == name and len(name) <= _LONGEST_NAME:
         return name
     return f"{_plain(name)[:_LONGEST_NAME]}_{digest_of(name)[:6]}"

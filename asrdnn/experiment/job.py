@@ -9,6 +9,7 @@ from functools import cached_property
 from importlib import metadata
 from os import environ
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -51,9 +52,13 @@ class Job:
         return self.folder / f".{self.stage.name}.checkpoint"
 
     @property
+    def settings(self) -> dict[str, Any]:
+        return self.stage.settings(self.config, self.work)
+
+    @property
     def identity(self) -> str:
         """Equal for two jobs that would compute the same: a checkpoint fits no other."""
-        return digest_of([self.stage.settings(self.config), self._input_digests()])
+        return digest_of([self.settings, self._input_digests()])
 
     def _input_digests(self) -> dict[str, str]:
         records = {name: load_record(folder, name) for name, folder in self.inputs.items()}
@@ -64,7 +69,7 @@ class Job:
         record = load_record(self.folder, self.stage.name)
         if record is None:
             return "it has not finished with these settings"
-        settings = self.stage.settings(self.config)
+        settings = self.settings
         keys = settings | record.settings
         if changed := [key for key in keys if settings.get(key) != record.settings.get(key)]:
             return f"{', '.join(changed)} changed"
@@ -77,7 +82,9 @@ class Job:
             sources = self.stage.sources(self.config, self.work)
         except AsrdnnError as error:
             return str(error)
-        return None if len(sources) == len(record.sources) else "input files were added or removed"
+        if set(sources) != record.sources.keys():
+            return "input files were added or removed"
+        return next(iter(self.stage.problems(self.config, self.work)), None)
 
     @cached_property
     def _sources(self) -> dict[str, Fingerprint]:
@@ -121,7 +128,7 @@ class Job:
             "versions": {"python": platform.python_version()}
             | {name: metadata.version(name) for name in _LIBRARIES},
         }
-        settings = self.stage.settings(self.config)
+        settings = self.settings
         digest = content_digest(sources, outputs)
         record = Record(settings, inputs, sources, outputs, digest, made_by)
         record.save(self.folder, self.stage.name)

@@ -7,7 +7,9 @@ from asrdnn.errors import AsrdnnError
 from asrdnn.experiment.config import DEFAULT_PRESET, dotted, load_config, parse_overrides
 from asrdnn.experiment.directory import CONFIG_FILE, Experiment, check_name, default_name
 from asrdnn.experiment.records import digest_of
-from asrdnn.experiment.stages import STAGES, Stage
+from asrdnn.experiment.stages import STAGES, Stage, portable
+from asrdnn.experiment.yaml_files import find_yaml
+from asrdnn.layout import recipe_root
 
 
 def choose_experiment(
@@ -18,18 +20,28 @@ def choose_experiment(
     chosen = changes if corpus is None else changes | dotted({"corpus": corpus}, Path(), "--corpus")
     if name is not None:
         folder = work / "exp" / check_name(name)
-        if (folder / CONFIG_FILE).is_file():
-            if preset is None:
-                return Experiment(folder, load_config(folder / CONFIG_FILE, chosen))
-            if "corpus" not in chosen:
-                chosen = chosen | {"corpus": Experiment.open(folder).config.corpus}
-        return Experiment(folder, load_config(preset or DEFAULT_PRESET, chosen))
+        if not (folder / CONFIG_FILE).is_file():
+            return Experiment(folder, load_config(preset or DEFAULT_PRESET, chosen))
+        if preset is None:
+            return Experiment(folder, load_config(folder / CONFIG_FILE, chosen))
+        remembered = {} if "corpus" in chosen else {"corpus": Experiment.open(folder).config.corpus}
+        return Experiment(folder, load_config(preset, chosen, defaults=remembered))
     config = load_config(preset or DEFAULT_PRESET, chosen)
-    folder = work / "exp" / default_name(config.corpus, preset or DEFAULT_PRESET, changes)
+    label = _config_label(preset or DEFAULT_PRESET, work)
+    folder = work / "exp" / default_name(config.corpus, label, changes)
     # Two corpora whose folders have one name must not overwrite each other's results.
     if (folder / CONFIG_FILE).is_file() and _corpus_of(folder) not in (None, config.corpus):
         folder = folder.with_name(f"{folder.name}_{digest_of(config.corpus)[:6]}")
     return Experiment(folder, config)
+
+
+def _config_label(preset: str, work: Path) -> str:
+    """Two config files of one name must not overwrite each other's models."""
+    presets = (recipe_root() / "conf").resolve()
+    path = find_yaml(preset, presets).resolve()
+    if path.parent == presets or (path.parent == work and not (presets / path.name).exists()):
+        return path.stem
+    return f"{path.stem}-{digest_of(portable(path, work))[:6]}"
 
 
 def _corpus_of(folder: Path) -> str | None:

@@ -1,6 +1,7 @@
 """One run of the recipe: plan it, let `run.sh` do the stages, and show what came of it."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from asrdnn.corpus.named import caveat, obtain_corpus
@@ -9,7 +10,7 @@ from asrdnn.errors import AsrdnnError, raise_together
 from asrdnn.experiment.config import save_config
 from asrdnn.experiment.directory import CONFIG_FILE, SCORED_SETS, Experiment
 from asrdnn.experiment.plan import stages_to_run
-from asrdnn.experiment.results import Result
+from asrdnn.experiment.results import Result, collect_results
 from asrdnn.experiment.stages import STAGES, corpus_listing
 from asrdnn.experiment.summaries import update_summaries
 from asrdnn.experiment.supervisor import command_line, holding, run_script
@@ -22,6 +23,22 @@ def _withdraw_if_stale(folder: Path) -> None:
         if result.experiment:
             result.experiment.withdraw_pers()
         update_summaries(folder.parents[1], report="no")
+
+
+def _withdraw_from_others(experiment: Experiment) -> None:
+    """Those that share its data, after a change to that. One that is running sees to its own."""
+    data = experiment.jobs["prepare"].folder
+    for result in collect_results(experiment.work):
+        other = result.experiment if result.why_no_per else None
+        if other and other.jobs["prepare"].folder == data and other.per_file("test").exists():
+            with suppress(AsrdnnError), holding(other.folder):
+                _withdraw_if_stale(other.folder)
+
+
+def _refuse_a_foreign_folder(folder: Path) -> None:
+    ours = (folder / CONFIG_FILE).exists() or (folder / "records").exists()
+    if not ours and any(folder.glob("[!.]*")):
+        raise AsrdnnError(f"{folder} holds files that asrdnn did not write: choose another --exp")
 
 
 def _check_before_work(experiment: Experiment) -> None:
@@ -39,6 +56,7 @@ def _check_before_work(experiment: Experiment) -> None:
 def run_recipe(experiment: Experiment, first: int | None, last: int, jobs: int) -> int:
     """Returns the exit status. A stage that failed has said why already."""
     folder = experiment.folder
+    _refuse_a_foreign_folder(folder)
     if first and not (folder / CONFIG_FILE).exists():
         # Asked before the folder is made, so that a refusal leaves nothing behind.
         stages_to_run(experiment.stale_stages(), first, last)
@@ -50,7 +68,7 @@ def run_recipe(experiment: Experiment, first: int | None, last: int, jobs: int) 
     with holding(folder):
         _withdraw_if_stale(folder)
         due = stages_to_run(experiment.stale_stages(), first, last)
-        save_config(folder / CONFIG_FILE, experiment.config)
+        save_config(folder / CONFIG_FILE, experiment.config, experiment.work)
         _withdraw_if_stale(folder)
         log.info(f"experiment {experiment.name}" + ("" if due else ": up to date"))
         variables = {
@@ -68,7 +86,9 @@ def run_recipe(experiment: Experiment, first: int | None, last: int, jobs: int) 
         _withdraw_if_stale(folder)
         if not status:
             update_summaries(experiment.work, "anew" if STAGES["score"] in due else "if missing")
-        return status
+    if STAGES["prepare"] in due:
+        _withdraw_from_others(experiment)
+    return status
 
 
 def per_lines(experiment: Experiment) -> list[str]:

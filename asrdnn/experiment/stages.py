@@ -10,7 +10,7 @@ from asrdnn.corpus.listing import Listing
 from asrdnn.corpus.named import corpus_folder
 from asrdnn.kaldi.locate import alignment_files, feature_files
 from asrdnn.layout import recipe_root
-from asrdnn.settings import Config, DataSettings
+from asrdnn.settings import PATH_KEYS, Config, DataSettings
 
 _IN_RECIPES = "<recipes>/"
 
@@ -23,7 +23,7 @@ class Stage:
     inputs: tuple[str, ...]
     shared: bool = True
 
-    def settings(self, config: Config) -> dict[str, Any]:
+    def settings(self, config: Config, work: Path) -> dict[str, Any]:
         """A setting added after a release has its old behaviour as the default of its class.
 
         Such defaults are left out here, so that stored stages keep their folders and stay current.
@@ -32,7 +32,7 @@ class Stage:
         if self.name == "pretrain" and config.pretrain.method == "none":
             keys = ("pretrain.method",)
         return {
-            key: value
+            key: _portable_setting(value, work) if key in PATH_KEYS else value
             for key, value in config.flat(omit_defaults=True).items()
             if key in keys or key.partition(".")[0] in keys
         }
@@ -50,12 +50,24 @@ class Stage:
             files = alignment_files(config.align).all()
         return [_source_name(path, work) for path in files]
 
+    def problems(self, config: Config, work: Path) -> list[str]:
+        """Faults that a look at the user's folders shows, which the stage would refuse."""
+        if self.name != "prepare":
+            return []
+        return corpus_listing(config.corpus, config.data, work).problems
+
     def __str__(self) -> str:
         return f"stage {self.number} ({self.name})"
 
 
 def portable(path: Path, work: Path) -> str:
     return str(path).removeprefix(f"{work}/")
+
+
+def _portable_setting(path: str | None, work: Path) -> str | None:
+    if path and Path(path).is_relative_to(work):
+        return f"./{Path(path).relative_to(work)}"  # the dot tells a folder `demo` from the demo
+    return path
 
 
 def _source_name(path: Path, work: Path) -> str:

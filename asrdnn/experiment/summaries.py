@@ -7,8 +7,10 @@ from typing import Literal
 
 from filelock import FileLock
 
-from asrdnn.experiment.atomic import write_text
+from asrdnn.experiment.atomic import set_aside, write_text
 from asrdnn.experiment.results import Result, collect_results
+
+_MARK = "<!-- Written by asrdnn, which will replace it. -->"
 
 
 def _markdown_text(text: str) -> str:
@@ -20,7 +22,14 @@ def results_markdown(results: list[Result]) -> str:
     import pandas as pd
 
     table = pd.DataFrame([result.row() for result in results]).map(_markdown_text)
-    return f"# Results\n\n{table.to_markdown(index=False, disable_numparse=True)}\n"
+    return f"# Results\n\n{table.to_markdown(index=False, disable_numparse=True)}\n\n{_MARK}\n"
+
+
+def _ours(path: Path) -> Path:
+    """`path`, after any file of the user's own has been moved out of its way."""
+    if path.is_file() and not path.read_bytes().rstrip().endswith(_MARK.encode()):
+        set_aside(path)
+    return path
 
 
 def update_summaries(work: Path, report: Literal["no", "if missing", "anew"]) -> None:
@@ -28,15 +37,14 @@ def update_summaries(work: Path, report: Literal["no", "if missing", "anew"]) ->
     if os.environ.get("ASRDNN_IN_STUDY"):
         return
     with FileLock(work / "exp" / ".results.lock"):
-        results, page = collect_results(work), work / "report.html"
-        changed = results and write_text(work / "RESULTS.md", results_markdown(results))
-        if changed or report == "anew":
+        results = collect_results(work)
+        table, page = _ours(work / "RESULTS.md"), _ours(work / "report.html")
+        if not results:
+            table.unlink(missing_ok=True)
+        if not results or write_text(table, results_markdown(results)) or report == "anew":
             page.unlink(missing_ok=True)
-        if (
-            report != "no"
-            and not page.exists()
-            and any(result.why_no_per is None for result in results)
-        ):
+        any_per = any(result.why_no_per is None for result in results)
+        if report != "no" and any_per and not page.exists():
             from asrdnn.reports.experiments import experiments_page
 
-            write_text(page, experiments_page(results))
+            write_text(page, f"{experiments_page(results)}\n{_MARK}\n")

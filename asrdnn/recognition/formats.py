@@ -8,7 +8,7 @@ from pathlib import Path
 from praatio import textgrid
 
 from asrdnn.corpus.listing import as_id
-from asrdnn.experiment.atomic import FORMAT_VERSION
+from asrdnn.experiment.atomic import FORMAT_VERSION, set_aside, write_text
 from asrdnn.kaldi.ctm import format_ctm
 from asrdnn.recognition.recognizer import Transcription
 
@@ -37,3 +37,10 @@ def render(name: str, found: Transcription, form: str) -> str:
         content = {"format_version": FORMAT_VERSION, "id": name, **asdict(found)}
         return json.dumps(content, ensure_ascii=False) + "\n"
     return _textgrid(found)
+
+
+def save(folder: Path, name: str, found: Transcription, form: str) -> None:
+    path, text = folder / f"{name}{SUFFIXES[form]}", render(name, found, form)
+    if form == "textgrid" and path.is_file() and path.read_bytes() != text.encode():
+        set_aside(path)  # people correct these by hand
+    write_text(path, text)

@@ -3,13 +3,11 @@
 import os
 from pathlib import Path
 
-from asrdnn.corpus.contents import MAX_TRANSCRIPT_BYTES
-from asrdnn.corpus.lexicon import Lexicon, read_lexicon, tokens
+from asrdnn.corpus.lexicon import Lexicon, is_blank, read_lexicon, tokens
 from asrdnn.corpus.listing import TRANSCRIPT_SUFFIXES, by_recording
-from asrdnn.corpus.phones import is_arpabet
+from asrdnn.corpus.phones import bare, is_arpabet
 from asrdnn.errors import AsrdnnError
 from asrdnn.hmm.graphs import Pronunciations
-from asrdnn.textfiles import read_text
 
 
 def transcript_beside(audio: Path) -> Path:
@@ -18,15 +16,6 @@ def transcript_beside(audio: Path) -> Path:
     if key not in beside:
         raise AsrdnnError(f"{audio}: no .lab or .txt file beside it")
     return beside[key]
-
-
-def read_transcript(path: Path) -> str:
-    """Its text. The sample numbers that open the lines of TIMIT's files are dropped."""
-    lines = [
-        line.split() for line in read_text(path, MAX_TRANSCRIPT_BYTES).splitlines() if line.strip()
-    ]
-    timed = all(len(line) > 2 and line[0].isdigit() and line[1].isdigit() for line in lines)
-    return " ".join(token for line in lines for token in (line[2:] if timed else line))
 
 
 class Pronouncer:
@@ -40,13 +29,14 @@ class Pronouncer:
         self, text: str, lexicon: str | os.PathLike[str] | None
     ) -> tuple[list[str], list[Pronunciations]]:
         """The words, if it is in words, and the ways to say each word or phone."""
-        if not (spelled := tokens(text)):
+        if is_blank(text):
             raise AsrdnnError("the transcript is empty")
         if lexicon:
             return self._as_words(text, Path(lexicon))
+        spelled = tokens(text)
         if is_arpabet(self._phones):
             own = {phone.lower(): phone for phone in self._phones}
-            spelled = [own.get(token.lower().rstrip("012"), token) for token in spelled]
+            spelled = [own.get(bare(token).lower(), token) for token in spelled]
         if not (unknown := [token for token in spelled if token not in self._phones]):
             return [], [[[phone]] for phone in spelled]
         if not self._own_lexicon.exists():

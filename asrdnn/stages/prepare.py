@@ -1,5 +1,6 @@
 """Stage 0: Kaldi data directories, phone tables and the phone bigram."""
 
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,13 +20,17 @@ from asrdnn.kaldi.arpa import format_arpa
 from asrdnn.kaldi.ctm import format_ctm
 from asrdnn.kaldi.tables import format_table
 from asrdnn.progress import counted, log
+from asrdnn.settings import DataSettings
 
 _MEANT_AS_FULL_TIMIT = 3000  # utterances
+_NOTABLE_SHARE = 0.01
 
 
 def run(job: Job) -> None:
     settings = job.config.data
     listing = corpus_listing(job.config.corpus, settings, job.work)
+    for remark in listing.remarks:
+        log.info(remark)
     sets, by_rule = split_corpus(listing, settings)
     contents = read_contents(listing, [each for members in sets.values() for each in members])
     sets = _without_unknown_words(job, sets, contents)
@@ -33,16 +38,17 @@ def run(job: Job) -> None:
         speakers = " ".join(sorted({each.speaker for each in sets[name]}))
         log.info(f"held out for {name}, by the hash of their ids: {speakers}")
     phones, silence = phone_set(listing.kind, contents)
-    rule = ScoringRule("timit" if listing.kind == "timit" else "plain", silence)
-    rule = rule if settings.scoring == "auto" else replace(rule, name=settings.scoring)
+    sentences = [contents.phones[each.id] for each in sets["train"]]
+    # With a lexicon the transcripts leave most silences out, so the bigram must not model them.
+    silence_marked = not contents.lexicon and any(silence in each for each in sentences)
+    rule = _scoring_rule(settings, listing.kind, silence, silence_marked)
     full_timit = listing.kind == "timit" and len(listing.utterances) > _MEANT_AS_FULL_TIMIT
     for name, members in sets.items():
         _write_set(job, name, members, contents)
         _count(name, members, contents, rule, full_timit)
-    # With a lexicon the transcripts leave most silences out, so the bigram must not model them.
-    sentences = [contents.phones[each.id] for each in sets["train"]]
+    _warn_of_unheard_phones(sets, contents, rule)
     spoken = phones
-    if contents.lexicon or not any(silence in sentence for sentence in sentences):
+    if not silence_marked:
         spoken = [phone for phone in phones if phone != silence]
         sentences = [[phone for phone in sentence if phone != silence] for sentence in sentences]
     write_text(job.out / "lang" / "lm.arpa", format_arpa(estimate_bigram(sentences, spoken)))
@@ -52,6 +58,35 @@ def run(job: Job) -> None:
         write_text(job.out / "lang" / "lexicon.txt", contents.lexicon.text())
     facts = {"kind": listing.kind, "scoring": rule.name, "silence": silence, "phones": phones}
     write_json(job.out / "corpus.json", facts)
+
+
+def _scoring_rule(
+    settings: DataSettings, kind: str, silence: str, silence_marked: bool
+) -> ScoringRule:
+    if settings.scoring == "auto":
+        return ScoringRule("timit" if kind == "timit" else "plain", silence)
+    if settings.scoring == "timit" and not silence_marked:
+        raise AsrdnnError(
+            "data.scoring=timit scores silence, which these transcripts do not mark: "
+            "set data.scoring=plain"
+        )
+    return ScoringRule(settings.scoring, silence)
+
+
+def _warn_of_unheard_phones(
+    sets: dict[str, list[Utterance]], contents: Contents, rule: ScoringRule
+) -> None:
+    counts = {
+        name: Counter(phone for each in members for phone in rule.apply(contents.phones[each.id]))
+        for name, members in sets.items()
+    }
+    for name, own in counts.items():
+        unheard = [phone for phone, _ in own.most_common() if phone not in counts["train"]]
+        if (share := sum(map(own.__getitem__, unheard)) / own.total()) > _NOTABLE_SHARE:
+            log.warning(
+                f"warning: {share:.0%} of {name}'s phones never occur in training, and will be "
+                f"errors; check their spelling: {' '.join(unheard[:10])}"
+            )
 
 
 def _without_unknown_words(

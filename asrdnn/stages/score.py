@@ -34,6 +34,8 @@ def run(job: Job) -> None:
         errors = count_errors([(said[key], heard[key]) for key in said])
         if subset == "dev":
             _check_that_it_learned(errors.per, decoded)
+        elif errors.per > HOPELESS_PER:
+            log.warning(f"warning: test PER is {errors.per:.1f}%; check that set's transcripts")
         _write_per(job, errors, rule, job.out / name)
 
 

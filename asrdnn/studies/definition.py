@@ -19,6 +19,7 @@ from asrdnn.experiment.config import (
 from asrdnn.experiment.directory import check_name
 from asrdnn.experiment.yaml_files import find_yaml, read_yaml
 from asrdnn.layout import recipe_root
+from asrdnn.progress import log
 from asrdnn.settings import Config, Grid, Listed, Positive, Section
 
 MAX_CELLS = 10_000
@@ -79,14 +80,18 @@ def load_study(name: str, corpus: str | None, seeds: int | None, overrides: Sequ
     if not tables:
         raise AsrdnnError(f"{path}: a study needs `axes` or `tables`")
     base = find_yaml(file.base, recipe_root() / "conf", path.parent)
-    common = dotted(file.set, path.parent, path) | parse_overrides(overrides)
+    given = parse_overrides(overrides)
+    common = dotted(file.set, path.parent, path) | given
     if corpus is not None:
         common |= dotted({"corpus": corpus}, Path(), "--corpus")
     cells: list[Cell] = []
     for key, table in tables.items():
         if "seed" in table.axes:
             raise AsrdnnError(f"{path}: `seed` cannot be an axis; give the number of `seeds`")
-        fixed = common | dotted(table.set, path.parent, path)
+        own = dotted(table.set, path.parent, path)
+        if kept := sorted(given.keys() & {*own, *table.axes}):
+            log.warning(f"warning: the table {key} keeps its own {', '.join(kept)}")
+        fixed = common | own
         for values in product(*table.axes.values()):
             place = dict(zip(table.axes, values, strict=True))
             config = load_config(base, fixed | dotted(place, path.parent, path))

@@ -1,6 +1,7 @@
 """Running a study: the search for each rate on dev, then every cell with every seed."""
 
 import math
+import os
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from itertools import chain
@@ -97,13 +98,14 @@ def _run_all(study: Study, folder: Path, trials: dict[Config, list[Run]], jobs: 
 
 
 def run_study(study: Study, work: Path, jobs: int, only_plan: bool) -> list[Path]:
-    folder = work / "studies" / study.name
+    folder = (work / "studies" / study.name).resolve()
     trials = _rate_trials(study, folder)
     for corpus in {cell.config.corpus for cell in study.cells}:
         obtain_corpus(corpus, work)
     with holding(folder):
-        if (work / "corpora").is_dir() and not (folder / "corpora").is_symlink():
-            (folder / "corpora").symlink_to(Path("..", "..", "corpora"))
+        if (work / "corpora").is_dir() and not (folder / "corpora").exists():
+            (folder / "corpora").unlink(missing_ok=True)
+            (folder / "corpora").symlink_to(os.path.relpath(work / "corpora", folder))
         _print_plan(study, folder, trials, jobs)
         if only_plan:
             return []

@@ -10,6 +10,7 @@ import soundfile
 import soxr
 
 from asrdnn.errors import AsrdnnError
+from asrdnn.kaldi.archives import read_int_vectors
 from asrdnn.kaldi.tables import read_table
 
 FIRST = "TRAIN/DR1/FAAA0/SI1"
@@ -124,6 +125,15 @@ def test_same_result_as_the_clean_corpus(form, own_corpus, trained, tmp_path):
     assert result(made.run_stages(path, tmp_path / "w", last=3)) == result(trained)
 
 
+def test_nltks_flat_folders_give_the_same_result(own_corpus, trained, tmp_path):
+    twins(own_corpus)
+    rename_all(str.lower)(own_corpus)
+    for folder in list(own_corpus.glob("*/dr1/*")):
+        folder.rename(own_corpus / f"dr1-{folder.name}")
+    split = ("data.dev_speakers=feee0", "data.test_speakers=mfff0")
+    assert result(made.run_stages(own_corpus, tmp_path / "w", *split, last=3)) == result(trained)
+
+
 @pytest.mark.parametrize("labels_rewritten", [False, True])
 @pytest.mark.parametrize("rate", [8000, 22050, 44100, 48000])
 def test_other_rates_and_stereo_keep_the_label_times(
@@ -137,8 +147,6 @@ def test_other_rates_and_stereo_keep_the_label_times(
         path.with_suffix(".PHN").write_text(
             "".join(f"{int(a) * scale:.0f} {int(b) * scale:.0f} {p}\n" for a, b, p in rows)
         )
-    from asrdnn.kaldi.archives import read_int_vectors
-
     ours, clean = (
         np.concatenate(list(read_int_vectors(each.jobs["align"].folder / "train.ark").values()))
         for each in (made.run_stages(own_corpus, tmp_path / "w", last=3), trained)
@@ -191,6 +199,13 @@ def test_refused_with_the_file_and_the_cause(message, own_corpus, tmp_path):
     REFUSED[message](own_corpus)
     with pytest.raises(AsrdnnError, match=message):
         made.run_stages(own_corpus, tmp_path / "w", last=0)
+
+
+def test_labels_that_end_early_are_named(own_corpus, tmp_path, caplog):
+    write(f"{FIRST}.PHN", lambda old: b"".join(old.splitlines(True)[:3]))(own_corpus)
+    made.run_stages(own_corpus, tmp_path / "w", last=0)
+    assert "1 label file may be cut off" in caplog.text
+    assert "SI1.PHN" in caplog.text
 
 
 def test_all_bad_files_are_reported_together(own_corpus, tmp_path):
@@ -247,6 +262,5 @@ def test_a_tree_of_timits_shape_gives_the_standard_split(test_data, tmp_path, ca
     ]
     assert counts == [3696, 400, 192]
     assert list(map(len, speakers(experiment))) == [462, 50, 24]
-    assert (
-        "7215 scored phones; this PER will not compare" in caplog.text
-    )  # its sentences are not TIMIT's
+    # Its sentences are not TIMIT's.
+    assert "7215 scored phones; this PER will not compare" in caplog.text

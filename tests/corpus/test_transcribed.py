@@ -1,6 +1,7 @@
 """Corpora without phone times, and their lexicons."""
 
 import shlex
+import shutil
 
 import made
 import numpy as np
@@ -82,9 +83,8 @@ def test_librispeech_halves_its_dev_speakers(tmp_path):
     assert table(experiment, "train")["FAAA0-7-0001"].split() == [
         p for *_, p in made.speak(1)[1][1:-1]
     ]
-    assert not experiment.jobs[
-        "prepare"
-    ].why_stale()  # the work directory inside the corpus is no part of it
+    # The work directory inside the corpus is no part of it.
+    assert not experiment.jobs["prepare"].why_stale()
 
 
 def make_data_dirs(root, entry=lambda path: f"audio/{path.name}"):
@@ -131,6 +131,24 @@ def test_a_pipe_runs_only_when_allowed(tmp_path, trained):
         features(made.run_stages(root, tmp_path / "w", "data.allow_pipes=true", last=1)),
         features(trained),
     )
+
+
+def test_a_file_behind_a_pipe_is_watched(tmp_path):
+    root = make_data_dirs(tmp_path / "k", lambda path: f"cat {shlex.quote(str(path))} |")
+    job = made.run_stages(root, tmp_path / "w", "data.allow_pipes=true", last=0).jobs["prepare"]
+    assert not job.why_stale()
+    (root / "audio/FAAA0.wav").write_bytes((root / "audio/MBBB0.wav").read_bytes())
+    assert "FAAA0.wav" in job.why_stale()
+
+
+def test_kaldis_eval_is_the_test_set_and_other_folders_are_named(tmp_path, caplog):
+    root = make_data_dirs(tmp_path / "k")
+    (root / "data/test").rename(root / "data/eval")
+    shutil.copytree(root / "data/train", root / "data/train_short")
+    assert list(table(made.run_stages(root, tmp_path / "w", last=0), "test", "spk2utt")) == [
+        "MFFF0"
+    ]
+    assert "not train, dev or test: train_short" in caplog.text
 
 
 def test_a_pipe_that_fails_is_an_error(tmp_path):

@@ -87,6 +87,14 @@ def test_a_corpus_that_changed_is_noticed_and_one_only_touched_is_not(own_corpus
     assert stale(tmp_path)[0] == "prepare"
 
 
+@pytest.mark.parametrize("name", ["take 1.lab", "untranscribed.wav"])
+def test_a_new_file_that_would_be_read_or_refused_is_noticed(tmp_path, name):
+    root = made.make_folder(tmp_path / "mine")
+    made.run_stages(root, tmp_path / "w", last=0)
+    (root / "FAAA0" / name).write_text("calm")
+    assert stale(tmp_path / "w")[0] == "prepare"
+
+
 def test_the_table_shows_no_stale_per(work):
     shown = f"{made.per(Result.of(work / 'exp/e').current()):.2f}"
     assert shown in results_markdown(collect_results(work))

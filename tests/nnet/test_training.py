@@ -15,6 +15,7 @@ from asrdnn.nnet import augment
 from asrdnn.nnet.batches import UNLABELLED, Labelled
 from asrdnn.nnet.convolutional import Convolutional
 from asrdnn.nnet.hardware import CPU, Hardware
+from asrdnn.nnet.rates import finetune_rate
 from asrdnn.nnet.schedules import rate_shares
 from asrdnn.nnet.spoiled_labels import spoil
 from asrdnn.nnet.training import evaluate, finetune
@@ -141,7 +142,8 @@ def test_views_change_the_posteriors_and_keep_their_frames(frames):
 
 def test_an_update_leaves_the_number_of_threads_as_the_user_set_it():
     update = (
-        "import torch; from asrdnn.nnet.hardware import CPU, Hardware, Weights;"
+        "import torch; from asrdnn.nnet.hardware import CPU, Hardware;"
+        "from asrdnn.nnet.weights import Weights;"
         "w = Weights(torch.zeros(4, 4), Hardware(CPU, torch.bfloat16)); w.add(w.fast.clone());"
         "print(torch.get_num_threads())"
     )
@@ -163,3 +165,8 @@ def test_members_learn_from_their_own_chunks_and_decode_by_their_mean():
     assert not torch.allclose(first, second)
     torch.testing.assert_close(model(x)[0], torch.stack([first[0], second[1]]))
     torch.testing.assert_close(model.decoding_logits(x[0].numpy()), (first[0] + second[0]) / 2)
+
+
+def test_a_large_batch_takes_no_larger_step_than_one_of_256():
+    rates = [finetune_rate(made.config(f"finetune.batch_size={n}")) for n in (64, 256, 1024)]
+    assert rates[0] == rates[1] == 4 * rates[2]

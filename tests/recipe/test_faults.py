@@ -114,10 +114,14 @@ def test_a_write_that_fails_is_one_message_and_the_run_goes_on_later(corpus, tmp
     assert "stage 0," not in again
 
 
-@pytest.mark.skipif(os.geteuid() == 0, reason="root may write anywhere")
-def test_a_read_only_work_directory_is_one_message(corpus, tmp_path):
+def test_a_read_only_work_directory_is_one_message(corpus, tmp_path, program):
     tmp_path.chmod(0o555)
-    assert "--work" in run(recipe_command(corpus, tmp_path), 1).stderr
+    command = recipe_command(corpus, tmp_path)
+    if os.geteuid() == 0:  # who may write anywhere, unless that is given up
+        command = [program("setpriv"), "--bounding-set=-all", "--inh-caps=-all", *command]
+    said = run(command, 1).stderr
+    assert said.count("error:") == 1
+    assert "Change its permissions" in said
 
 
 def test_two_experiments_started_together_share_their_first_stages(corpus, tmp_path):

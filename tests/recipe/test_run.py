@@ -4,10 +4,16 @@ import json
 import re
 import shutil
 import sys
+from contextlib import nullcontext
 
 import made
 import pytest
 from made import ROOT, recipe_command, run
+
+from asrdnn.errors import TrainingDiverged
+from asrdnn.experiment.directory import Experiment
+from asrdnn.kaldi.tables import read_table
+from asrdnn.stages import score
 
 
 def times(work):
@@ -59,8 +65,8 @@ def test_stage_6_with_other_features_names_the_stage_to_start_from(work):
     assert (work / "exp/e/config.yaml").read_bytes() == config
 
 
-def test_a_shared_stage_run_again_writes_the_same(work):
-    options = ["--stage", "0", "--stop_stage", "3", "--nj", "2"]
+def test_a_shared_stage_run_again_in_more_jobs_than_utterances_writes_the_same(work):
+    options = ["--stage", "0", "--stop_stage", "3", "--nj", "99"]
     done = run([ROOT / "run.sh", "--work", work, "--exp", "e", *options])
     assert re.findall(r"stage (\d),", done.stderr) == list("0123")
     assert "%PER" in done.stdout
@@ -84,6 +90,7 @@ def test_a_per_is_withdrawn_when_its_settings_change(work):
         (["--exp", "../x"], "cannot be a name"),
         (["--config", "smal"], "small"),
         (["--corpus", "nowhere"], "nowhere"),
+        (["--corpus", "~nobody-here/x"], "no corpus at"),
         (["--set", "model.layer=2"], "model.layers"),
         (["--stage", "6"], "--stage 0"),
     ],
@@ -127,3 +134,14 @@ def test_two_gloo_processes_train_one_model(corpus, tmp_path):
     assert "2 processes" in done.stderr
     assert done.stderr.count("epoch 1/12") == 1
     assert float(done.stdout.splitlines()[-1].split()[2]) < 30
+
+
+@pytest.mark.parametrize("epochs", [5, 6])
+def test_a_hopeless_per_is_an_error_or_after_few_epochs_a_warning(work, caplog, epochs):
+    job = Experiment.open(work / "exp/e").jobs["score"]
+    (job.folder / "epochs.csv").write_text("header\n" + "row\n" * epochs)
+    heard = job.folder / "decode_dev/phones.txt"
+    heard.write_text("".join(f"{key}\n" for key in read_table(heard)))
+    with pytest.raises(TrainingDiverged, match="100") if epochs > 5 else nullcontext():
+        score.run(job)
+    assert ("learned nothing" in caplog.text) == (epochs == 5)

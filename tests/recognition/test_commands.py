@@ -7,7 +7,7 @@ from praatio import textgrid
 
 from asrdnn import Recognizer
 from asrdnn.recognition.batch import name_recordings
-from asrdnn.recognition.formats import render
+from asrdnn.recognition.formats import render, save
 
 WORDS, LABELS, SAMPLES = made.speak(77)
 SAID = [phone for *_, phone in LABELS]
@@ -49,3 +49,12 @@ def test_ctm_and_json_agree(trained):
 
 def test_files_of_one_name_keep_apart(folder):
     assert len(name_recordings(list(folder.rglob("*.wav")))) == 2
+
+
+def test_a_textgrid_that_was_edited_is_kept(trained, tmp_path):
+    found = Recognizer.load(trained.folder).transcribe(SAMPLES)
+    (tmp_path / "a.TextGrid").write_text("corrected")
+    for _ in range(2):
+        save(tmp_path, "a", found, "textgrid")
+    assert "IntervalTier" in (tmp_path / "a.TextGrid").read_text()
+    assert [path.read_text() for path in tmp_path.glob("*~")] == ["corrected"]

@@ -4,6 +4,9 @@ import subprocess
 
 import made
 
+from asrdnn.experiment.results import collect_results
+from asrdnn.reports.experiments import experiments_page
+
 NAME = "<img src=x onerror=alert(1)> $a$ & b"
 PROBE = """<script>addEventListener("load", () => { document.title = JSON.stringify([
   document.images.length, [...document.images].filter(each => each.naturalWidth).length,
@@ -42,3 +45,10 @@ def test_compare_tells_a_real_gap_from_none(work, corpus):
     )
     assert "e is better" in made.asrdnn("compare", "poor", "e", "--work", work).stdout
     assert "within noise" in made.asrdnn("compare", "e", work / "exp/e", "--work", work).stdout
+
+
+def test_the_page_shows_the_size_that_a_scarce_model_really_has(work, corpus):
+    scarce = ["model.units=77", "scarce.units=12", "finetune.max_epochs=1"]
+    made.run_stages(corpus, work, "normalise.cmvn=speaker", *made.CONVOLUTIONAL, *scarce, name="s")
+    page = experiments_page(collect_results(work))
+    assert "<td>model.units</td><td>32</td><td>12</td>" in page

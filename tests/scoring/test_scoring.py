@@ -1,3 +1,4 @@
+import sys
 from collections import Counter
 
 import made
@@ -100,3 +101,8 @@ def test_sclite_counts_our_trn_files_as_we_do(program, sample, tmp_path):
     assert (
         ours <= int(figures[7]) <= ours + 12
     )  # sclite weighs substitutions more, so it may count more
+
+
+def test_score_reads_from_pipes():
+    script = '"$0" -m asrdnn score <(echo u a b) <(echo u a)'
+    assert made.run(["bash", "-c", script, sys.executable]).stdout.startswith("%PER 50.00")

@@ -44,3 +44,8 @@ def test_a_bad_study_is_refused_before_any_run(tmp_path, text, message):
     (tmp_path / "mine.yaml").write_text(text)
     with pytest.raises(AsrdnnError, match=message):
         load_study(str(tmp_path / "mine.yaml"), None, None, [])
+
+
+def test_a_setting_that_a_table_overrules_is_named(caplog):
+    load_study("zheng", None, None, ["model.layers=3"])
+    assert "the table figure2 keeps its own model.layers" in caplog.text

@@ -1,0 +1,80 @@
+"""Work directories that are linked, moved and shared, and that hold the user's own files."""
+
+import shutil
+
+import made
+import pytest
+from made import ROOT, recipe_command, run
+
+from asrdnn.experiment.directory import Experiment
+from asrdnn.experiment.plan import choose_experiment
+from asrdnn.experiment.summaries import update_summaries
+
+
+def test_its_folders_may_be_links_to_another_disk(corpus, tmp_path):
+    work = tmp_path / "work"
+    shutil.copytree(corpus, work / "tones")
+    for name in ("data", "store", "exp"):
+        (tmp_path / "disk" / f"my {name}").mkdir(parents=True)
+        (work / name).symlink_to(tmp_path / "disk" / f"my {name}")
+    assert "%PER" in run(recipe_command(work / "tones", work, "--nj", "1")).stdout
+    assert "needs" not in (work / "RESULTS.md").read_text()
+
+
+@pytest.mark.parametrize("carry", [shutil.move, shutil.copytree])
+def test_a_corpus_inside_it_goes_along(corpus, tmp_path, carry):
+    old, new = tmp_path / "old", tmp_path / "new"
+    made.run_stages(shutil.copytree(corpus, old / "demo"), old, last=1)
+    carry(old, new)
+    experiment = Experiment.open(new / "exp/e")
+    assert experiment.config.corpus == str(new / "demo")
+    assert next(iter(experiment.stale_stages())) == "normalise"
+
+
+def test_two_config_files_of_one_name_are_two_experiments(tmp_path):
+    files = [tmp_path / name for name in ("a/my.yaml", "b/my.yaml", "my.yaml", "small.yaml")]
+    for path in files:
+        path.parent.mkdir(exist_ok=True)
+        path.write_text("seed: 2")
+    names = [choose_experiment(tmp_path, None, None, str(c), []).name for c in (*files, "small")]
+    assert len(set(names)) == 5
+    assert {"demo_my", "demo_small"} < set(names)
+
+
+@pytest.mark.parametrize("named", [False, True])
+def test_a_config_file_keeps_the_remembered_corpus_unless_it_names_one(work, corpus, named):
+    (work / "my.yaml").write_text("corpus: demo" if named else "seed: 2")
+    chosen = choose_experiment(work, "e", None, str(work / "my.yaml"), []).config.corpus
+    assert chosen == ("demo" if named else str(corpus))
+
+
+def test_a_changed_corpus_withdraws_the_pers_of_all_its_experiments(own_corpus, tmp_path):
+    other = made.run_stages(own_corpus, tmp_path / "w", name="other")
+    for path in list(own_corpus.glob("TEST/*/*/SI21.*")):
+        path.unlink()
+    run(recipe_command(own_corpus, tmp_path / "w", "--stop-stage", "0"))
+    assert not other.per_file("test").exists()
+
+
+def test_the_users_own_results_page_is_kept(work):
+    for name in ("RESULTS.md", "report.html"):
+        (work / name).write_text("mine")
+    for _ in range(2):
+        update_summaries(work, "no")
+    assert "| e " in (work / "RESULTS.md").read_text()
+    assert [path.read_text() for path in work.glob("*~")] == ["mine", "mine"]
+
+
+def test_another_programs_experiment_is_not_written_into(corpus, tmp_path):
+    (tmp_path / "exp/e").mkdir(parents=True)
+    (tmp_path / "exp/e/final.mdl").touch()
+    assert "choose another --exp" in run(recipe_command(corpus, tmp_path), 1).stderr
+
+
+def test_a_corpus_recipe_run_from_its_own_folder_leaves_its_results_page(corpus, tmp_path):
+    made.asrdnn("init", tmp_path)
+    command = ["./run.sh", "--corpus", corpus, "--stop-stage", "0"]
+    run(command, cwd=tmp_path / "recipes/timit")
+    assert (tmp_path / "RESULTS.md").exists()
+    page = "recipes/timit/RESULTS.md"
+    assert (tmp_path / page).read_bytes() == (ROOT / page).read_bytes()
