@@ -1,7 +1,7 @@
 # The default preset: Zheng et al.'s system (softplus, revised RBM, dropout), sized for two cores.
 # It lists every setting. Any other config extends it and states only what differs.
-corpus: demo
-seed: 1
+corpus: demo          # a folder, demo, timit-sample or mini-librispeech
+seed: 1               # of pre-training and fine-tuning
 device: auto          # auto, cpu or cuda
 precision: auto       # of the matrix products: auto (bfloat16 where it is fast), float32 or bfloat16
 
@@ -14,8 +14,8 @@ data:
 
 features:
   frontend: psf       # psf (python_speech_features), or kaldi to match compute-fbank-feats
-  bins: 40
-  deltas: 2
+  bins: 40            # mel filters
+  deltas: 2           # orders of differences over time: 0, 1 or 2
   scp:                # an existing feats.scp, or a folder of data directories, instead of the audio
 
 normalise:
@@ -31,8 +31,8 @@ align:
 model:
   kind: feedforward   # or convolutional
   activation: softplus  # sigmoid, relu or softplus
-  layers: 3
-  units: 512
+  layers: 3           # hidden layers, or residual blocks
+  units: 512          # in each
   # The rest are of a convolutional model.
   kernel: 7           # each block's width, in 20 ms steps
   channels: 32        # of the convolutions over frequency and time
@@ -42,10 +42,10 @@ model:
 
 pretrain:
   method: revised_rbm # none, rbm, revised_rbm or autoencoder
-  first_epochs: 12    # ReLU RBMs take an eighth of these, as in the paper, down to 4
-  upper_epochs: 4
+  first_epochs: 12    # of the first layer
+  upper_epochs: 4     # of each other; ReLU RBMs take an eighth of both, as in the paper, down to 4
   epoch_frames: 100000  # an epoch draws at most this many frames; empty for all
-  batch_size: 256
+  batch_size: 256     # frames
   rate: auto          # on the mean gradient; it falls to an eighth over ramp_epochs
   ramp_epochs: 20     # momentum rises from 0.5 to 0.9 over the same epochs
   cost: sse           # of an auto-encoder: ce, sse or exp
@@ -55,13 +55,13 @@ pretrain:
 finetune:
   cost: ce            # ce, sse or exp
   tau: 2              # of the exp cost; a negative one plays down outliers
-  dropout: 0.2
+  dropout: 0.2        # the share of hidden units dropped
   rate: auto          # on the gradient summed over a batch; auto suits the unit and the cost
   schedule: auto      # halving, decay (0.9 an epoch), one_cycle; auto is decay with dropout, else halving
   steady_epochs: 8    # before halving or decay begins
-  max_epochs: 30
+  max_epochs: 30      # one_cycle always runs them all
   patience: 8         # stop after this many epochs with no better dev frame accuracy
-  epoch_frames: 300000
+  epoch_frames: 300000  # an epoch draws at most this many frames; empty for all
   batch_size: 256     # frames
   weight_decay: 0.2   # of a convolutional model, by AdamW
   neighbours: 0.5     # of a convolutional model: the weight of predicting the phones before and after
@@ -70,7 +70,7 @@ finetune:
 
 augment:              # of a convolutional model's training chunks; 0 turns one off
   time_stretch: 0.15  # the largest change of speed
-  frequency_warp: 0.1
+  frequency_warp: 0.1 # the largest, as by another vocal tract
   colour: 0.2         # random smooth filters
   masks: 0.6          # SpecAugment; at 1 a mask is up to 10 frames or 7 bins wide
   jumps: 0            # each frame's chance that the chunk goes on from another place in the corpus
@@ -91,7 +91,7 @@ scarce:               # stand in for a convolutional model's settings of these n
   noise:
 
 decode:               # every combination is tried on dev
-  lm_weights: [1.5, 2.25, 3, 4.5, 6]
-  insertion_penalties: [-4, -2, 0, 2]
-  prior_scales: [0, 0.5, 1]
+  lm_weights: [1.5, 2.25, 3, 4.5, 6]  # on the bigram's log probabilities
+  insertion_penalties: [-4, -2, 0, 2] # taken off for each phone, so a higher one gives fewer
+  prior_scales: [0, 0.5, 1]           # on the log priors that are taken off the log posteriors
   loglikes: false     # also write loglikes.ark, for Kaldi's latgen-faster-mapped
