@@ -5,7 +5,6 @@ from pathlib import Path
 import click
 
 FOLDER = click.Path(file_okay=False, path_type=Path)
-
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 work_option = click.option(

@@ -159,5 +159,12 @@ def read_transcript(path: Path) -> str:
     lines = [
         line.split() for line in read_text(path, MAX_TRANSCRIPT_BYTES).splitlines() if line.strip()
     ]
-    timed = all(len(line) > 2 and line[0].isdigit() and line[1].isdigit() for line in lines)
+    timed = _are_timed(lines)
     return " ".join(token for line in lines for token in (line[2:] if timed else line))
+
+
+def _are_timed(lines: list[list[str]]) -> bool:
+    """Times count samples or less, so they grow large. Spoken numbers are words, and must stay."""
+    if not lines or not all(len(line) > 2 and (line[0] + line[1]).isdecimal() for line in lines):
+        return False
+    return len(lines[-1][1]) > 3 and (lines[0][0] == "0" or len(lines) > 1)

@@ -32,7 +32,8 @@ def _withdraw_from_others(experiment: Experiment) -> None:
         other = result.experiment if result.why_no_per else None
         if other and other.jobs["prepare"].folder == data and other.per_file("test").exists():
             with suppress(AsrdnnError), holding(other.folder):
-                _withdraw_if_stale(other.folder)
+                if Result.of(other.folder).why_no_per:  # it may have finished since
+                    other.withdraw_pers()
 
 
 def _refuse_a_foreign_folder(folder: Path) -> None:

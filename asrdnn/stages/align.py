@@ -96,6 +96,6 @@ def _fitted(found: dict[str, Ints], lengths: dict[str, int], source: Path) -> di
     )
     if changed := np.count_nonzero(list(off.values())):
         log.info(
-            f"{changed} alignments were a frame or two off, and were trimmed or extended to fit"
+            f"trimmed or extended {counted(int(changed), 'alignment')} by a frame or two, to fit"
         )
     return {key: np.pad(found[key], (0, FRAME_SLACK), "edge")[: lengths[key]] for key in off}

@@ -7,6 +7,7 @@ import made
 import pytest
 import soundfile
 
+from asrdnn.corpus.contents import read_transcript
 from asrdnn.errors import AsrdnnError
 from asrdnn.kaldi.tables import read_table
 
@@ -120,7 +121,7 @@ def documents(root):
 
 def htk_times(root):
     words = (root / "FAAA0/take 1.txt").read_text().split()
-    (root / "FAAA0/take 1.lab").write_text("".join(f"0 900 {word}\n" for word in words))
+    (root / "FAAA0/take 1.lab").write_text("".join(f"0 9000 {word}\n" for word in words))
 
 
 def noises_in_the_lexicon(root):
@@ -139,6 +140,12 @@ def test_same_result_as_the_clean_corpus(root, change):
     clean = prepared(root, *SPLIT)
     change(root)
     assert prepared(root, *SPLIT) == clean
+
+
+@pytest.mark.parametrize("text", ["0 1 2", "1990 2000 and later", "3 4 5\n6 7 8"])
+def test_spoken_numbers_are_not_taken_for_times(tmp_path, text):
+    (tmp_path / "a.txt").write_text(text)
+    assert read_transcript(tmp_path / "a.txt").split() == text.split()
 
 
 def test_capitals_stress_and_full_stops_make_no_other_arpabet_phone(tmp_path):

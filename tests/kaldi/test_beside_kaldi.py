@@ -88,7 +88,7 @@ def test_an_alignment_that_is_off(corpus, trained, tmp_path, caplog, change, ref
             ),
             good,
         )
-        assert "1 alignments were a frame or two off" in caplog.text
+        assert "trimmed or extended 1 alignment by" in caplog.text
 
 
 @pytest.mark.parametrize("compression", [None, 2, 3, 5])
