@@ -19,11 +19,12 @@ from asrdnn.arrays import Floats
 from asrdnn.errors import AsrdnnError
 from asrdnn.features.framing import SAMPLE_RATE
 
+UNREADABLE_SUFFIXES = (".m4a", ".aac", ".wma", ".amr")  # to be refused, and not passed over
 # In order of preference, where one recording is there in several forms.
 SUFFIXES = (
     *(".wav", ".wave", ".flac", ".sph", ".nist", ".aiff", ".aif", ".aifc", ".au", ".caf", ".w64"),
     *(".rf64", ".opus", ".ogg", ".oga", ".mp3"),
-    *(".m4a", ".aac", ".wma", ".amr"),  # not readable, but to be refused and not passed over
+    *UNREADABLE_SUFFIXES,
 )
 MAX_UTTERANCE_SECONDS = 1800
 RATES = range(4_000, 384_001)

@@ -164,7 +164,8 @@ def read_transcript(path: Path) -> str:
 
 
 def _are_timed(lines: list[list[str]]) -> bool:
-    """Times count samples or less, so they grow large. Spoken numbers are words, and must stay."""
+    """Times start at 0, run down the file and grow large. Spoken numbers must stay words."""
     if not lines or not all(len(line) > 2 and (line[0] + line[1]).isdecimal() for line in lines):
         return False
-    return len(lines[-1][1]) > 3 and (lines[0][0] == "0" or len(lines) > 1)
+    signs = [lines[0][0] == "0", len(lines) > 1, len(lines[-1][1]) > 3]
+    return sum(signs) >= 2

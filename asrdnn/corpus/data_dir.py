@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from asrdnn.corpus.audio import Audio
-from asrdnn.corpus.listing import SUBSETS, Listing, Utterance, part_named
+from asrdnn.corpus.listing import Listing, Utterance, choose_sets, part_named
 from asrdnn.errors import AsrdnnError
 from asrdnn.kaldi.locate import resolve
 from asrdnn.kaldi.tables import format_table, read_table
@@ -36,14 +36,9 @@ def read_audio_table(folder: Path) -> dict[str, Audio]:
 def list_data_dirs(folders: list[Path], allow_pipes: bool) -> Listing:
     """`train`, `dev` and `test` where they exist: a Kaldi recipe keeps subsets beside them."""
     folders = [folder for folder in folders if not set(folder.parents) & set(folders)]
-    named = [folder for folder in folders if part_named(folder.name)] or folders
-    exact = {folder.name for folder in named} & set(SUBSETS)
-    chosen = [f for f in named if f.name in exact or part_named(f.name) not in exact]
     listing = Listing("kaldi")
-    if others := [folder.name for folder in folders if folder not in chosen]:
-        listing.remarks.append(
-            f"not used, since they are not train, dev or test: {' '.join(others)}"
-        )
+    names = choose_sets([folder.name for folder in folders], listing.remarks)
+    chosen = [folder for folder in folders if folder.name in names]
     for folder in chosen:
         _add_data_dir(
             listing, folder, part_named(folder.name) if len(chosen) > 1 else None, allow_pipes

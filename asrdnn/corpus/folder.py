@@ -3,31 +3,36 @@
 from collections import Counter
 from pathlib import Path
 
-from asrdnn.corpus.audio import SUFFIXES, Audio
+from asrdnn.corpus.audio import SUFFIXES, UNREADABLE_SUFFIXES, Audio
 from asrdnn.corpus.listing import (
     SUBSETS,
     TRANSCRIPT_SUFFIXES,
     Listing,
     Utterance,
     as_id,
+    choose_sets,
     pair_files,
     part_named,
     recording_name,
 )
 from asrdnn.errors import AsrdnnError
 
-_NOT_SPEAKERS = ("doc", "docs", "dict", "lang", "local")
+_NOT_SPEAKERS = ("doc", "docs", "dict", "lang", "local", "prompts")
 
 
 def list_folder(root: Path, files: list[Path]) -> Listing:
     """`[train|dev|test/]SPEAKER/**/NAME.wav`, each with `NAME.txt` or `NAME.lab` beside it."""
-    folders = {path.parent for path in files if path.suffix.lower() in SUFFIXES}
+    audio_files = [path for path in files if path.suffix.lower() in SUFFIXES]
+    readable = [path for path in audio_files if path.suffix.lower() not in UNREADABLE_SUFFIXES]
+    folders = {path.parent for path in readable or audio_files}
     # The corpus starts below any folders that only wrap it.
     while root not in folders and len(tops := {f.relative_to(root).parts[0] for f in folders}) == 1:
         root /= tops.pop()
     parts = _parts(root, folders)
     folders |= _speakers_without_audio(root, files, folders)
     listing = Listing("folder")
+    unused = parts.keys() - set(choose_sets(parts, listing.remarks))
+    folders = {f for f in folders if not unused.intersection(f.relative_to(root).parts[:1])}
     files = [path for path in files if path.parent in folders]
     for audio, transcript in pair_files(files, TRANSCRIPT_SUFFIXES, listing.problems):
         names = list(audio.parent.relative_to(root).parts)
@@ -44,7 +49,9 @@ def _parts(root: Path, folders: set[Path]) -> dict[str, str | None]:
     """The set that each top folder holds. Without a training set, `val` is somebody's name."""
     tops = {top for folder in folders for top in folder.relative_to(root).parts[:1]}
     nested = {top for top in tops if root / top not in folders}
-    if not any(part_named(top) == "train" for top in tops if top in nested or top.isalpha()):
+    # `train01` is a speaker, and so is a `train_01` that holds recordings and no folders.
+    as_sets = [top for top in tops if top.isalpha() or (top in nested and not top.isalnum())]
+    if "train" not in map(part_named, as_sets):
         return {top: top.lower() for top in nested if top.lower() in SUBSETS}
     if strangers := sorted(top for top in tops if not part_named(top)):
         raise AsrdnnError(

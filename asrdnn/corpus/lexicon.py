@@ -3,12 +3,12 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from itertools import dropwhile, takewhile
 from pathlib import Path
 
-from asrdnn.corpus.phones import is_arpabet, plain_spellings
+from asrdnn.corpus.phones import plain_spellings, respelled
 from asrdnn.errors import AsrdnnError
 from asrdnn.textfiles import numbered_lines
 
@@ -53,11 +53,10 @@ class Lexicon:
     def unknown(self, words: Iterable[str]) -> list[str]:
         return [word for word in words if word not in self.entries]
 
-    def limited_to(self, phones: Iterable[str]) -> "Lexicon":
+    def limited_to(self, phones: Collection[str]) -> "Lexicon":
         """Only the pronunciations that a model with these phones can say, in its own case."""
-        own = {phone: phone for phone in phones}
-        if is_arpabet(own):
-            own |= {change(phone): phone for phone in own for change in (str.upper, str.lower)}
+        used = {phone for ways in self.entries.values() for way in ways for phone in way}
+        own = {phone: form for phone in used if (form := respelled(phone, phones)) in phones}
         entries = {
             word: [[own[phone] for phone in way] for way in ways if own.keys() >= set(way)]
             for word, ways in self.entries.items()
@@ -76,12 +75,13 @@ class Lexicon:
 def _parse(line: str) -> tuple[str, list[str]]:
     word, *columns = line.split("\t")
     weights = list(takewhile(lambda c: c in ("0", "1") or _PROBABILITY.fullmatch(c), columns[:-1]))
+    entry = re.sub(r"\s+#[\sa-z].*", "", line)
     if weights:
         word, phones = word.strip(), tokens(" ".join(columns[len(weights) :]))
-    elif len(columns) == 1 and re.fullmatch(r"\S+( [^\W\d]\S*)+", word):  # a phrase
-        phones = tokens(columns[0])
+    elif phrase := re.fullmatch(r"(\S+(?: [^\W\d]\S*)+)\t([^\t]+)", entry):
+        word, phones = phrase[1], tokens(phrase[2])
     else:
-        word, *fields = tokens(re.sub(r"\s+#[\sa-z].*", "", line))
+        word, *fields = tokens(entry)
         if fields[:1] == ["1"] and fields[1:]:  # Kaldi's scripts may write a probability of 1 so
             del fields[0]
         phones = list(dropwhile(_PROBABILITY.fullmatch, fields))

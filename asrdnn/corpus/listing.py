@@ -5,11 +5,11 @@ import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from asrdnn.corpus.audio import SUFFIXES, Audio
+from asrdnn.corpus.audio import SUFFIXES, UNREADABLE_SUFFIXES, Audio
 from asrdnn.errors import AsrdnnError
 
 SUBSETS = ("train", "dev", "test")
@@ -118,11 +118,13 @@ def pair_files(
     audio = by_recording(files, SUFFIXES)
     labels = by_recording(files, label_suffixes)
     wanted = " or ".join(label_suffixes)
+    cure = "add that, or move this out of the corpus"
     for key in sorted(audio.keys() - labels.keys()):
-        problems.append(f"{audio[key]}: no {wanted} file beside it; add that, or remove the audio")
+        if audio[key].suffix.lower() not in UNREADABLE_SUFFIXES:
+            problems.append(f"{audio[key]}: no {wanted} file beside it; {cure}")
     for key in sorted(labels.keys() - audio.keys()):
         if not re.fullmatch(r"readme|licen[cs]e|notice|lexicon|notes", key[1]):
-            problems.append(f"{labels[key]}: no audio beside it; add that, or remove the labels")
+            problems.append(f"{labels[key]}: no audio beside it; {cure}")
     return [(audio[key], labels[key]) for key in sorted(audio.keys() & labels.keys())]
 
 
@@ -134,3 +136,14 @@ def part_named(name: str) -> str | None:
     """`train-clean-5` and `TRAIN` are training sets, and `valid` is a dev set."""
     first_word = re.split("[^a-z]", name.lower())[0]
     return next((part for part, words in _SET_NAMES.items() if first_word in words), None)
+
+
+def choose_sets(names: Collection[str], remarks: list[str]) -> list[str]:
+    """The folders to read. `test` wins over `test_noisy`, and `train` over a name like `all`."""
+    taken = {name.lower() for name in names} & set(SUBSETS)
+    chosen = {name for name in names if name.lower() in taken or part_named(name) not in taken}
+    if "train" in map(part_named, names):
+        chosen = set(filter(part_named, chosen))
+    if others := sorted(set(names) - chosen):
+        remarks.append(f"not used, since they are not train, dev or test: {' '.join(others)}")
+    return sorted(chosen)

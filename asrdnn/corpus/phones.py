@@ -2,7 +2,7 @@
 
 import csv
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -45,13 +45,20 @@ def plain_spellings(counts: Counter[str]) -> dict[str, str]:
     there a digit may be a tone, and a capital another sound.
     """
     known = {phone: count for phone, count in counts.items() if is_arpabet([bare(phone)])}
-    if sum(known.values()) <= _MOSTLY * counts.total():
+    toned = any(phone[-1] in "3456" and is_arpabet([phone[:-1]]) for phone in counts)
+    if toned or sum(known.values()) <= _MOSTLY * counts.total():
         return {}
     cases = Counter[str]()
     for phone, count in known.items():
         cases[bare(phone)] += count
     commonest = {case.lower(): case for case, _ in reversed(cases.most_common())}
     return {phone: commonest[bare(phone).lower()] for phone in known}
+
+
+def respelled(phone: str, own: Collection[str]) -> str:
+    """As `own` has it, where they differ only as ARPAbet's spellings do."""
+    forms = (phone, bare(phone), bare(phone).lower(), bare(phone).upper())
+    return next((form for form in forms if form in own and is_arpabet([bare(form)])), phone)
 
 
 def fold_to_39(phone: str) -> str | None:

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from asrdnn.corpus.named import NAMED_CORPORA
 from asrdnn.errors import AsrdnnError, raise_together
 from asrdnn.experiment.atomic import FORMAT_VERSION, write_text
+from asrdnn.experiment.portable import portable_settings
 from asrdnn.experiment.yaml_files import find_yaml, read_yaml
 from asrdnn.layout import recipe_root
 from asrdnn.settings import PATH_KEYS, SCARCE_STANDS_FOR, UNSET_SPELLINGS, Config, Section
@@ -78,12 +79,9 @@ def _moved_along(settings: dict[str, Any], old_work: Path, path: Path) -> dict[s
     if experiments.name != "exp":
         return {}
     moved = {}
-    for key in PATH_KEYS:
-        old = Path(str(settings.get(key)))
-        if old.is_relative_to(old_work):
-            new = experiments.parent / old.relative_to(old_work)
-            if new.exists():
-                moved[key] = str(new.resolve())
+    for key, spelled in portable_settings(settings, old_work).items():
+        if spelled != settings[key] and (experiments.parent / spelled).exists():
+            moved[key] = str((experiments.parent / spelled).resolve())
     return moved
 
 
@@ -136,7 +134,6 @@ def describe_invalid(error: ValidationError) -> str:
 def save_config(path: Path, config: Config, work: Path | None = None) -> None:
     """With `work`, the paths inside it will follow the file if the two move together."""
     content = {"format_version": FORMAT_VERSION, **config.model_dump(mode="json")}
-    flat = config.flat()
-    if work and any(Path(flat[key] or "").is_relative_to(work) for key in PATH_KEYS):
+    if work and portable_settings(config.flat(), work) != config.flat():
         content["saved_in"] = str(work)
     write_text(path, yaml.safe_dump(content, sort_keys=False, allow_unicode=True))

@@ -31,12 +31,11 @@ class Experiment:
     def open(cls, folder: Path) -> "Experiment":
         if not (folder / CONFIG_FILE).is_file():
             raise AsrdnnError(f"{folder}: not an experiment; give a folder under exp/")
-        # `exp` may be a link to another disk, and the work directory is above the link.
-        given = Path(os.path.abspath(folder))
-        if given.parent.name == "exp":
+        given, folder = Path(os.path.abspath(folder)), folder.resolve()
+        # A link out of `exp` is to another disk, and the work directory is above the link.
+        borrowed = given.is_symlink() and folder.parent.name == "exp"
+        if given.parent.name == "exp" and not borrowed:
             folder = given.parents[1].resolve() / "exp" / given.name
-        else:
-            folder = folder.resolve()
         return cls(folder, load_config(folder / CONFIG_FILE))
 
     @property

@@ -6,8 +6,9 @@ from pathlib import Path
 from asrdnn.errors import AsrdnnError
 from asrdnn.experiment.config import DEFAULT_PRESET, dotted, load_config, parse_overrides
 from asrdnn.experiment.directory import CONFIG_FILE, Experiment, check_name, default_name
+from asrdnn.experiment.portable import portable, portable_settings
 from asrdnn.experiment.records import digest_of
-from asrdnn.experiment.stages import STAGES, Stage, portable
+from asrdnn.experiment.stages import STAGES, Stage
 from asrdnn.experiment.yaml_files import find_yaml
 from asrdnn.layout import recipe_root
 
@@ -28,7 +29,7 @@ def choose_experiment(
         return Experiment(folder, load_config(preset, chosen, defaults=remembered))
     config = load_config(preset or DEFAULT_PRESET, chosen)
     label = _config_label(preset or DEFAULT_PRESET, work)
-    folder = work / "exp" / default_name(config.corpus, label, changes)
+    folder = work / "exp" / default_name(config.corpus, label, portable_settings(changes, work))
     # Two corpora whose folders have one name must not overwrite each other's results.
     if (folder / CONFIG_FILE).is_file() and _corpus_of(folder) not in (None, config.corpus):
         folder = folder.with_name(f"{folder.name}_{digest_of(config.corpus)[:6]}")

@@ -38,7 +38,7 @@ def _withdraw_from_others(experiment: Experiment) -> None:
 
 def _refuse_a_foreign_folder(folder: Path) -> None:
     ours = (folder / CONFIG_FILE).exists() or (folder / "records").exists()
-    if not ours and any(folder.glob("[!.]*")):
+    if not ours and any(path.suffix not in (".log", ".out") for path in folder.glob("[!.]*")):
         raise AsrdnnError(f"{folder} holds files that asrdnn did not write: choose another --exp")
 
 
@@ -87,7 +87,7 @@ def run_recipe(experiment: Experiment, first: int | None, last: int, jobs: int) 
         _withdraw_if_stale(folder)
         if not status:
             update_summaries(experiment.work, "anew" if STAGES["score"] in due else "if missing")
-    if STAGES["prepare"] in due:
+    if STAGES["prepare"] in due and not experiment.jobs["prepare"].why_stale():
         _withdraw_from_others(experiment)
     return status
 

@@ -8,9 +8,10 @@ from typing import Any
 from asrdnn.corpus.kinds import list_corpus
 from asrdnn.corpus.listing import Listing
 from asrdnn.corpus.named import corpus_folder
+from asrdnn.experiment.portable import portable, portable_settings
 from asrdnn.kaldi.locate import alignment_files, feature_files
 from asrdnn.layout import recipe_root
-from asrdnn.settings import PATH_KEYS, Config, DataSettings
+from asrdnn.settings import Config, DataSettings
 
 _IN_RECIPES = "<recipes>/"
 
@@ -32,8 +33,8 @@ class Stage:
         if self.name == "pretrain" and config.pretrain.method == "none":
             keys = ("pretrain.method",)
         return {
-            key: _portable_setting(value, work) if key in PATH_KEYS else value
-            for key, value in config.flat(omit_defaults=True).items()
+            key: value
+            for key, value in portable_settings(config.flat(omit_defaults=True), work).items()
             if key in keys or key.partition(".")[0] in keys
         }
 
@@ -58,16 +59,6 @@ class Stage:
 
     def __str__(self) -> str:
         return f"stage {self.number} ({self.name})"
-
-
-def portable(path: Path, work: Path) -> str:
-    return str(path).removeprefix(f"{work}/")
-
-
-def _portable_setting(path: str | None, work: Path) -> str | None:
-    if path and Path(path).is_relative_to(work):
-        return f"./{Path(path).relative_to(work)}"  # the dot tells a folder `demo` from the demo
-    return path
 
 
 def _source_name(path: Path, work: Path) -> str:

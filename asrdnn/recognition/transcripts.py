@@ -5,7 +5,7 @@ from pathlib import Path
 
 from asrdnn.corpus.lexicon import Lexicon, is_blank, read_lexicon, tokens
 from asrdnn.corpus.listing import TRANSCRIPT_SUFFIXES, by_recording
-from asrdnn.corpus.phones import bare, is_arpabet
+from asrdnn.corpus.phones import respelled
 from asrdnn.errors import AsrdnnError
 from asrdnn.hmm.graphs import Pronunciations
 
@@ -33,10 +33,7 @@ class Pronouncer:
             raise AsrdnnError("the transcript is empty")
         if lexicon:
             return self._as_words(text, Path(lexicon))
-        spelled = tokens(text)
-        if is_arpabet(self._phones):
-            own = {phone.lower(): phone for phone in self._phones}
-            spelled = [own.get(bare(token).lower(), token) for token in spelled]
+        spelled = [respelled(token, self._phones) for token in tokens(text)]
         if not (unknown := [token for token in spelled if token not in self._phones]):
             return [], [[[phone]] for phone in spelled]
         if not self._own_lexicon.exists():

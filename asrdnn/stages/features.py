@@ -14,7 +14,7 @@ from asrdnn.corpus.listing import SUBSETS
 from asrdnn.errors import AsrdnnError, raise_together
 from asrdnn.experiment.atomic import read_json, write_json, write_text
 from asrdnn.experiment.job import Job
-from asrdnn.experiment.stages import portable
+from asrdnn.experiment.portable import portable
 from asrdnn.features.filterbank import add_deltas, compute_features
 from asrdnn.kaldi.archives import read_matrix, write_archive
 from asrdnn.kaldi.locate import read_feature_index

@@ -14,7 +14,8 @@ from asrdnn.corpus.timit import FULL_SCORED_PHONES, FULL_UTTERANCES
 from asrdnn.errors import AsrdnnError
 from asrdnn.experiment.atomic import write_json, write_text
 from asrdnn.experiment.job import Job
-from asrdnn.experiment.stages import corpus_listing, portable
+from asrdnn.experiment.portable import portable
+from asrdnn.experiment.stages import corpus_listing
 from asrdnn.hmm.ngram import estimate_bigram
 from asrdnn.kaldi.arpa import format_arpa
 from asrdnn.kaldi.ctm import format_ctm

@@ -8,6 +8,7 @@ from asrdnn.errors import DIVERGED_EXIT_STATUS, AsrdnnError
 from asrdnn.experiment.atomic import write_text
 from asrdnn.experiment.config import save_config
 from asrdnn.experiment.directory import Experiment
+from asrdnn.experiment.portable import portable_settings
 from asrdnn.experiment.records import digest_of
 from asrdnn.experiment.supervisor import run_script
 from asrdnn.layout import recipe_root
@@ -24,7 +25,7 @@ class Run:
         """Named by its settings, so that a cell which two tables have is run once."""
         finetune = config.finetune.model_copy(update={"rate": rate and float(f"{rate:.3g}")})
         config = config.model_copy(update={"seed": seed, "finetune": finetune})
-        key = digest_of(config.flat(omit_defaults=True))[:10]
+        key = digest_of(portable_settings(config.flat(omit_defaults=True), folder))[:10]
         name = f"{config.model.activation}-{config.finetune.cost}-seed{seed}-{key}"
         return cls(Experiment(folder / "exp" / name, config))
 

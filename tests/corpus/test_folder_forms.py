@@ -41,10 +41,18 @@ def test_sets_go_by_any_of_their_usual_names(root, names):
     assert found == [sorted(each) for each in made.SPEAKERS.values()]
 
 
+def test_a_set_by_its_plain_name_wins_over_its_variants(root, caplog):
+    into_sets(root, ["train", "dev", "test"])
+    shutil.copytree(root / "test", root / "test_noisy")
+    assert len(prepared(root)[2]) == 4
+    assert "not train, dev or test: test_noisy" in caplog.text
+
+
 def test_without_a_training_folder_val_is_a_speaker(root):
-    (root / "val").mkdir()
-    (root / "FAAA0").rename(root / "val" / "monday")
-    assert "val" in prepared(root, *SPLIT, name="spk2utt")[0]
+    for speaker, name in (("FAAA0", "val"), ("MBBB0", "train01")):
+        (root / name).mkdir()
+        (root / speaker).rename(root / name / "monday")
+    assert {"val", "train01"} < prepared(root, *SPLIT, name="spk2utt")[0].keys()
 
 
 def sets_without_speakers(root):
@@ -115,17 +123,17 @@ def a_wav_from_a_pipe(root):
 
 def documents(root):
     (root / "docs").mkdir()
-    for name in ("prompts.txt", "speakers.txt"):
+    for name in ("prompts.txt", "speakers.txt", "interview.m4a"):
         (root / "docs" / name).write_text("about the corpus")
 
 
 def htk_times(root):
     words = (root / "FAAA0/take 1.txt").read_text().split()
-    (root / "FAAA0/take 1.lab").write_text("".join(f"0 9000 {word}\n" for word in words))
+    (root / "FAAA0/take 1.lab").write_text("".join(f"0 900 {word}\n" for word in words))
 
 
 def noises_in_the_lexicon(root):
-    text = (root / "lexicon.txt").read_text().replace("aa", "aa1").replace("k iy", "k iy0 #noun")
+    text = (root / "lexicon.txt").read_text().replace("aa", "aa1").replace("k iy", "k iy0\t#noun")
     (root / "lexicon.txt").write_text(f"<noise> NOISE\nkey ring\tk iy\n{text}")
 
 

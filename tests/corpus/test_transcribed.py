@@ -151,6 +151,12 @@ def test_kaldis_eval_is_the_test_set_and_other_folders_are_named(tmp_path, caplo
     assert "not train, dev or test: train_short" in caplog.text
 
 
+def test_without_a_train_folder_the_unnamed_ones_are_trained_on(tmp_path):
+    root = make_data_dirs(tmp_path / "k")
+    (root / "data/train").rename(root / "data/si284")
+    assert len(table(made.run_stages(root, tmp_path / "w", last=0), "train")) == 16
+
+
 def test_a_pipe_that_fails_is_an_error(tmp_path):
     root = make_data_dirs(
         tmp_path / "k", lambda path: f"(cat {shlex.quote(str(path))}; exit 7) | cat |"
@@ -180,6 +186,11 @@ def test_every_spelling_of_a_lexicon(tmp_path, text):
 def test_tones_are_not_stress(tmp_path):
     (tmp_path / "lexicon").write_text("爱 ai4\n哀 ai1\n", "utf-8")
     assert read_lexicon(tmp_path / "lexicon").entries["哀"] == [["ai1"]]
+
+
+def test_tones_on_arpabets_vowels_stay(tmp_path):
+    (tmp_path / "lexicon").write_text(f"{LEXICON}妈 m aa1\n麻 m aa2\n马 m aa3\n", "utf-8")
+    assert read_lexicon(tmp_path / "lexicon").entries["麻"] == [["m", "aa2"]]
 
 
 def test_capitals_and_punctuation_do_not_make_a_word_unknown(tmp_path):

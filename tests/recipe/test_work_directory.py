@@ -31,6 +31,20 @@ def test_a_corpus_inside_it_goes_along(corpus, tmp_path, carry):
     assert next(iter(experiment.stale_stages())) == "normalise"
 
 
+def test_an_experiment_linked_from_another_work_directory_keeps_its_per(work, tmp_path):
+    (tmp_path / "other/exp").mkdir(parents=True)
+    (tmp_path / "other/exp/base").symlink_to(work / "exp/e")
+    assert not Experiment.open(tmp_path / "other/exp/base").stale_stages()
+
+
+def test_a_default_name_does_not_change_with_the_work_directorys_place(tmp_path):
+    old, new = (
+        choose_experiment(work, None, None, None, [f"data.lexicon={work}/words"]).name
+        for work in (tmp_path / "old", tmp_path / "new")
+    )
+    assert old == new
+
+
 def test_two_config_files_of_one_name_are_two_experiments(tmp_path):
     files = [tmp_path / name for name in ("a/my.yaml", "b/my.yaml", "my.yaml", "small.yaml")]
     for path in files:
@@ -50,9 +64,12 @@ def test_a_config_file_keeps_the_remembered_corpus_unless_it_names_one(work, cor
 
 def test_a_changed_corpus_withdraws_the_pers_of_all_its_experiments(own_corpus, tmp_path):
     other = made.run_stages(own_corpus, tmp_path / "w", name="other")
-    for path in list(own_corpus.glob("TEST/*/*/SI21.*")):
-        path.unlink()
-    run(recipe_command(own_corpus, tmp_path / "w", "--stop-stage", "0"))
+    command = recipe_command(own_corpus, tmp_path / "w", "--stop-stage", "0")
+    (own_corpus / "TEST/DR1/MFFF0/SI21.PHN").unlink()
+    run(command, 1)
+    assert other.per_file("test").exists()  # the fault may yet be undone
+    (own_corpus / "TEST/DR1/MFFF0/SI21.WAV").unlink()
+    run(command)
     assert not other.per_file("test").exists()
 
 

@@ -10,6 +10,7 @@ import soxr
 from asrdnn import AsrdnnError, Recognizer
 from asrdnn.kaldi.tables import read_token_table
 from asrdnn.recognition.export import export_model
+from asrdnn.recognition.transcripts import Pronouncer
 
 WORDS, LABELS, SAMPLES = made.speak(77)
 SAID = " ".join(phone for *_, phone in LABELS)
@@ -114,3 +115,8 @@ def test_a_model_that_does_not_fit(work, change, message):
     path.write_text(json.dumps(json.loads(path.read_text()) | change))
     with pytest.raises(AsrdnnError, match=message):
         Recognizer.load(path.parent)
+
+
+def test_stress_and_case_fall_away_though_the_model_has_a_phone_beyond_arpabet(tmp_path):
+    _, phones = Pronouncer(["AA", "K", "sp"], tmp_path / "none").read("k AA1 sp", None)
+    assert phones == [[["K"]], [["AA"]], [["sp"]]]

@@ -1,3 +1,5 @@
+import shutil
+
 import made
 import pandas as pd
 import pytest
@@ -6,11 +8,16 @@ from asrdnn import AsrdnnError
 from asrdnn.studies.definition import load_study
 
 
-def test_a_study_shares_stages_survives_divergence_and_resumes(corpus, tmp_path):
-    (tmp_path / "mine.yaml").write_text("seeds: 1\naxes:\n  finetune.rate: [0.002, 1e9]\n")
-    command = ["study", tmp_path / "mine.yaml", "--corpus", corpus, "--work", tmp_path, "--nj", "1"]
-    done = made.asrdnn(*command, *made.as_options(made.TINY))
-    folder = tmp_path / "studies/mine"
+def study_in(work):
+    options = ["--corpus", work / "tones", "--work", work, "--nj", "1", *made.as_options(made.TINY)]
+    return made.asrdnn("study", work / "mine.yaml", *options)
+
+
+def test_a_study_shares_stages_survives_divergence_and_resumes_elsewhere(corpus, tmp_path):
+    work = shutil.copytree(corpus, tmp_path / "work/tones").parent
+    (work / "mine.yaml").write_text("seeds: 1\naxes:\n  finetune.rate: [0.002, 1e9]\n")
+    done = study_in(work)
+    folder = work / "studies/mine"
     results = pd.read_csv(folder / "results.csv")
     assert list(results["status"]) == ["done", "diverged"]
     assert results["test_per"][0] < 15
@@ -18,7 +25,7 @@ def test_a_study_shares_stages_survives_divergence_and_resumes(corpus, tmp_path)
     assert done.stderr.index("takes about") < done.stderr.index("1/2 ")
     assert len(list(folder.glob("store/pretrain-*"))) == 1
     assert "1 of 1" in (folder / "report.html").read_text("utf-8")
-    assert "0 of 2 runs to do" in made.asrdnn(*command, *made.as_options(made.TINY)).stderr
+    assert "0 of 2 runs to do" in study_in(work.rename(tmp_path / "moved")).stderr
 
 
 def test_each_unit_and_cost_searches_for_its_own_rate_except_in_the_one_rate_arm():
