@@ -6,7 +6,7 @@ from asrdnn.settings import Config
 
 _ADAMW_RATE = 0.006
 _UNITS = 512  # the width that the next rates are for; a wider layer takes a lower one
-_BATCH = 256
+_LARGEST_BATCH = 1024  # at the full rate; the sum over a larger one would diverge
 _CE_RATES = {"sigmoid": 0.012, "relu": 0.0012, "softplus": 0.0012}
 # A fresh softmax gives SSE tiny gradients, so it needs many times the rate.
 _SSE_RATES = {"sigmoid": 0.14, "relu": 0.009, "softplus": 0.014}
@@ -23,7 +23,7 @@ def finetune_rate(config: Config) -> float:
         return _ADAMW_RATE
     rate = (_CE_RATES if settings.cost == "ce" else _SSE_RATES)[config.model.activation]
     rate *= math.sqrt(_UNITS / max(config.model.units, 128))
-    rate *= min(1, _BATCH / settings.batch_size)  # a larger sum would otherwise diverge
+    rate *= min(1, _LARGEST_BATCH / settings.batch_size)
     if settings.cost == "exp":
         # EXP's delta is SSE's times 2 exp(squared error / tau), and that error starts near 1.
         rate *= math.exp(min(-1 / settings.tau, 10)) / 2

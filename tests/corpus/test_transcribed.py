@@ -83,6 +83,9 @@ def test_librispeech_halves_its_dev_speakers(tmp_path):
     assert table(experiment, "train")["FAAA0-7-0001"].split() == [
         p for *_, p in made.speak(1)[1][1:-1]
     ]
+    chosen = ("data.dev_speakers=FAAA0", "data.test_speakers=MBBB0")
+    overridden = made.run_stages(tmp_path, tmp_path / "w", *chosen, last=0, name="o")
+    assert list(table(overridden, "train", "spk2utt")) == ["FCCC0", "MDDD0"]
     # The work directory inside the corpus is no part of it.
     assert not experiment.jobs["prepare"].why_stale()
 

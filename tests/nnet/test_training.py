@@ -167,6 +167,6 @@ def test_members_learn_from_their_own_chunks_and_decode_by_their_mean():
     torch.testing.assert_close(model.decoding_logits(x[0].numpy()), (first[0] + second[0]) / 2)
 
 
-def test_a_large_batch_takes_no_larger_step_than_one_of_256():
-    rates = [finetune_rate(made.config(f"finetune.batch_size={n}")) for n in (64, 256, 1024)]
+def test_a_large_batch_takes_no_larger_step_than_one_of_1024():
+    rates = [finetune_rate(made.config(f"finetune.batch_size={n}")) for n in (256, 1024, 4096)]
     assert rates[0] == rates[1] == 4 * rates[2]
