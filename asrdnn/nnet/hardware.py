@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from asrdnn.errors import AsrdnnError
+from asrdnn.progress import counted
 
 CPU = torch.device("cpu")
 
@@ -47,7 +48,9 @@ class Hardware:
         return cls(chosen, torch.float32, chosen == CPU and _mkl_leaves_avx512_unused())
 
     def __str__(self) -> str:
-        where = f"{torch.get_num_threads()} CPU threads" if self.device == CPU else self.device
+        where = (
+            counted(torch.get_num_threads(), "CPU thread") if self.device == CPU else self.device
+        )
         return f"{where}, {str(self.dtype).removeprefix('torch.')}"
 
     def empty(self, *shape: int) -> Tensor:
