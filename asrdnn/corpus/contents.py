@@ -17,7 +17,7 @@ from asrdnn.errors import AsrdnnError, raise_together
 from asrdnn.features.framing import SAMPLE_RATE
 from asrdnn.hmm.segments import Segment
 from asrdnn.progress import counted, log, progress
-from asrdnn.textfiles import read_text
+from asrdnn.textfiles import numbered_lines
 
 Found = TypeVar("Found")
 
@@ -156,9 +156,7 @@ def _say_what_is_converted(headers: Iterable[Header]) -> None:
 
 def read_transcript(path: Path) -> str:
     """Its text. The times that open the lines of TIMIT's and HTK's files are dropped."""
-    lines = [
-        line.split() for line in read_text(path, MAX_TRANSCRIPT_BYTES).splitlines() if line.strip()
-    ]
+    lines = [line.split() for _, line in numbered_lines(path, MAX_TRANSCRIPT_BYTES)]
     timed = _are_timed(lines)
     return " ".join(token for line in lines for token in (line[2:] if timed else line))
 

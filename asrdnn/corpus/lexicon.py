@@ -101,8 +101,7 @@ def read_lexicon(path: Path) -> Lexicon:
     plain = plain_spellings(Counter(phone for _, phones in rows for phone in phones))
     entries: dict[str, list[list[str]]] = {}
     for word, phones in rows:
-        if (way := [plain.get(phone, phone) for phone in phones]) not in entries.setdefault(
-            word, []
-        ):
+        way = [plain.get(phone, phone) for phone in phones]
+        if way not in entries.setdefault(word, []):
             entries[word].append(way)
     return Lexicon(entries)

@@ -128,9 +128,8 @@ class Job:
             "versions": {"python": platform.python_version()}
             | {name: metadata.version(name) for name in _LIBRARIES},
         }
-        settings = self.settings
         digest = content_digest(sources, outputs)
-        record = Record(settings, inputs, sources, outputs, digest, made_by)
+        record = Record(self.settings, inputs, sources, outputs, digest, made_by)
         record.save(self.folder, self.stage.name)
         self.checkpoint.unlink(missing_ok=True)
 
