@@ -10,8 +10,8 @@ from pathlib import Path
 
 import click
 
+from asrdnn.config.loading import save_config
 from asrdnn.corpus.listing import SUBSETS
-from asrdnn.experiment.config import save_config
 from asrdnn.experiment.directory import Experiment
 from asrdnn.kaldi.tables import read_table
 from asrdnn.layout import recipe_root

@@ -20,7 +20,7 @@ from asrdnn.scoring.errors import count_errors
 @click.argument("folder", metavar="EXP", type=click.Path(path_type=Path))
 def main(folder: Path) -> None:
     experiment, recognizer = Experiment.open(folder), Recognizer.load(folder)
-    data, rule = experiment.jobs["prepare"].folder / "test", ScoringRule("timit", "")
+    data, rule = experiment.data / "test", ScoringRule("timit", "")
     audio = {key: experiment.work / path for key, path in read_table(data / "wav.scp").items()}
     said, truth = read_token_table(data / "text"), read_ctm(data / "phones.ctm")
 

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from asrdnn.experiment.config import load_config
+from asrdnn.config.loading import load_config
 from asrdnn.features.frames import Frames
 from asrdnn.nnet.activations import ACTIVATIONS
 from asrdnn.nnet.batches import Labelled, shuffled

@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 import numpy as np
 
-from asrdnn.experiment.model_files import BIGRAM, TrainedModel, load_weights
+from asrdnn.folders.model import BIGRAM, TrainedModel, load_weights
 from asrdnn.hmm.graphs import recognition_graph
 from asrdnn.hmm.viterbi import Graph, viterbi
 from asrdnn.kaldi.archives import read_int_vectors, read_matrices

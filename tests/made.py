@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
+from asrdnn.config.loading import load_config, parse_overrides, save_config
 from asrdnn.corpus.split import split_corpus
-from asrdnn.experiment.config import load_config, parse_overrides, save_config
 from asrdnn.experiment.directory import Experiment
 from asrdnn.experiment.plan import choose_experiment
 from asrdnn.experiment.stages import corpus_listing

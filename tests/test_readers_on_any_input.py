@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from asrdnn.config.loading import load_config
 from asrdnn.corpus.lexicon import Lexicon, read_lexicon
 from asrdnn.corpus.phones import timit_phones
 from asrdnn.corpus.timit import read_labels
 from asrdnn.errors import AsrdnnError
-from asrdnn.experiment.config import load_config
 from asrdnn.kaldi.archives import read_int_vectors, read_matrices, write_archive
 from asrdnn.kaldi.arpa import read_arpa
 from asrdnn.kaldi.ctm import read_ctm

@@ -8,7 +8,7 @@ import sys
 
 import click
 
-from asrdnn.cli import recipe, results, stage, use
+from asrdnn.cli import recipe, results, score, stage, use
 from asrdnn.errors import DIVERGED_EXIT_STATUS, AsrdnnError, TrainingDiverged
 from asrdnn.progress import log, show_log
 
@@ -25,7 +25,7 @@ _CURES = {
 @click.group(
     commands=[
         *(recipe.run, recipe.init, recipe.study, stage.stage),
-        *(results.score, results.report, results.compare),
+        *(score.score, results.report, results.compare),
         *(use.transcribe, use.align, use.export),
     ],
     context_settings={

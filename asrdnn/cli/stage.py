@@ -38,7 +38,7 @@ def stage(
     folders: tuple[Path, ...],
 ) -> None:
     """Run one stage on its input FOLDERS. The last folder is its output."""
-    from asrdnn.experiment.config import load_config
+    from asrdnn.config.loading import load_config
     from asrdnn.experiment.job import Job
     from asrdnn.experiment.stages import STAGES
     from asrdnn.experiment.supervisor import end_with_supervisor

@@ -47,7 +47,7 @@ def _recognise(
     plot: bool,
     one_speaker: bool,
 ) -> int:
-    from asrdnn.experiment.atomic import write_bytes
+    from asrdnn.atomic import write_bytes
     from asrdnn.recognition.batch import for_each, name_recordings, readable
     from asrdnn.recognition.formats import render, save
     from asrdnn.recognition.recognizer import Recognizer

@@ -10,7 +10,7 @@ from asrdnn.corpus.librispeech import list_librispeech
 from asrdnn.corpus.listing import TRANSCRIPT_SUFFIXES, Listing, walk
 from asrdnn.corpus.timit import list_timit
 from asrdnn.errors import AsrdnnError
-from asrdnn.settings import DataSettings
+from asrdnn.settings.data import DataSettings
 
 
 def list_corpus(root: Path, settings: DataSettings) -> Listing:

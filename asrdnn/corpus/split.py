@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from asrdnn.corpus.listing import SUBSETS, Listing, Utterance
 from asrdnn.errors import raise_together
-from asrdnn.settings import DataSettings
+from asrdnn.settings.data import DataSettings
 
 HELD_OUT_SHARE = 0.1
 

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from safetensors import SafetensorError, safe_open
 
-from asrdnn.experiment.atomic import FORMAT_VERSION, replacing
+from asrdnn.atomic import FORMAT_VERSION, replacing
 from asrdnn.nnet.tensors import Tensors, serialise
 from asrdnn.progress import log
 

@@ -8,9 +8,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from asrdnn.atomic import read_json
+from asrdnn.config.loading import load_config
 from asrdnn.errors import AsrdnnError
-from asrdnn.experiment.atomic import read_json
-from asrdnn.experiment.config import load_config
 from asrdnn.experiment.job import Job
 from asrdnn.experiment.outputs import applied_config
 from asrdnn.experiment.records import digest_of
@@ -45,6 +45,18 @@ class Experiment:
     @property
     def work(self) -> Path:
         return self.folder.parents[1]
+
+    @property
+    def data(self) -> Path:
+        return self.jobs["prepare"].folder
+
+    @property
+    def feats(self) -> Path:
+        return self.jobs["features"].folder
+
+    @property
+    def ali(self) -> Path:
+        return self.jobs["align"].folder
 
     def per_file(self, subset: str) -> Path:
         return self.folder / f"decode_{subset}" / "per"

@@ -13,8 +13,8 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from asrdnn.atomic import move_into_place
 from asrdnn.errors import AsrdnnError
-from asrdnn.experiment.atomic import move_into_place
 from asrdnn.experiment.records import (
     Fingerprint,
     Record,

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from asrdnn.arrays import Floats
+from asrdnn.atomic import read_json
 from asrdnn.corpus.phones import ScoringRule
-from asrdnn.experiment.atomic import read_json
 from asrdnn.experiment.job import Job
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.kaldi.archives import MATRIX_HEADER_BYTES, read_matrices

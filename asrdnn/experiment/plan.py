@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from asrdnn.config.loading import DEFAULT_PRESET, dotted, load_config, parse_overrides
+from asrdnn.config.portable import portable, portable_settings
+from asrdnn.config.yaml_files import find_yaml
 from asrdnn.errors import AsrdnnError
-from asrdnn.experiment.config import DEFAULT_PRESET, dotted, load_config, parse_overrides
 from asrdnn.experiment.directory import CONFIG_FILE, Experiment, check_name, default_name
-from asrdnn.experiment.portable import portable, portable_settings
 from asrdnn.experiment.records import digest_of
 from asrdnn.experiment.stages import STAGES, Stage
-from asrdnn.experiment.yaml_files import find_yaml
 from asrdnn.layout import recipe_root
 
 

@@ -4,10 +4,10 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from asrdnn.config.loading import save_config
 from asrdnn.corpus.named import caveat, obtain_corpus
 from asrdnn.corpus.split import split_corpus
 from asrdnn.errors import AsrdnnError, raise_together
-from asrdnn.experiment.config import save_config
 from asrdnn.experiment.directory import CONFIG_FILE, SCORED_SETS, Experiment
 from asrdnn.experiment.plan import stages_to_run
 from asrdnn.experiment.results import Result, collect_results

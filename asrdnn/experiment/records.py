@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from asrdnn.experiment.atomic import DamagedFile, read_json, write_json
+from asrdnn.atomic import DamagedFile, read_json, write_json
 
 Fingerprint = dict[str, Any]
 

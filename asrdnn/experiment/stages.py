@@ -5,13 +5,14 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from asrdnn.config.portable import portable, portable_settings
 from asrdnn.corpus.kinds import list_corpus
 from asrdnn.corpus.listing import Listing
 from asrdnn.corpus.named import corpus_folder
-from asrdnn.experiment.portable import portable, portable_settings
 from asrdnn.kaldi.locate import alignment_files, feature_files
 from asrdnn.layout import recipe_root
-from asrdnn.settings import Config, DataSettings
+from asrdnn.settings import Config
+from asrdnn.settings.data import DataSettings
 
 _IN_RECIPES = "<recipes>/"
 

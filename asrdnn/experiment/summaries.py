@@ -7,7 +7,7 @@ from typing import Literal
 
 from filelock import FileLock
 
-from asrdnn.experiment.atomic import set_aside, write_text
+from asrdnn.atomic import set_aside, write_text
 from asrdnn.experiment.results import Result, collect_results
 
 _MARK = "<!-- Written by asrdnn, which will replace it. -->"

@@ -25,7 +25,7 @@ def normalise(features: Floats, statistics: Floats) -> Floats:
     return (features - mean) * scale
 
 
-def steadied(statistics: Floats, training: Floats, frames: float) -> Floats:
+def smoothed(statistics: Floats, training: Floats, frames: float) -> Floats:
     """`statistics` with the training set's added, as if those came from `frames` more frames."""
     mixed: Floats = statistics + training * frames / training[0, -1]
     return mixed

@@ -7,9 +7,10 @@ import python_speech_features as psf
 from numpy.lib.stride_tricks import sliding_window_view
 
 from asrdnn.arrays import Floats
-from asrdnn.features.framing import SAMPLE_RATE, SHIFT, WINDOW, frame_count
+from asrdnn.features.framing import SAMPLE_RATE, STANDARD_FRAMING
 from asrdnn.settings import FeatureSettings
 
+SHIFT, WINDOW = STANDARD_FRAMING.shift, STANDARD_FRAMING.window
 FFT_SIZE = 512
 PREEMPHASIS = 0.97
 DELTA_REACH = 2
@@ -59,7 +60,7 @@ def _kaldi_energies(samples: Floats, bins: int) -> Floats:
 def log_filterbanks(samples: Floats, settings: FeatureSettings) -> Floats:
     """(frames, bins)."""
     energies = {"psf": _psf_energies, "kaldi": _kaldi_energies}[settings.frontend]
-    frames = frame_count(len(samples))
+    frames = STANDARD_FRAMING.count(len(samples))
     result = np.empty((frames, settings.bins), np.float32)
     for first in range(0, frames, _BLOCK_FRAMES):
         # A block starts a frame early, so that pre-emphasis sees the sample before its first.

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from asrdnn.arrays import Floats, Ints
+from asrdnn.features.framing import Framing
 from asrdnn.hmm.graphs import recognition_graph
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.hmm.ngram import Bigram
@@ -54,9 +55,9 @@ class Decoder:
             [self._tokens[label].phone for label in path.labels[path.labels >= 0]] if path else []
         )
 
-    def segments(self, log_posteriors: Floats) -> list[Segment]:
+    def segments(self, log_posteriors: Floats, framing: Framing) -> list[Segment]:
         """Empty for audio too short to hold one phone."""
         path = viterbi(self._graph, log_posteriors - self._scaled_priors)
         if path is None or not len(log_posteriors):
             return []
-        return segments_from_path(path, self._tokens, self._inventory, log_posteriors)
+        return segments_from_path(path, self._tokens, self._inventory, log_posteriors, framing)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import mode
 
 STATES_PER_PHONE = 3
 
@@ -20,16 +21,24 @@ class Inventory:
     size: int
 
     @classmethod
-    def three_state(cls, phones: Sequence[str], silence: str) -> "Inventory":
+    def left_to_right(
+        cls, phones: Sequence[str], silence: str, length: int = STATES_PER_PHONE
+    ) -> "Inventory":
+        """Every phone has `length` states of its own."""
         states = {
-            phone: [STATES_PER_PHONE * index + state for state in range(STATES_PER_PHONE)]
+            phone: [length * index + state for state in range(length)]
             for index, phone in enumerate(phones)
         }
-        return cls(states, silence, STATES_PER_PHONE * len(phones))
+        return cls(states, silence, length * len(phones))
 
     @cached_property
     def phones(self) -> list[str]:
         return list(self.states)
+
+    @cached_property
+    def usual_length(self) -> int:
+        """The number of states that most phones have."""
+        return mode(map(len, self.states.values())) if self.states else STATES_PER_PHONE
 
     def table(self) -> str:
         """The lines of `states.txt`: output, phone, position in the phone."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from asrdnn.arrays import Floats, Ints
-from asrdnn.features.framing import boundary_time, centre_times
+from asrdnn.features.framing import STANDARD_FRAMING, Framing
 from asrdnn.hmm.graphs import Token
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.hmm.viterbi import BestPath
@@ -25,13 +25,19 @@ class Segment:
     confidence: float | None = None
 
 
-def states_from_segments(segments: Sequence[Segment], frames: int, inventory: Inventory) -> Ints:
+def states_from_segments(
+    segments: Sequence[Segment],
+    frames: int,
+    inventory: Inventory,
+    framing: Framing = STANDARD_FRAMING,
+) -> Ints:
     """A frame takes the phone at its centre, or silence where no label covers that.
 
     A phone's frames are shared evenly among its states. Of three states, one frame takes the
     middle and two take the first and the last. A phone with no frame's centre gets no frame.
     """
-    centres, owner = centre_times(frames), np.full(frames, len(segments))
+    centres = framing.centre_time(0) + np.arange(frames) / framing.rate
+    owner = np.full(frames, len(segments))
     for index, segment in enumerate(segments):
         first, last = np.searchsorted(centres, [segment.start - 1e-9, segment.end - 1e-9])
         owner[first:last] = index
@@ -44,7 +50,11 @@ def states_from_segments(segments: Sequence[Segment], frames: int, inventory: In
 
 
 def segments_from_path(
-    path: BestPath, tokens: Sequence[Token], inventory: Inventory, log_posteriors: Floats
+    path: BestPath,
+    tokens: Sequence[Token],
+    inventory: Inventory,
+    log_posteriors: Floats,
+    framing: Framing,
 ) -> list[Segment]:
     starts = np.flatnonzero(path.labels >= 0).tolist()
     segments = []
@@ -52,7 +62,8 @@ def segments_from_path(
         phone = tokens[path.labels[start]].phone
         posterior = np.exp(log_posteriors[start:end, sorted(set(inventory.states[phone]))]).sum(1)
         confidence = round(min(float(posterior.mean()), 1.0), 3)
-        segments.append(Segment(phone, boundary_time(start), boundary_time(end), confidence))
+        times = framing.boundary_time(start), framing.boundary_time(end)
+        segments.append(Segment(phone, *times, confidence))
     return segments
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from asrdnn.arrays import Ints
 from asrdnn.errors import AsrdnnError, raise_together
-from asrdnn.features.framing import FRAMES_PER_SECOND
+from asrdnn.features.framing import STANDARD_FRAMING, Framing
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.hmm.segments import states_from_segments
 from asrdnn.kaldi.archives import read_int_vectors
@@ -49,11 +49,14 @@ def model_inventory(model: TransitionModel, phone_table: Path, own: Inventory) -
 
 
 def import_alignments(
-    files: AlignmentFiles, own: Inventory, frames: Mapping[str, int]
+    files: AlignmentFiles,
+    own: Inventory,
+    frames: Mapping[str, int],
+    framing: Framing = STANDARD_FRAMING,
 ) -> tuple[Inventory, dict[str, Ints]]:
     """For the utterances in `frames`. Any others, such as the test set's, are not used."""
     if files.kind == "ctm":
-        return _import_ctm(files.alignments[0], own, frames)
+        return _import_ctm(files.alignments[0], own, frames, framing)
     model = read_transition_model(files.model) if files.model else None
     inventory = model_inventory(model, files.phones, own) if model and files.phones else own
     pdf_of = model.pdf_of_transition if model and files.kind == "transition_ids" else None
@@ -75,7 +78,7 @@ def import_alignments(
 
 
 def _import_ctm(
-    path: Path, own: Inventory, frames: Mapping[str, int]
+    path: Path, own: Inventory, frames: Mapping[str, int], framing: Framing
 ) -> tuple[Inventory, dict[str, Ints]]:
     times = {
         key: [replace(segment, label=_own_name(segment.label, own)) for segment in segments]
@@ -85,7 +88,7 @@ def _import_ctm(
     problems = [
         f"{key}: its labels end at {segments[-1].end:.2f} s, after its audio"
         for key, segments in times.items()
-        if segments[-1].end > frames[key] / FRAMES_PER_SECOND + _CTM_OVERHANG_SECONDS
+        if segments[-1].end > frames[key] / framing.rate + _CTM_OVERHANG_SECONDS
     ]
     labels = {segment.label for segments in times.values() for segment in segments}
     if len(foreign := sorted(labels - set(own.phones))) > len(labels) / 2:
@@ -96,7 +99,8 @@ def _import_ctm(
         silence = next(
             (phone for phone in (own.silence, "sil", "SIL") if phone in labels), own.silence
         )
-        inventory = Inventory.three_state(sorted({*labels, silence}), silence)
+        inventory = Inventory.left_to_right(sorted({*labels, silence}), silence, own.usual_length)
     return inventory, {
-        key: states_from_segments(each, frames[key], inventory) for key, each in times.items()
+        key: states_from_segments(each, frames[key], inventory, framing)
+        for key, each in times.items()
     }

@@ -16,7 +16,8 @@ class Activation:
 
     function: Callable[[Tensor], Tensor]
     into: Callable[[Tensor, Tensor], object]  # (a, z): z = h(a)
-    times_derivative: Callable[[Tensor, Tensor], object]  # (delta, a): delta *= h'(a); may spoil a
+    # (delta, a): delta *= h'(a); it may overwrite a
+    times_derivative: Callable[[Tensor, Tensor], object]
     bounded: bool = False
 
 

@@ -19,7 +19,7 @@ from asrdnn.nnet.tensors import Tensors, prefixed, under
 from asrdnn.progress import Estimate, log, progress
 from asrdnn.settings import FEW_EPOCHS, Config
 
-MAX_RETREATS = 3
+MAX_RESTARTS = 3
 _FINETUNE = 1 << 20  # keeps these seeds apart from those of pre-training's layers
 
 
@@ -59,7 +59,7 @@ class _Run:
     def __init__(self, model: AcousticModel, learner: Learner, config: Config) -> None:
         self.model, self.learner, self.config = model, learner, config
         self.epochs: list[Epoch] = []
-        self.retreats = 0
+        self.restarts = 0
         self.rate = finetune_rate(config)
         self.best = _copy(self._state())
 
@@ -75,11 +75,11 @@ class _Run:
         if saved := checkpoint.load():
             self.restore(under("last", saved[0]))
             self.best = under("best", saved[0])
-            self.retreats = saved[1]["retreats"]
+            self.restarts = saved[1]["restarts"]
             self.epochs = [Epoch(**row) for row in saved[1]["rows"]]
 
     def save(self, checkpoint: Checkpoint) -> None:
-        notes = {"rows": [asdict(epoch) for epoch in self.epochs], "retreats": self.retreats}
+        notes = {"rows": [asdict(epoch) for epoch in self.epochs], "restarts": self.restarts}
         checkpoint.save(prefixed("last", self._state()) | prefixed("best", self.best), notes)
 
     def finished(self) -> bool:
@@ -93,7 +93,7 @@ class _Run:
         learner = self.learner
         number = len(self.epochs) + 1
         shares = rate_shares(settings, [epoch.dev_accuracy for epoch in self.epochs], learner.steps)
-        rates = shares * self.rate * 0.5**self.retreats
+        rates = shares * self.rate * 0.5**self.restarts
         name = f"epoch {number}/{settings.max_epochs}"
         started = time.perf_counter()
         self.model.train()
@@ -104,7 +104,7 @@ class _Run:
         speed = learner.frames / (time.perf_counter() - started)
         dev_cost, accuracy = evaluate(self.model, dev)
         if not math.isfinite(train_cost + dev_cost):
-            return self._retreat(name)
+            return self._restart(name)
         figures = [round(figure, 4) for figure in (train_cost, dev_cost, accuracy)]
         self.epochs.append(Epoch(number, float(f"{rates.mean():.4g}"), *figures))
         if kept_epoch(self.epochs, self.config) == number:
@@ -114,13 +114,13 @@ class _Run:
             f"(dev {dev_cost:.3f}), dev frame accuracy {accuracy:.1f}%, {speed:.0f} frames/s"
         )
 
-    def _retreat(self, name: str) -> str:
-        if self.retreats == MAX_RETREATS:
+    def _restart(self, name: str) -> str:
+        if self.restarts == MAX_RESTARTS:
             raise TrainingDiverged(
-                f"fine-tuning diverged in {name}, even with its rate halved {MAX_RETREATS} times: "
+                f"fine-tuning diverged in {name}, even with its rate halved {MAX_RESTARTS} times: "
                 f"set finetune.rate well below {self.rate:.2g}"
             )
-        self.retreats += 1
+        self.restarts += 1
         self.restore(self.best)
         return f"warning: {name} diverged; back to the best weights, at half the rate"
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from praatio import textgrid
 
+from asrdnn.atomic import FORMAT_VERSION, set_aside, write_text
 from asrdnn.corpus.listing import as_id
-from asrdnn.experiment.atomic import FORMAT_VERSION, set_aside, write_text
 from asrdnn.kaldi.ctm import format_ctm
 from asrdnn.recognition.recognizer import Transcription
 

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from asrdnn.arrays import Floats
 from asrdnn.corpus.audio import FULL_SCALE, Audio, read_audio
-from asrdnn.features.framing import FRAMES_PER_SECOND, SAMPLE_RATE, boundary_time
+from asrdnn.features.framing import SAMPLE_RATE
 from asrdnn.progress import log
 from asrdnn.recognition.recognizer import Recognizer, Transcription
 
@@ -77,8 +77,9 @@ def _posteriors(axes: Axes, recognizer: Recognizer, samples: Floats) -> None:
     by_phone = {phone: posteriors[:, states].sum(1) for phone, states in recognizer.states.items()}
     shown = sorted(by_phone, key=lambda phone: -by_phone[phone].max())[:_PHONES_SHOWN]
     shown.sort(key=lambda phone: by_phone[phone].argmax())
-    end = boundary_time(len(posteriors))
-    extent = (end - len(posteriors) / FRAMES_PER_SECOND, end, len(shown) - 0.5, -0.5)
+    framing = recognizer._framing
+    end = framing.boundary_time(len(posteriors))
+    extent = (end - len(posteriors) / framing.rate, end, len(shown) - 0.5, -0.5)
     rows = [by_phone[phone] for phone in shown]
     axes.imshow(rows, "Blues", aspect="auto", extent=extent, vmin=0, vmax=1, interpolation="none")
     axes.set_yticks(range(len(shown)), shown, fontsize=8, parse_math=False)

@@ -12,17 +12,16 @@ import numpy as np
 from asrdnn.arrays import Floats
 from asrdnn.corpus.phones import fold_to_39, is_arpabet, timit_column
 from asrdnn.errors import AsrdnnError
-from asrdnn.experiment.model_files import LEXICON, TrainedModel, load_weights
 from asrdnn.features import cmvn
-from asrdnn.features.filterbank import compute_features
 from asrdnn.features.framing import SAMPLE_RATE
+from asrdnn.folders.model import LEXICON, TrainedModel, load_weights
 from asrdnn.hmm.graphs import alignment_graph
 from asrdnn.hmm.segments import Segment, segments_from_path
 from asrdnn.hmm.viterbi import viterbi
 from asrdnn.recognition.pieces import AudioSource, pieces, whole
 from asrdnn.recognition.transcripts import Pronouncer
 
-STEADYING_FRAMES = 100
+PRIOR_FRAMES = 100
 ALIGNMENT_PRIOR_SCALE = 0.5
 PHONE_FORMS = ("trained", "39", "ipa")
 
@@ -51,6 +50,7 @@ class Recognizer:
     def __init__(self, folder: Path, model: TrainedModel, speaker: Floats | None = None) -> None:
         self._folder, self._model, self._speaker = folder, model, speaker
         self._inventory = model.description.inventory
+        self._framing = model.description.framing
         self._decoder = model.decoder(folder, load_weights(folder))
         self._pronouncer = Pronouncer(self._inventory.phones, folder / LEXICON)
 
@@ -94,7 +94,9 @@ class Recognizer:
         for start, samples in pieces(audio, rate):
             end = start + len(samples) / SAMPLE_RATE
             segments = _placed(
-                self._decoder.segments(self._log_posteriors(samples, statistics)), start, end
+                self._decoder.segments(self._log_posteriors(samples, statistics), self._framing),
+                start,
+                end,
             )
             if found and segments and found[-1].label == segments[0].label:
                 segments[0] = replace(segments[0], start=found.pop().start)  # it was cut in two
@@ -122,7 +124,9 @@ class Recognizer:
         if path is None:
             raise AsrdnnError(f"{duration:.2f} s of audio is too short for its transcript")
         segments = _placed(
-            segments_from_path(path, labels, self._inventory, log_posteriors), 0, duration
+            segments_from_path(path, labels, self._inventory, log_posteriors, self._framing),
+            0,
+            duration,
         )
         owners = [labels[label].word for label in path.labels[path.labels >= 0]]
         spans = [
@@ -139,7 +143,7 @@ class Recognizer:
     def _statistics(self, audio: AudioSource, rate: int) -> Floats:
         total = np.zeros_like(self._model.statistics)
         for _, samples in pieces(audio, rate):
-            total += cmvn.accumulate(compute_features(samples, self._model.description.features))
+            total += cmvn.accumulate(self._model.front_end.compute(samples))
         return total
 
     def _normalisation(self, audio: AudioSource, rate: int) -> Floats:
@@ -147,12 +151,10 @@ class Recognizer:
             return self._model.statistics
         if self._speaker is not None:
             return self._speaker
-        return cmvn.steadied(
-            self._statistics(audio, rate), self._model.statistics, STEADYING_FRAMES
-        )
+        return cmvn.smoothed(self._statistics(audio, rate), self._model.statistics, PRIOR_FRAMES)
 
     def _log_posteriors(self, samples: Floats, statistics: Floats) -> Floats:
-        features = compute_features(samples, self._model.description.features)
+        features = self._model.front_end.compute(samples)
         return self._model.network.log_posteriors(cmvn.normalise(features, statistics))
 
     def _check_form(self, form: str) -> None:

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from asrdnn.arrays import Ints
+from asrdnn.atomic import read_json, write_json, write_text
 from asrdnn.errors import AsrdnnError, raise_together
-from asrdnn.experiment.atomic import read_json, write_json, write_text
 from asrdnn.experiment.job import Job
 from asrdnn.experiment.outputs import FeatureSet
-from asrdnn.features.framing import FRAMES_PER_SECOND
+from asrdnn.features.framing import STANDARD_FRAMING
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.hmm.ngram import estimate_bigram
 from asrdnn.hmm.segments import phones_from_states, states_from_segments
@@ -30,7 +30,7 @@ FRAME_SLACK = 2  # front ends differ by this much in how they treat a recording'
 def run(job: Job) -> None:
     data, settings = job.inputs["prepare"], job.config.align
     facts = read_json(data / "corpus.json")
-    own = inventory = Inventory.three_state(facts["phones"], facts["silence"])
+    own = inventory = Inventory.left_to_right(facts["phones"], facts["silence"])
     sets = {subset: FeatureSet.open(job, subset) for subset in ALIGNED_SETS}
     lengths = {
         key: n for each in sets.values() for key, n in zip(each.keys, each.lengths, strict=True)
@@ -38,7 +38,7 @@ def run(job: Job) -> None:
     if settings.source:
         inventory, found = import_alignments(alignment_files(settings), own, lengths)
         aligned = _fitted(found, lengths, Path(settings.source))
-    elif facts["kind"] == "timit" and not settings.flat_start:
+    elif (data / "train" / "phones.ctm").exists() and not settings.flat_start:
         times = {
             key: each for name in sets for key, each in read_ctm(data / name / "phones.ctm").items()
         }
@@ -91,7 +91,7 @@ def _fitted(found: dict[str, Ints], lengths: dict[str, int], source: Path) -> di
         if abs(difference) > FRAME_SLACK
     ]
     raise_together(
-        f"{source} does not fit; align the same audio at {FRAMES_PER_SECOND} frames a second",
+        f"{source} does not fit; align the same audio at {STANDARD_FRAMING.rate:g} frames a second",
         problems,
     )
     if changed := np.count_nonzero(list(off.values())):

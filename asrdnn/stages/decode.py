@@ -8,12 +8,12 @@ from itertools import product
 import torch
 
 from asrdnn.arrays import Floats
-from asrdnn.experiment.atomic import write_rows, write_text
+from asrdnn.atomic import write_rows, write_text
 from asrdnn.experiment.directory import SCORED_SETS
 from asrdnn.experiment.job import Job
-from asrdnn.experiment.model_files import BIGRAM, DECODING, TrainedModel, save_weights
 from asrdnn.experiment.normalised import normalised_frames
 from asrdnn.experiment.outputs import scoring_rule
+from asrdnn.folders.model import BIGRAM, DECODING, TrainedModel, save_weights
 from asrdnn.hmm.decoder import Decoder, Weights
 from asrdnn.kaldi.archives import write_archive
 from asrdnn.kaldi.arpa import read_arpa
@@ -45,7 +45,7 @@ def run(job: Job) -> None:
     save_weights(job.out / DECODING, weights, job.inputs["finetune"])
     decoder = model.decoder(job.inputs["finetune"], weights)
     for subset, posteriors in (("dev", dev.items()), ("test", _posteriors(job, model, "test"))):
-        found = {key: decoder.segments(each) for key, each in posteriors}
+        found = {key: decoder.segments(each, model.description.framing) for key, each in posteriors}
         folder = job.out / f"decode_{subset}"
         write_text(
             folder / "phones.txt", format_table({k: [s.label for s in v] for k, v in found.items()})

@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from asrdnn.arrays import Floats
+from asrdnn.atomic import read_json, write_json, write_text
+from asrdnn.config.portable import portable
 from asrdnn.corpus.audio import read_audio
 from asrdnn.corpus.data_dir import read_audio_table
 from asrdnn.corpus.listing import SUBSETS
 from asrdnn.errors import AsrdnnError, raise_together
-from asrdnn.experiment.atomic import read_json, write_json, write_text
 from asrdnn.experiment.job import Job
-from asrdnn.experiment.portable import portable
 from asrdnn.features.filterbank import add_deltas, compute_features
 from asrdnn.kaldi.archives import read_matrix, write_archive
 from asrdnn.kaldi.locate import read_feature_index

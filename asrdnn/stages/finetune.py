@@ -7,12 +7,11 @@ from functools import partial
 import numpy as np
 from safetensors.torch import load_file
 
+from asrdnn.atomic import write_rows
 from asrdnn.corpus.split import held_out
 from asrdnn.errors import AsrdnnError
-from asrdnn.experiment.atomic import write_rows
 from asrdnn.experiment.checkpoint_file import CheckpointFile
 from asrdnn.experiment.job import Job
-from asrdnn.experiment.model_files import BIGRAM, LEXICON, Description, TrainedModel
 from asrdnn.experiment.normalised import labelled
 from asrdnn.experiment.outputs import (
     EPOCHS,
@@ -21,11 +20,12 @@ from asrdnn.experiment.outputs import (
     read_inventory,
     training_statistics,
 )
+from asrdnn.folders.model import BIGRAM, LEXICON, Description, TrainedModel
 from asrdnn.hmm.decoder import log_priors
 from asrdnn.nnet import distributed
 from asrdnn.nnet.batches import UNLABELLED, Labelled
 from asrdnn.nnet.hardware import Hardware
-from asrdnn.nnet.spoiled_labels import spoil
+from asrdnn.nnet.label_noise import corrupt_labels
 from asrdnn.nnet.training import finetune, kept_epoch
 from asrdnn.progress import log
 
@@ -54,7 +54,9 @@ def run(job: Job) -> None:
     inventory = read_inventory(job.inputs["align"])
     hardware = Hardware.choose(config.device, config.precision)
     train, dev = _training_and_dev(job)
-    train = replace(train, states=spoil(train.states, inventory.size, config.finetune, config.seed))
+    train = replace(
+        train, states=corrupt_labels(train.states, inventory.size, config.finetune, config.seed)
+    )
     if config != job.config:
         log.info(f"under {config.scarce.minutes:g} minutes of speech: the `scarce` settings apply")
     description = Description(

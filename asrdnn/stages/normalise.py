@@ -1,8 +1,8 @@
 """Stage 2: CMVN statistics, and the splice that training applies batch by batch."""
 
 from asrdnn.arrays import Floats
+from asrdnn.atomic import write_text
 from asrdnn.corpus.listing import SUBSETS
-from asrdnn.experiment.atomic import write_text
 from asrdnn.experiment.job import Job
 from asrdnn.experiment.outputs import GLOBAL, FeatureSet
 from asrdnn.features.cmvn import accumulate

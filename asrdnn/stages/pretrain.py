@@ -1,6 +1,6 @@
 """Stage 4: the stack of RBMs or auto-encoders, or nothing."""
 
-from asrdnn.experiment.atomic import write_rows
+from asrdnn.atomic import write_rows
 from asrdnn.experiment.job import Job
 from asrdnn.experiment.outputs import EPOCHS, STACK
 from asrdnn.progress import log

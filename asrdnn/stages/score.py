@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from asrdnn.atomic import read_json, write_json, write_text
 from asrdnn.corpus.named import DEMO
 from asrdnn.corpus.phones import ScoringRule
 from asrdnn.errors import TrainingDiverged
-from asrdnn.experiment.atomic import read_json, write_json, write_text
 from asrdnn.experiment.directory import SCORED_SETS
 from asrdnn.experiment.job import Job
 from asrdnn.experiment.outputs import EPOCHS, scoring_rule

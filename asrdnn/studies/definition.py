@@ -8,19 +8,20 @@ from typing import Any, Literal
 
 from pydantic import Field, ValidationError
 
-from asrdnn.errors import AsrdnnError
-from asrdnn.experiment.config import (
+from asrdnn.config.loading import (
     DEFAULT_PRESET,
     describe_invalid,
     dotted,
     load_config,
     parse_overrides,
 )
+from asrdnn.config.yaml_files import find_yaml, read_yaml
+from asrdnn.errors import AsrdnnError
 from asrdnn.experiment.directory import check_name
-from asrdnn.experiment.yaml_files import find_yaml, read_yaml
 from asrdnn.layout import recipe_root
 from asrdnn.progress import log
-from asrdnn.settings import Config, Grid, Listed, Positive, Section
+from asrdnn.settings import Config
+from asrdnn.settings.fields import Grid, Listed, Positive, Section
 
 MAX_CELLS = 10_000
 OWN_RATE_AXES = ("model.activation", "finetune.cost")

@@ -12,9 +12,10 @@ from asrdnn.corpus.split import split_corpus
 from asrdnn.experiment.directory import Experiment
 from asrdnn.experiment.stages import corpus_listing
 from asrdnn.experiment.supervisor import usable_cores
-from asrdnn.features.framing import FRAMES_PER_SECOND
+from asrdnn.features.framing import STANDARD_FRAMING
 from asrdnn.nnet.schedules import chunk_epoch_frames, layer_epochs
-from asrdnn.settings import Config, DataSettings
+from asrdnn.settings import Config
+from asrdnn.settings.data import DataSettings
 
 START_UP_SECONDS = 7  # of a run's processes, on one core
 EFFICIENCY = 0.6  # of a training step, against its bare products
@@ -36,7 +37,7 @@ def _operations_a_second() -> float:
 def _training_frames(corpus: str, data: DataSettings, work: Path) -> int:
     listing = corpus_listing(corpus, data, work)
     seconds = read_contents(listing, split_corpus(listing, data)[0]["train"]).seconds
-    return int(FRAMES_PER_SECOND * sum(seconds.values()))
+    return int(STANDARD_FRAMING.rate * sum(seconds.values()))
 
 
 def _operations(config: Config, frames: int) -> tuple[float, float]:

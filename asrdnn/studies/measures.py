@@ -36,8 +36,8 @@ def reconstruction_errors(run: Run) -> list[float]:
 
 def log_gradients(run: Run) -> list[Floats]:
     """log10 |dE/dw| of the weights between hidden layers, for single frames of the training set."""
-    from asrdnn.experiment.model_files import TrainedModel
     from asrdnn.experiment.normalised import labelled
+    from asrdnn.folders.model import TrainedModel
     from asrdnn.nnet.feedforward import FeedForward
 
     network = TrainedModel.load(run.experiment.folder).network

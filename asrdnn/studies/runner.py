@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from itertools import chain
 from pathlib import Path
 
+from asrdnn.atomic import write_text
 from asrdnn.corpus.named import obtain_corpus
-from asrdnn.experiment.atomic import write_text
 from asrdnn.experiment.supervisor import holding, stop_children, usable_cores
 from asrdnn.nnet.rates import finetune_rate
 from asrdnn.progress import counted, duration, log

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from asrdnn.atomic import write_text
+from asrdnn.config.loading import save_config
+from asrdnn.config.portable import portable_settings
 from asrdnn.errors import DIVERGED_EXIT_STATUS, AsrdnnError
-from asrdnn.experiment.atomic import write_text
-from asrdnn.experiment.config import save_config
 from asrdnn.experiment.directory import Experiment
-from asrdnn.experiment.portable import portable_settings
 from asrdnn.experiment.records import digest_of
 from asrdnn.experiment.supervisor import run_script
 from asrdnn.layout import recipe_root

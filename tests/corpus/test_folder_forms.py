@@ -21,7 +21,7 @@ def root(tmp_path):
 
 
 def prepared(root, *overrides, name="text"):
-    data = made.run_stages(root, root.with_name("w"), *overrides, last=0).jobs["prepare"].folder
+    data = made.run_stages(root, root.with_name("w"), *overrides, last=0).data
     return [read_table(data / subset / name) for subset in ("train", "dev", "test")]
 
 

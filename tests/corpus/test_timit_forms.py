@@ -148,7 +148,7 @@ def test_other_rates_and_stereo_keep_the_label_times(
             "".join(f"{int(a) * scale:.0f} {int(b) * scale:.0f} {p}\n" for a, b, p in rows)
         )
     ours, clean = (
-        np.concatenate(list(read_int_vectors(each.jobs["align"].folder / "train.ark").values()))
+        np.concatenate(list(read_int_vectors(each.ali / "train.ark").values()))
         for each in (made.run_stages(own_corpus, tmp_path / "w", last=3), trained)
     )
     assert (ours == clean).mean() > 0.99
@@ -218,10 +218,7 @@ def test_all_bad_files_are_reported_together(own_corpus, tmp_path):
 
 
 def speakers(experiment):
-    return [
-        list(read_table(experiment.jobs["prepare"].folder / s / "spk2utt"))
-        for s in ("train", "dev", "test")
-    ]
+    return [list(read_table(experiment.data / s / "spk2utt")) for s in ("train", "dev", "test")]
 
 
 @pytest.mark.parametrize(
@@ -241,7 +238,7 @@ def test_bad_speaker_lists(corpus, tmp_path, settings, message):
 
 
 def test_the_samples_tables_equal_kaldis(sample, reference, tmp_path):
-    data = made.run_stages(sample, tmp_path, last=0).jobs["prepare"].folder
+    data = made.run_stages(sample, tmp_path, last=0).data
     for path in (reference / "data").glob("*/*2*"):
         assert (data / path.parent.name / path.name).read_text().split() == path.read_text().split()
 
@@ -256,10 +253,7 @@ def test_rotating_the_samples_dev_returns_its_speakers_to_training(sample, tmp_p
 def test_a_tree_of_timits_shape_gives_the_standard_split(test_data, tmp_path, caplog):
     made.run([sys.executable, test_data / "tools" / "timit_shaped.py", tmp_path / "timit"])
     experiment = made.run_stages(tmp_path / "timit", tmp_path / "w", last=0)
-    counts = [
-        len(read_table(experiment.jobs["prepare"].folder / s / "text"))
-        for s in ("train", "dev", "test")
-    ]
+    counts = [len(read_table(experiment.data / s / "text")) for s in ("train", "dev", "test")]
     assert counts == [3696, 400, 192]
     assert list(map(len, speakers(experiment))) == [462, 50, 24]
     # Its sentences are not TIMIT's.

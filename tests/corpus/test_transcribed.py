@@ -18,7 +18,7 @@ LEXICON = "".join(f"{word} {phones}\n" for word, phones in made.WORDS.items())
 
 
 def table(experiment, subset, name="text"):
-    return read_table(experiment.jobs["prepare"].folder / subset / name)
+    return read_table(experiment.data / subset / name)
 
 
 @pytest.mark.parametrize("spell", [None, IPA], ids=["words", "ipa"])
@@ -37,7 +37,7 @@ def test_unknown_words_are_counted_and_listed(tmp_path, caplog):
     )
     assert len(table(experiment, "train")) == 15
     assert "1 of train" in caplog.text
-    assert (experiment.jobs["prepare"].folder / "missing_words.txt").read_text() == "zyzzyva 1\n"
+    assert (experiment.data / "missing_words.txt").read_text() == "zyzzyva 1\n"
 
 
 def test_too_short_for_its_transcript_is_not_trained_on_but_is_scored(tmp_path, caplog):

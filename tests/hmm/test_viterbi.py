@@ -91,7 +91,7 @@ def test_a_state_that_never_occurred_does_not_win_by_its_prior():
 
 
 def test_frames_take_the_phone_at_their_centre():
-    inventory = Inventory.three_state(["a", "b", "c", "sil"], "sil")
+    inventory = Inventory.left_to_right(["a", "b", "c", "sil"], "sil")
     # Centres lie at 12.5, 22.5, ... ms: six frames, then one, none, two, and three past the labels.
     times = [("a", 0, 0.07), ("b", 0.07, 0.08), ("a", 0.08, 0.082), ("c", 0.082, 0.1)]
     states = states_from_segments([Segment(*each) for each in times], 12, inventory)

@@ -15,7 +15,7 @@ from asrdnn.kaldi.tables import read_table, read_token_table
 
 
 def alignments(experiment):
-    return read_int_vectors(experiment.jobs["align"].folder / "train.ark")
+    return read_int_vectors(experiment.ali / "train.ark")
 
 
 @pytest.mark.parametrize("source", ["", "ali.1.gz", "ali_to_pdf.txt.gz"])
@@ -24,7 +24,7 @@ def test_kaldis_alignments_keep_their_states_and_phones(sample, reference, tmp_p
     experiment = made.run_stages(sample, tmp_path, f"align.source={mono / source}", last=3)
     np.testing.assert_equal(alignments(experiment), read_int_vectors(mono / "ali_to_pdf.txt.gz"))
     states, numbers = (
-        read_inventory(experiment.jobs["align"].folder).states,
+        read_inventory(experiment.ali).states,
         read_table(mono / "phones.txt"),
     )
     phone_of = {state: int(numbers[phone]) for phone, own in states.items() for state in own}
@@ -59,7 +59,7 @@ def test_context_dependent_states_train_and_leave_decoding_to_kaldi(sample, refe
 
 
 def test_a_ctm_gives_the_states_that_the_labels_gave(corpus, trained, tmp_path):
-    ctm = trained.jobs["prepare"].folder / "train" / "phones.ctm"
+    ctm = trained.data / "train" / "phones.ctm"
     np.testing.assert_equal(
         alignments(made.run_stages(corpus, tmp_path, f"align.source={ctm}", last=3)),
         alignments(trained),
@@ -108,7 +108,7 @@ def test_an_existing_feats_scp(corpus, trained, tmp_path, compression):
 
 
 def test_kaldi_reads_our_features(program, trained):
-    folder = trained.jobs["features"].folder / "dev"
+    folder = trained.feats / "dev"
     done = made.run(
         [program("feat-to-len"), f"scp:{folder}/feats.scp", "ark,t:-"], cwd=trained.work
     )
@@ -117,7 +117,7 @@ def test_kaldi_reads_our_features(program, trained):
 
 def test_kaldi_decodes_our_log_likelihoods(program, trained, tmp_path):
     """Through a phone loop that Kaldi's own programs build, on a model with our state numbers."""
-    phones = read_inventory(trained.jobs["align"].folder).phones
+    phones = read_inventory(trained.ali).phones
     states = "".join(
         f"<State> {s} <PdfClass> {s} <Transition> {s} 0.5 <Transition> {s + 1} 0.5 </State>\n"
         for s in range(3)

@@ -8,16 +8,16 @@ import pytest
 import torch
 
 from asrdnn.errors import TrainingDiverged
-from asrdnn.experiment.model_files import Description
 from asrdnn.features.frames import Frames
+from asrdnn.folders.model import Description
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.nnet import augment
 from asrdnn.nnet.batches import UNLABELLED, Labelled
 from asrdnn.nnet.convolutional import Convolutional
 from asrdnn.nnet.hardware import CPU, Hardware
+from asrdnn.nnet.label_noise import corrupt_labels
 from asrdnn.nnet.rates import finetune_rate
 from asrdnn.nnet.schedules import rate_shares
-from asrdnn.nnet.spoiled_labels import spoil
 from asrdnn.nnet.training import evaluate, finetune
 
 
@@ -36,7 +36,7 @@ FLOAT32 = Hardware()
 def train(*overrides, data=TRAIN, checkpoint=None, hardware=FLOAT32):
     config = made.config("features.deltas=0", "model.kernel=5", *overrides)
     description = Description(
-        config.features, config.normalise, config.model, 16, Inventory.three_state("ab", "a")
+        config.features, config.normalise, config.model, 16, Inventory.left_to_right("ab", "a")
     )
     return finetune(
         lambda: description.build(0.1), {}, data, DEV, config, hardware, checkpoint or made.Memory()
@@ -94,8 +94,10 @@ def test_the_papers_two_schedules():
 
 def test_labels_are_spoiled_by_the_share_asked_for():
     states = np.arange(60_000) % 6
-    wrong = spoil(states, 6, made.config("finetune.wrong_labels=0.4").finetune, 1)
-    dropped = spoil(states, 6, made.config("finetune.thinning=0.9").finetune, 1) == UNLABELLED
+    wrong = corrupt_labels(states, 6, made.config("finetune.wrong_labels=0.4").finetune, 1)
+    dropped = (
+        corrupt_labels(states, 6, made.config("finetune.thinning=0.9").finetune, 1) == UNLABELLED
+    )
     assert (wrong != states).mean() == pytest.approx(0.4, abs=0.01)
     assert (dropped[states < 3].mean(), dropped[states >= 3].mean()) == pytest.approx(
         (0, 0.9), abs=0.01

@@ -23,7 +23,7 @@ def test_the_count_equals_kaldis(reference):
 
 
 def test_the_samples_reference_equals_kaldis(sample, reference, tmp_path):
-    text = made.run_stages(sample, tmp_path, last=0).jobs["prepare"].folder / "test" / "text"
+    text = made.run_stages(sample, tmp_path, last=0).data / "test" / "text"
     done = made.asrdnn("score", reference / "scoring" / "ref39.txt", text, "--fold", "timit")
     assert done.stdout.startswith("%PER 0.00 [ 0 / 1218, ")
 

@@ -8,7 +8,7 @@ from asrdnn.nnet.batches import UNLABELLED
 from asrdnn.settings import FinetuneSettings
 
 
-def spoil(states: Ints, size: int, settings: FinetuneSettings, seed: int) -> Ints:
+def corrupt_labels(states: Ints, size: int, settings: FinetuneSettings, seed: int) -> Ints:
     """`thinning` drops that share of every second phone's frames. `wrong_labels` gives that
     share of all frames another state, chosen at random.
     """

@@ -1,6 +1,7 @@
 """The files of a trained model. An experiment and an exported copy hold the same ones."""
 
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +11,11 @@ from safetensors import SafetensorError
 from safetensors.torch import load
 
 from asrdnn.arrays import Floats
+from asrdnn.atomic import DamagedFile, read_json, write_json
 from asrdnn.errors import AsrdnnError
-from asrdnn.experiment.atomic import DamagedFile, read_json, write_json
 from asrdnn.experiment.records import digest_of, file_digest
+from asrdnn.features.framing import STANDARD_FRAMING, Framing
+from asrdnn.features.front_ends import FrontEnd, front_end
 from asrdnn.hmm.decoder import Decoder, Weights
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.kaldi.arpa import read_arpa
@@ -37,6 +40,7 @@ class Description:
     model: ModelSettings
     dims: int
     inventory: Inventory
+    framing: Framing = STANDARD_FRAMING
 
     def build(self, dropout: float = 0.0) -> AcousticModel:
         if self.model.kind == "convolutional":
@@ -52,6 +56,10 @@ class TrainedModel:
     network: AcousticModel
     log_priors: Floats
     statistics: Floats  # of the training features
+
+    @cached_property
+    def front_end(self) -> FrontEnd:
+        return front_end(self.description.features)
 
     def save(self, folder: Path) -> None:
         tensors = prefixed("network", self.network.state_dict())

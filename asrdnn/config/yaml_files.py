@@ -6,8 +6,8 @@ from typing import Any
 
 import yaml
 
+from asrdnn.atomic import FORMAT_VERSION, check_version
 from asrdnn.errors import AsrdnnError
-from asrdnn.experiment.atomic import FORMAT_VERSION, check_version
 from asrdnn.textfiles import read_text
 
 MAX_YAML_BYTES = 1 << 20

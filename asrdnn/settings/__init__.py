@@ -5,24 +5,14 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from asrdnn.features.framing import FRAMES_PER_SECOND
-
-Value = TypeVar("Value")
+from asrdnn.features.framing import STANDARD_FRAMING
+from asrdnn.settings import data
+from asrdnn.settings.data import DataSettings
+from asrdnn.settings.fields import Grid, NotNegative, OrUnset, Positive, Section, Share
 
 FEW_EPOCHS = 5  # a run cut to this many is warned, not stopped, if it learns nothing
 SMALLEST_TAU = 0.025  # exp(2 / tau) overflows float32 below about 0.023
-PATH_KEYS = ("corpus", "data.lexicon", "features.scp", "align.source", "align.kaldi_model")
-UNSET_SPELLINGS = ("", "~", "null", "auto")
-
-
-def _unset(value: Any) -> Any:
-    return None if value in UNSET_SPELLINGS else value
-
-
-def _listed(value: Any) -> Any:
-    if isinstance(value, str):
-        return re.findall(r"[^\s,\[\]'\"]+", _unset(value) or "")
-    return value
+PATH_KEYS = ("corpus", *data.PATH_KEYS, "features.scp", "align.source", "align.kaldi_model")
 
 
 def _fits_float32(tau: float) -> float:
@@ -38,12 +28,6 @@ def _odd(steps: int) -> int:
 
 
 Tau = Annotated[float, AfterValidator(_fits_float32)]
-OrUnset = Annotated[Value | None, BeforeValidator(_unset)]
-Listed = Annotated[tuple[Value, ...], BeforeValidator(_listed)]
-Grid = Annotated[Listed[Value], Field(min_length=1, max_length=100)]
-Positive = Annotated[float, Field(gt=0)]
-NotNegative = Annotated[float, Field(ge=0)]
-Share = Annotated[float, Field(ge=0, lt=1)]
 Epochs = Annotated[int, Field(ge=1, le=100_000)]
 BatchSize = Annotated[int, Field(ge=2, le=65_536)]
 FrameCap = OrUnset[Annotated[int, Field(ge=256)]]
@@ -54,18 +38,6 @@ Channels = Annotated[int, Field(ge=2, le=1024)]
 FrontLayers = Annotated[int, Field(ge=0, le=16)]
 Members = Annotated[int, Field(ge=1, le=32)]
 CostName = Literal["ce", "sse", "exp"]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
-
-
-class DataSettings(Section):
-    dev_speakers: Listed[str]
-    test_speakers: Listed[str]
-    lexicon: OrUnset[str]
-    scoring: Literal["auto", "timit", "plain"]
-    allow_pipes: bool
 
 
 class FeatureSettings(Section):
@@ -200,7 +172,7 @@ class Config(Section):
 
     def for_training_set(self, frames: int) -> Self:
         """With the values of `scarce` in their places, if the set is that short."""
-        minutes = frames / FRAMES_PER_SECOND / 60
+        minutes = frames / STANDARD_FRAMING.rate / 60
         if self.model.kind != "convolutional" or minutes >= self.scarce.minutes:
             return self
         given = self.scarce.model_dump(exclude_none=True)

@@ -9,13 +9,14 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
+from asrdnn.atomic import FORMAT_VERSION, write_text
+from asrdnn.config.portable import portable_settings
+from asrdnn.config.yaml_files import find_yaml, read_yaml
 from asrdnn.corpus.named import NAMED_CORPORA
 from asrdnn.errors import AsrdnnError, raise_together
-from asrdnn.experiment.atomic import FORMAT_VERSION, write_text
-from asrdnn.experiment.portable import portable_settings
-from asrdnn.experiment.yaml_files import find_yaml, read_yaml
 from asrdnn.layout import recipe_root
-from asrdnn.settings import PATH_KEYS, SCARCE_STANDS_FOR, UNSET_SPELLINGS, Config, Section
+from asrdnn.settings import PATH_KEYS, SCARCE_STANDS_FOR, Config
+from asrdnn.settings.fields import UNSET_SPELLINGS, Section
 
 DEFAULT_PRESET = "small"
 

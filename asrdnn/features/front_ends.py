@@ -1,0 +1,30 @@
+"""A front end turns audio into frames, and states where they lie in time."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from asrdnn.arrays import Floats
+from asrdnn.features.filterbank import compute_features
+from asrdnn.features.framing import STANDARD_FRAMING, Framing
+from asrdnn.settings import FeatureSettings
+
+
+class FrontEnd(Protocol):
+    @property
+    def framing(self) -> Framing: ...
+
+    def compute(self, samples: Floats) -> Floats:
+        """(frames, dims) from 16 kHz samples on the 16-bit scale."""
+
+
+@dataclass(frozen=True)
+class Filterbanks:
+    settings: FeatureSettings
+    framing: Framing = STANDARD_FRAMING
+
+    def compute(self, samples: Floats) -> Floats:
+        return compute_features(samples, self.settings)
+
+
+def front_end(settings: FeatureSettings) -> FrontEnd:
+    return Filterbanks(settings)

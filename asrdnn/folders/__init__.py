@@ -1,0 +1,1 @@
+"""The folders that steps hand to each other: data, features, alignments and models."""
