@@ -9,7 +9,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from asrdnn.config.loading import load_config
-from asrdnn.corpus.lexicon import Lexicon, read_lexicon
 from asrdnn.corpus.phones import timit_phones
 from asrdnn.corpus.timit import read_labels
 from asrdnn.errors import AsrdnnError
@@ -18,6 +17,8 @@ from asrdnn.kaldi.arpa import read_arpa
 from asrdnn.kaldi.ctm import read_ctm
 from asrdnn.kaldi.tables import format_table, read_table, read_token_table
 from asrdnn.kaldi.transition_model import read_transition_model
+from asrdnn.lexicon.entries import Lexicon
+from asrdnn.lexicon.files import read_lexicon
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=120)
 TOKENS = st.text(string.ascii_lowercase + "éɪ語_-", min_size=1, max_size=5)

@@ -14,9 +14,9 @@ from asrdnn.errors import AsrdnnError, raise_together
 @click.option("--fold", type=click.Choice(["timit"]), help="Fold both to TIMIT's 39 phones first.")
 def score(ref: Path, hyp: Path, fold: str | None) -> None:
     """Print the PER of HYP against REF, whose lines are `utterance phone phone ...`."""
-    from asrdnn.corpus.lexicon import tokens
     from asrdnn.corpus.phones import ScoringRule
     from asrdnn.kaldi.tables import read_table
+    from asrdnn.lexicon.text import tokens
     from asrdnn.scoring.errors import count_errors
 
     rule = ScoringRule("timit" if fold else "plain", silence="")

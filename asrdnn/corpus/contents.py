@@ -9,13 +9,15 @@ from pathlib import Path
 from typing import TypeVar
 
 from asrdnn.corpus.audio import Audio, Header, check_duration, check_whole, open_audio
-from asrdnn.corpus.lexicon import Lexicon, is_blank, read_lexicon, tokens
 from asrdnn.corpus.listing import Listing, Utterance
 from asrdnn.corpus.phones import plain_spellings
 from asrdnn.corpus.timit import Label, label_rates, read_labels
 from asrdnn.errors import AsrdnnError, raise_together
 from asrdnn.features.framing import SAMPLE_RATE
 from asrdnn.hmm.segments import Segment
+from asrdnn.lexicon.entries import Lexicon
+from asrdnn.lexicon.files import read_lexicon
+from asrdnn.lexicon.text import is_blank, tokens
 from asrdnn.progress import counted, log, progress
 from asrdnn.textfiles import numbered_lines
 

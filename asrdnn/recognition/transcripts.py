@@ -3,11 +3,13 @@
 import os
 from pathlib import Path
 
-from asrdnn.corpus.lexicon import Lexicon, is_blank, read_lexicon, tokens
 from asrdnn.corpus.listing import TRANSCRIPT_SUFFIXES, by_recording
 from asrdnn.corpus.phones import respelled
 from asrdnn.errors import AsrdnnError
 from asrdnn.hmm.graphs import Pronunciations
+from asrdnn.lexicon.entries import Lexicon
+from asrdnn.lexicon.files import read_lexicon
+from asrdnn.lexicon.text import is_blank, tokens
 
 
 def transcript_beside(audio: Path) -> Path:

@@ -1,7 +1,6 @@
 """Stage 3 for a corpus without phone times: its transcripts and cepstra go to the flat start."""
 
 from asrdnn.arrays import Floats, Ints
-from asrdnn.corpus.lexicon import read_lexicon
 from asrdnn.experiment.job import Job
 from asrdnn.experiment.outputs import FeatureSet
 from asrdnn.features.cepstra import cepstra_with_deltas
@@ -10,6 +9,7 @@ from asrdnn.hmm.flat_start import Transcript, align_all, train_mixtures
 from asrdnn.hmm.inventory import STATES_PER_PHONE, Inventory
 from asrdnn.kaldi.arpa import read_arpa
 from asrdnn.kaldi.tables import read_token_table
+from asrdnn.lexicon.files import read_lexicon
 
 
 def _transcripts(job: Job, subset: str) -> dict[str, Transcript]:

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 import soundfile
 
-from asrdnn.corpus.lexicon import read_lexicon
 from asrdnn.errors import AsrdnnError
 from asrdnn.experiment.outputs import FeatureSet
 from asrdnn.kaldi.tables import read_table
+from asrdnn.lexicon.files import read_lexicon
 
 IPA = {"aa": "ɑː", "iy": "ĩ", "m": "ŋ", "s": "t͡ʃ", "k": "ʔ"}
 LEXICON = "".join(f"{word} {phones}\n" for word, phones in made.WORDS.items())
@@ -200,7 +200,7 @@ def test_capitals_and_punctuation_do_not_make_a_word_unknown(tmp_path):
     (tmp_path / "lexicon").write_text(
         "".join(f"{word} a\n" for word in ("don't", "'em", "x-ray", "well", "café")), "utf-8"
     )
-    text = "“Don’t,” 'em... X-ray — 'well'; WELL-well (cafe\u0301)!"
+    text = "“Don’t,” 'em... X-ray — 'well'; WELL-well «cafe\u0301»!"
     assert read_lexicon(tmp_path / "lexicon").words(text) == [
         "don't",
         "'em",

@@ -1,0 +1,147 @@
+"""Lexicon files as Kaldi, CMUdict, HTK, the Montreal Forced Aligner and dictionaries have them."""
+
+import re
+import unicodedata
+from collections import Counter
+from itertools import chain
+from pathlib import Path
+
+from asrdnn.corpus.phones import plain_spellings
+from asrdnn.errors import AsrdnnError
+from asrdnn.lexicon.columns import Row, read_rows
+from asrdnn.lexicon.entries import Lexicon
+from asrdnn.lexicon.spelling import segments
+from asrdnn.lexicon.text import NOISE_PHONE, exact, folded, has_ipa, is_noise
+from asrdnn.textfiles import numbered_lines
+
+_OWN_LINE = re.compile(r"([^\t]+)\t1\t([^\t]+)")  # as `Lexicon.text` writes it
+_WRAPPED = re.compile(r"/[^/]+/([\s,;~]*/[^/]+/)*|\[[^][]+\]([\s,;~]*\[[^][]+\])*")
+_BOUNDARIES = {".", "-", "·", "‿", "ˈ", "ˌ"}
+_TAGS = {"noun", "verb", "adj", "adv", "adjective", "adverb", "pron", "prep", "conj", "propn"}
+_TAGS |= {"nns", "nnp", "vb", "vbd", "vbg", "vbn", "vbp", "vbz", "prp", "det", "nil"}
+_TAGS_OR_PHONES = {"n", "v", "a", "j", "r", "nn", "jj", "rb", "dt", "in", "cc", "md", "adp", "aux"}
+
+Said = tuple[Row, list[str]]
+
+
+def read_lexicon(path: Path) -> Lexicon:
+    lines = [
+        (number, unicodedata.normalize("NFC", line))
+        for number, line in numbered_lines(path)
+        if not line.startswith((";;;", "# ", "// "))
+    ]
+    said = _as_written_here(lines) or (lines and _pronunciations(path, read_rows(path, lines)))
+    if not said:
+        raise AsrdnnError(f"{path}: the lexicon is empty")
+    for row, phones in said:
+        if not phones:
+            raise AsrdnnError(f"{path}, line {row.line}: expected a word, then its phones")
+    plain = plain_spellings(Counter(chain.from_iterable(phones for _, phones in said)))
+    if any(phone != form for phone, form in plain.items()):
+        said = [(row, list(map(plain.get, phones, phones))) for row, phones in said]
+    return Lexicon(_entries(said))
+
+
+def _as_written_here(lines: list[tuple[int, str]]) -> list[Said]:
+    """A model's own lexicon holds nothing but phones, whatever they look like."""
+    said = []
+    for number, line in lines:
+        if not (own := _OWN_LINE.fullmatch(line)):
+            return []
+        said.append((Row(number, own[1].strip(), own[2]), own[2].split()))
+    return said
+
+
+def _pronunciations(path: Path, rows: list[Row]) -> list[Said]:
+    spoken = [row.said for row in rows if row.word != row.said and not _is_noise_row(row)]
+    bracketed = 2 * sum(said[:1] == "[" and said[-1] == "]" for said in spoken) > len(spoken)
+    unspaced = 2 * len(spoken) > len(rows) and _is_unspaced_ipa(spoken)
+    said = list[Said]()
+    for row in rows:
+        if row.said.startswith(("/", "[") if bracketed else "/"):
+            said += [(row, way) for way in _unwrapped(row)]
+        elif unspaced and not _is_noise_row(row):
+            said += [(row, segments(way)) for way in row.said.split(",")]
+        elif row.said.replace(" ", "").isalnum() and row.said.isascii():
+            said.append((row, row.said.split()))
+        else:
+            said += [(row, _phones(way)) for way in row.said.split(", ")]
+    return _without_tags(path, said)
+
+
+def _is_unspaced_ipa(spoken: list[str]) -> bool:
+    """Nearly all have no spaces, or many are too long for one phone: the rest were added later."""
+    whole = [said for said in spoken if " " not in said.replace(", ", ",") and "\t" not in said]
+    long = sum(len(segments(said)) > 2 for said in whole)
+    return (len(whole) > 0.8 * len(spoken) or long > 0.2 * len(spoken)) and has_ipa("".join(whole))
+
+
+def _is_noise_row(row: Row) -> bool:
+    return len(row.said) == 3 and row.said.lower() in (NOISE_PHONE, "sil", "nsn")
+
+
+def _unwrapped(row: Row) -> list[list[str]]:
+    """`/tu/, /tə/`. Where spaces separate the phones already, they are trusted."""
+    if not _WRAPPED.fullmatch(row.said) or is_noise(row.word):
+        return [_phones(row.said)]
+    ways = [way[1:-1] for way in re.findall(r"/[^/]+/|\[[^][]+\]", row.said)]
+    return [
+        _phones(way)
+        if " " in way and all(len(segments(field)) < 3 for field in way.split())
+        else segments(way)
+        for way in ways
+    ]
+
+
+def _phones(said: str) -> list[str]:
+    """Without syllable breaks, a note in round brackets, or HTK's output symbol."""
+    said = re.sub(r"^\[\S*\]\s+(?=\S)|(?<!\S)\([^\W\d][^()]*\)(?!\S)", "", said)
+    fields = re.sub(r"(?<=\S)\.(?=[^\W\d])", " ", said).split()
+    return [field for field in fields if field not in _BOUNDARIES] or fields
+
+
+def _without_tags(path: Path, said: list[Said]) -> list[Said]:
+    """Parts of speech are dropped where every line has one in the same place."""
+    used = set(chain.from_iterable(phones for _, phones in said))
+    if not (tags := {phone for phone in used if phone.lower() in _TAGS}):
+        return said
+    for place, rest in ((0, slice(1, None)), (-1, slice(-1))):
+        column = {phones[place].lower() if phones[1:] else "" for _, phones in said}
+        if column <= _TAGS | _TAGS_OR_PHONES:
+            return [(row, phones[rest]) for row, phones in said]
+    for row, phones in said:
+        if phones[1:] and (found := tags.intersection([phones[0], phones[-1]])):
+            if len(used) > 200:  # syllables serve as phones, and `det` may be one
+                break
+            raise AsrdnnError(
+                f"{path}, line {row.line}: {min(found)} seems to be a part of speech; "
+                "keep only the word and its phones"
+            )
+    return said
+
+
+def _entries(said: list[Said]) -> dict[str, list[list[str]]]:
+    groups: dict[str, list[Said]] = {}
+    for each in said:
+        row = each[0]
+        if row.word.endswith(")"):
+            row.word = re.sub(r"(?<=.)\([0-9]+\)$", "", row.word)
+        groups.setdefault(folded(row.word), []).append(each)
+    # NLTK numbers a word's pronunciations from 1, where others give probabilities or counts.
+    ranked = all(
+        row.weight == rank for group in groups.values() for rank, (row, _) in enumerate(group, 1)
+    )
+    entries = {}
+    for key, group in groups.items():
+        if len(group) == 1:
+            entries[key] = [group[0][1]]
+            continue
+        if not ranked and all(row.weight is not None for row, _ in group):
+            group.sort(key=lambda each: -(each[0].weight or 0))
+        spellings: dict[str, list[list[str]]] = {}
+        for row, phones in group:
+            if phones not in spellings.setdefault(exact(row.word), []):
+                spellings[exact(row.word)].append(phones)
+        first, *others = spellings.values()
+        entries |= spellings if any(ways != first for ways in others) else {key: first}
+    return entries
