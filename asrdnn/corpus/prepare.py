@@ -14,7 +14,7 @@ from asrdnn.corpus.phones import ScoringRule
 from asrdnn.corpus.split import split_corpus
 from asrdnn.corpus.timit import FULL_SCORED_PHONES, FULL_UTTERANCES
 from asrdnn.errors import AsrdnnError
-from asrdnn.hmm.ngram import estimate_bigram
+from asrdnn.hmm.ngram import estimate_ngram
 from asrdnn.kaldi.arpa import format_arpa
 from asrdnn.kaldi.ctm import format_ctm
 from asrdnn.kaldi.tables import format_table
@@ -51,7 +51,7 @@ def write_corpus(
     if not silence_marked:
         spoken = [phone for phone in phones if phone != silence]
         sentences = [[phone for phone in sentence if phone != silence] for sentence in sentences]
-    write_text(out / "lang" / "lm.arpa", format_arpa(estimate_bigram(sentences, spoken)))
+    write_text(out / "lang" / "lm.arpa", format_arpa(estimate_ngram(sentences, spoken, 2)))
     table = "".join(f"{phone} {index}\n" for index, phone in enumerate(["<eps>", *phones]))
     write_text(out / "lang" / "phones.txt", table)
     if contents.lexicon:

@@ -1,1 +1,1 @@
-"""States, alignment, the phone bigram and Viterbi."""
+"""States, alignment, phone n-grams and the searches."""

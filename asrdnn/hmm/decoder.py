@@ -7,10 +7,11 @@ import numpy as np
 
 from asrdnn.arrays import Floats, Ints
 from asrdnn.features.framing import Framing
+from asrdnn.hmm.beam import BeamSearch
 from asrdnn.hmm.graphs import recognition_graph
 from asrdnn.hmm.inventory import Inventory
-from asrdnn.hmm.ngram import Bigram
-from asrdnn.hmm.segments import Segment, segments_from_path
+from asrdnn.hmm.ngram import NGram
+from asrdnn.hmm.segments import Segment, segments_from_labels
 from asrdnn.hmm.viterbi import viterbi
 
 FEWEST_FRAMES = 10
@@ -40,24 +41,33 @@ def log_priors(states: Ints, size: int) -> Floats:
 
 
 class Decoder:
-    def __init__(
-        self, inventory: Inventory, bigram: Bigram, priors: Floats, weights: Weights
-    ) -> None:
+    """Exact for a unigram or a bigram, and with a beam for higher orders."""
+
+    def __init__(self, inventory: Inventory, lm: NGram, priors: Floats, weights: Weights) -> None:
         self._inventory = inventory
         self._scaled_priors = weights.prior_scale * priors
-        self._graph, self._tokens = recognition_graph(
-            inventory, bigram, weights.lm_weight, weights.insertion_penalty
-        )
+        search = _ExactSearch if lm.order <= 2 else BeamSearch
+        self._search = search(inventory, lm, weights.lm_weight, weights.insertion_penalty)
 
     def phones(self, log_posteriors: Floats) -> Sequence[str]:
-        path = viterbi(self._graph, log_posteriors - self._scaled_priors)
-        return (
-            [self._tokens[label].phone for label in path.labels[path.labels >= 0]] if path else []
-        )
+        labels = self._search.labels(log_posteriors - self._scaled_priors)
+        return [] if labels is None else [self._search.tokens[n].phone for n in labels[labels >= 0]]
 
     def segments(self, log_posteriors: Floats, framing: Framing) -> list[Segment]:
         """Empty for audio too short to hold one phone."""
-        path = viterbi(self._graph, log_posteriors - self._scaled_priors)
-        if path is None or not len(log_posteriors):
+        labels = self._search.labels(log_posteriors - self._scaled_priors)
+        if labels is None or not len(labels):
             return []
-        return segments_from_path(path, self._tokens, self._inventory, log_posteriors, framing)
+        tokens = self._search.tokens
+        return segments_from_labels(labels, tokens, self._inventory, log_posteriors, framing)
+
+
+class _ExactSearch:
+    def __init__(
+        self, inventory: Inventory, lm: NGram, lm_weight: float, insertion_penalty: float
+    ) -> None:
+        self._graph, self.tokens = recognition_graph(inventory, lm, lm_weight, insertion_penalty)
+
+    def labels(self, emissions: Floats) -> Ints | None:
+        path = viterbi(self._graph, emissions)
+        return None if path is None else path.labels

@@ -9,10 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from asrdnn.hmm.inventory import Inventory
-from asrdnn.hmm.ngram import SENTENCE_END, SENTENCE_START, Bigram
+from asrdnn.hmm.ngram import SENTENCE_END, SENTENCE_START, NGram
 from asrdnn.hmm.viterbi import START, Graph
 
 Pronunciations = Sequence[Sequence[str]]
+
+PAUSE_LOG_PROBABILITY = float(np.log(0.1))
 
 
 class Token(NamedTuple):
@@ -65,7 +67,7 @@ class _Builder:
 
 
 def recognition_graph(
-    inventory: Inventory, bigram: Bigram, lm_weight: float, insertion_penalty: float
+    inventory: Inventory, bigram: NGram, lm_weight: float, insertion_penalty: float
 ) -> tuple[Graph, list[Token]]:
     """A loop over the bigram's phones.
 
@@ -77,12 +79,12 @@ def recognition_graph(
     final: dict[int, float] = {}
     for history, nodes in ends.items():
         if inventory.silence not in bigram:
-            pause = -insertion_penalty + lm_weight * np.log(0.1)
+            pause = -insertion_penalty + lm_weight * PAUSE_LOG_PROBABILITY
             nodes.append(builder.append(Token(inventory.silence), nodes, pause))
         for phone, hmm in hmms.items():
-            weight = lm_weight * bigram.log_probability(history, phone) - insertion_penalty
+            weight = lm_weight * bigram.log_probability([history], phone) - insertion_penalty
             builder.enter(hmm, nodes, weight)
-        final |= dict.fromkeys(nodes, lm_weight * bigram.log_probability(history, SENTENCE_END))
+        final |= dict.fromkeys(nodes, lm_weight * bigram.log_probability([history], SENTENCE_END))
     return builder.finish(final)
 
 

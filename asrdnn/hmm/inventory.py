@@ -6,6 +6,7 @@ from functools import cached_property
 from statistics import mode
 
 STATES_PER_PHONE = 3
+NOISE = "spn"  # the phone of a noise or an unknown word
 
 
 @dataclass(frozen=True)

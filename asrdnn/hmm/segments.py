@@ -9,7 +9,6 @@ from asrdnn.arrays import Floats, Ints
 from asrdnn.features.framing import STANDARD_FRAMING, Framing
 from asrdnn.hmm.graphs import Token
 from asrdnn.hmm.inventory import Inventory
-from asrdnn.hmm.viterbi import BestPath
 
 
 @dataclass(frozen=True)
@@ -49,17 +48,18 @@ def states_from_segments(
     return np.concatenate([np.zeros(0, np.int32), *parts]).astype(np.int32)
 
 
-def segments_from_path(
-    path: BestPath,
+def segments_from_labels(
+    labels: Ints,
     tokens: Sequence[Token],
     inventory: Inventory,
     log_posteriors: Floats,
     framing: Framing,
 ) -> list[Segment]:
-    starts = np.flatnonzero(path.labels >= 0).tolist()
+    """`labels` holds the token that begins at each frame, or -1."""
+    starts = np.flatnonzero(labels >= 0).tolist()
     segments = []
-    for start, end in zip(starts, [*starts[1:], len(path.labels)], strict=True):
-        phone = tokens[path.labels[start]].phone
+    for start, end in zip(starts, [*starts[1:], len(labels)], strict=True):
+        phone = tokens[labels[start]].phone
         posterior = np.exp(log_posteriors[start:end, sorted(set(inventory.states[phone]))]).sum(1)
         confidence = round(min(float(posterior.mean()), 1.0), 3)
         times = framing.boundary_time(start), framing.boundary_time(end)

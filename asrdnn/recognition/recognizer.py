@@ -16,7 +16,7 @@ from asrdnn.features import cmvn
 from asrdnn.features.framing import SAMPLE_RATE
 from asrdnn.folders.model import LEXICON, TrainedModel, load_weights
 from asrdnn.hmm.graphs import alignment_graph
-from asrdnn.hmm.segments import Segment, segments_from_path
+from asrdnn.hmm.segments import Segment, segments_from_labels
 from asrdnn.hmm.viterbi import viterbi
 from asrdnn.recognition.pieces import AudioSource, pieces, whole
 from asrdnn.recognition.transcripts import Pronouncer
@@ -124,7 +124,9 @@ class Recognizer:
         if path is None:
             raise AsrdnnError(f"{duration:.2f} s of audio is too short for its transcript")
         segments = _placed(
-            segments_from_path(path, labels, self._inventory, log_posteriors, self._framing),
+            segments_from_labels(
+                path.labels, labels, self._inventory, log_posteriors, self._framing
+            ),
             0,
             duration,
         )

@@ -13,7 +13,7 @@ from asrdnn.experiment.job import Job
 from asrdnn.experiment.outputs import FeatureSet
 from asrdnn.features.framing import STANDARD_FRAMING
 from asrdnn.hmm.inventory import Inventory
-from asrdnn.hmm.ngram import estimate_bigram
+from asrdnn.hmm.ngram import estimate_ngram
 from asrdnn.hmm.segments import phones_from_states, states_from_segments
 from asrdnn.kaldi.alignments import import_alignments
 from asrdnn.kaldi.archives import write_archive
@@ -63,7 +63,7 @@ def run(job: Job) -> None:
             "the imported phones are not the corpus's, so the bigram comes from the alignments"
         )
         sentences = [phones_from_states(states, inventory) for states in training]
-        write_text(job.out / "lm.arpa", format_arpa(estimate_bigram(sentences, inventory.phones)))
+        write_text(job.out / "lm.arpa", format_arpa(estimate_ngram(sentences, inventory.phones, 2)))
 
 
 def _write_alignments(job: Job, sets: dict[str, FeatureSet], aligned: dict[str, Ints]) -> None:

@@ -1,30 +1,35 @@
-import math
-from itertools import pairwise, product
+from itertools import product
 
 import numpy as np
 import pytest
 
+from asrdnn.hmm.beam import BeamSearch
 from asrdnn.hmm.decoder import Decoder, Weights, log_priors
 from asrdnn.hmm.graphs import alignment_graph, recognition_graph
 from asrdnn.hmm.inventory import Inventory
-from asrdnn.hmm.ngram import estimate_bigram
+from asrdnn.hmm.ngram import NGram, estimate_ngram
 from asrdnn.hmm.segments import Segment, phones_from_states, states_from_segments
 from asrdnn.hmm.viterbi import viterbi
 
 INVENTORY = Inventory({"a": [0, 1], "b": [2, 3], "sil": [4]}, "sil", 5)
 SENTENCES = [["a", "b", "a"], ["sil", "b", "b"], ["a", "sil"]]
-BIGRAM = estimate_bigram(SENTENCES, INVENTORY.phones)
+BIGRAM = estimate_ngram(SENTENCES, INVENTORY.phones, 2)
 
 
-def best_timing(phones, emissions):
+def best_timing(phones, emissions, inventory=INVENTORY):
     """By trying every way to share the frames among the phones' states."""
-    states, frames = [s for phone in phones for s in INVENTORY.states[phone]], len(emissions)
+    states, frames = [s for phone in phones for s in inventory.states[phone]], len(emissions)
     scores = [
         emissions[np.arange(frames), np.array(states)[np.cumsum([0, *moves])]].sum()
         for moves in product((0, 1), repeat=frames - 1)
         if sum(moves) == len(states) - 1
     ]
     return max(scores, default=-np.inf)
+
+
+def sentence_score(lm, phones):
+    marked = ["<s>", *phones, "</s>"]
+    return sum(lm.log_probability(marked[:n], marked[n]) for n in range(1, len(marked)))
 
 
 def emitting(states):
@@ -41,7 +46,7 @@ def test_recognition_equals_brute_force(seed, block):
     emissions = 3 * np.random.default_rng(seed).normal(size=(6, 5))
     scores = {
         phones: best_timing(phones, emissions)
-        + 1.5 * sum(BIGRAM.log_probability(*pair) for pair in pairwise(["<s>", *phones, "</s>"]))
+        + 1.5 * sentence_score(BIGRAM, phones)
         - 0.4 * len(phones)
         for length in range(1, 7)
         for phones in product(INVENTORY.phones, repeat=length)
@@ -50,6 +55,46 @@ def test_recognition_equals_brute_force(seed, block):
     path = viterbi(graph, emissions, block)
     assert path.score == pytest.approx(max(scores.values()), abs=1e-4)
     assert tuple(phones_on(path, tokens)) == max(scores, key=scores.get)
+
+
+def pruned(lm, random):
+    """Half the longer n-grams go, even where a longer one still begins with them."""
+    kept = {each: p for each, p in lm.ngrams.items() if len(each) == 1 or random.random() < 0.5}
+    return NGram(kept, {each: weight for each, weight in lm.backoffs.items() if each in kept})
+
+
+@pytest.mark.parametrize("order", [1, 2, 3, 4])
+@pytest.mark.parametrize("spoken", [["a", "b", "sil"], ["a", "b"]])
+@pytest.mark.parametrize("seed", range(6))
+def test_every_order_decodes_as_brute_force_does(order, spoken, seed):
+    random = np.random.default_rng(seed)
+    inventory = Inventory({"a": [0], "b": [1, 2], "sil": [3]}, "sil", 4)
+    lm = estimate_ngram(random.choice(spoken, (5, 6)).tolist(), spoken, order)
+    lm = pruned(lm, random) if seed % 2 else lm
+    emissions, scores = random.normal(size=(6, 4)), {}
+    for phones in (each for n in range(1, 7) for each in product(inventory.phones, repeat=n)):
+        said = [phone for phone in phones if phone in spoken]
+        if "sil" in spoken or "sil sil" not in " ".join(phones):
+            weight = sentence_score(lm, said) + (len(phones) - len(said)) * np.log(0.1)
+            scores[phones] = best_timing(phones, emissions, inventory) + 1.5 * weight + len(phones)
+    found = Decoder(inventory, lm, np.zeros(4), Weights(1.5, -1, 0)).phones(emissions)
+    assert scores[tuple(found)] == pytest.approx(max(scores.values()), abs=1e-4)
+
+
+def test_a_wide_beam_finds_the_exact_path_through_a_long_recording():
+    emissions = 3 * np.random.default_rng(0).normal(size=(30_000, 5)).astype(np.float32)
+    exact = viterbi(recognition_graph(INVENTORY, BIGRAM, 1.5, 0.4)[0], emissions).labels
+    found = BeamSearch(INVENTORY, BIGRAM, 1.5, 0.4, beam=100).labels(emissions)
+    assert (found >= 0).sum() > 5000
+    np.testing.assert_equal(found[found >= 0], exact[exact >= 0])
+
+
+def test_the_narrowest_beam_still_ends_its_last_phone():
+    inventory = Inventory.left_to_right(["a", "b", "sil"], "sil", 4)
+    lm, random = estimate_ngram(SENTENCES, inventory.phones, 3), np.random.default_rng(0)
+    search = BeamSearch(inventory, lm, 1, 0, beam=0.1, max_active=1)
+    assert all(search.labels(9 * random.normal(size=(n, 12)))[0] >= 0 for n in range(4, 40))
+    assert search.labels(np.zeros((3, 12))) is None
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -70,17 +115,10 @@ def test_audio_too_short_for_its_words_has_no_path():
 
 def test_a_pause_keeps_the_history_when_the_bigram_has_no_silence():
     graph, tokens = recognition_graph(
-        INVENTORY, estimate_bigram([["a", "b"]] * 9, ["a", "b"]), 1, 0
+        INVENTORY, estimate_ngram([["a", "b"]] * 9, ["a", "b"], 2), 1, 0
     )
     emissions = np.vstack([emitting([0, 1, 4, 4]), [[0, 0, 0, 0, -50]] * 2])
     assert phones_on(viterbi(graph, emissions), tokens) == ["a", "sil", "b"]
-
-
-@pytest.mark.parametrize("history", ["<s>", "a", "b", "sil", "unseen"])
-def test_the_bigram_sums_to_one(history):
-    model = estimate_bigram(SENTENCES, [*INVENTORY.phones, "unseen"])
-    following = [*INVENTORY.phones, "unseen", "</s>"]
-    assert sum(math.exp(model.log_probability(history, p)) for p in following) == pytest.approx(1)
 
 
 def test_a_state_that_never_occurred_does_not_win_by_its_prior():

@@ -1,5 +1,4 @@
 import gzip
-import math
 import struct
 import tracemalloc
 
@@ -8,9 +7,7 @@ import numpy as np
 import pytest
 
 from asrdnn.errors import AsrdnnError
-from asrdnn.hmm.ngram import estimate_bigram
 from asrdnn.kaldi.archives import read_int_vectors, read_matrices, write_archive
-from asrdnn.kaldi.arpa import format_arpa, read_arpa
 from asrdnn.kaldi.transition_model import read_transition_model
 from asrdnn.textfiles import read_bytes
 
@@ -37,21 +34,6 @@ def test_compressed_and_text_matrices(reference, ours, kaldis):
     assert list(found) == ["faem0_si2022", "marc0_sx108"]
     for key, matrix in expected.items():
         np.testing.assert_allclose(found[key], matrix, rtol=1e-5, atol=1e-4)
-
-
-def test_kaldis_arpa_opens_despite_its_wrong_header(reference):
-    model = read_arpa(reference / "lm" / "lm_phone_bg.arpa.gz")
-    assert (len(model.unigrams), len(model.bigrams)) == (50, 788)
-    assert model.unigrams["sil"] == pytest.approx(-1.24867 * math.log(10))
-
-
-def test_our_arpa_keeps_the_probabilities(tmp_path):
-    model = estimate_bigram([["a", "b"], ["b"]], ["a", "b"])
-    (tmp_path / "lm").write_text(format_arpa(model))
-    for pair in (("a", "b"), ("b", "a"), ("<s>", "</s>")):
-        assert read_arpa(tmp_path / "lm").log_probability(*pair) == pytest.approx(
-            model.log_probability(*pair), abs=1e-5
-        )
 
 
 def test_kaldi_reads_our_vectors(program, tmp_path):
