@@ -1,13 +1,10 @@
-"""Audio in any form that soundfile reads, as 16 kHz mono on the 16-bit scale."""
+"""Audio in any form, as 16 kHz mono on the 16-bit scale."""
 
-import io
-import os
 import re
-import shlex
-import subprocess
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,19 +13,24 @@ import soundfile
 import soxr
 
 from asrdnn.arrays import Floats
+from asrdnn.corpus import containers
+from asrdnn.corpus.audio_sources import opened, source_files, version
 from asrdnn.errors import AsrdnnError
 from asrdnn.features.framing import SAMPLE_RATE
 
-UNREADABLE_SUFFIXES = (".m4a", ".aac", ".wma", ".amr")  # to be refused, and not passed over
+# Films and phones' originals lie in many a corpus: without a transcript they are passed over.
+OPTIONAL_SUFFIXES = UNREADABLE_SUFFIXES = containers.SUFFIXES
 # In order of preference, where one recording is there in several forms.
 SUFFIXES = (
     *(".wav", ".wave", ".flac", ".sph", ".nist", ".aiff", ".aif", ".aifc", ".au", ".caf", ".w64"),
     *(".rf64", ".opus", ".ogg", ".oga", ".mp3"),
-    *UNREADABLE_SUFFIXES,
+    *OPTIONAL_SUFFIXES,
 )
 MAX_UTTERANCE_SECONDS = 1800
 RATES = range(4_000, 384_001)
 FULL_SCALE = 32_768
+LOUDEST_FLOAT = 16  # a float sample above this is on the scale of some integer
+_INVERTED = -0.5  # a channel's correlation with the loudest
 _UNKNOWN_FRAMES = 2**63 - 1  # libsndfile's, for a header without a length
 _UNKNOWN_BYTES = 0x7F00_0000  # a writer that cannot seek declares a size above this
 _BYTES_OF_SLACK = 1024  # some writers count the header in
@@ -36,25 +38,19 @@ _BYTES_OF_SLACK = 1024  # some writers count the header in
 
 @dataclass(frozen=True)
 class Audio:
-    """A file, or a command that prints one (it ends in `|`), from `start` to `end` seconds."""
+    """From `start` to `end` seconds of a file, of `archive:offset`, or of `command |`."""
 
     source: str
     start: float = 0.0
     end: float | None = None
+    channel: int | None = None  # from 0, as Kaldi counts; None mixes them all
 
     @property
     def is_pipe(self) -> bool:
         return self.source.endswith("|")
 
     def files(self) -> list[Path]:
-        """Of a command, those that it names by absolute paths."""
-        if not self.is_pipe:
-            return [Path(self.source)]
-        try:
-            words = shlex.split(self.source[:-1])
-        except ValueError:
-            return []  # running it will say what is wrong
-        return [Path(word) for word in words if os.path.isabs(word) and os.path.isfile(word)]
+        return source_files(self.source)
 
     def under(self, folder: Path) -> "Audio":
         """With a relative path read from `folder`."""
@@ -67,25 +63,12 @@ class Header(NamedTuple):
     channels: int
 
 
-def _run_pipe(source: str) -> io.BytesIO:
-    done = subprocess.run(
-        ["bash", "-o", "pipefail", "-c", source[:-1]], stdin=subprocess.DEVNULL, capture_output=True
-    )
-    if done.returncode:
-        said = done.stderr.decode(errors="replace").strip()[-300:]
-        raise AsrdnnError(f"`{source}` failed with status {done.returncode}: {said}")
-    return io.BytesIO(done.stdout)
-
-
 @contextmanager
 def open_audio(source: str, allow_pipe: bool = False) -> Iterator[soundfile.SoundFile]:
-    piped = allow_pipe and source.endswith("|")
-    if not piped and not Path(source).is_file():
-        raise AsrdnnError(f"{source}: no such audio file")
     if re.search("[\ud800-\udfff]", source):
         raise AsrdnnError(f"{source}: the name is not UTF-8; rename it")
     try:
-        with soundfile.SoundFile(_run_pipe(source) if piped else source) as stream:
+        with opened(source, allow_pipe) as file, soundfile.SoundFile(file) as stream:
             check_rate(stream.samplerate, source)
             if not stream.frames:
                 raise AsrdnnError(f"{source}: the audio is empty; replace or remove it")
@@ -131,24 +114,68 @@ def check_duration(seconds: float, name: str) -> None:
         )
 
 
+def mixed_down(samples: Floats) -> Floats:
+    """A channel that was wired the wrong way round is turned back, or it would cancel another."""
+    if samples.shape[1] == 1 or not len(samples):
+        return samples[:, 0]
+    centred = samples - samples.mean(0)
+    products = centred.T @ centred
+    spreads = np.sqrt(products.diagonal())
+    inverted = products[spreads.argmax()] < _INVERTED * spreads * spreads.max()
+    mono: Floats = (np.where(inverted, -samples, samples) if inverted.any() else samples).mean(1)
+    return mono
+
+
 def to_model_form(samples: Floats, rate: int, name: str) -> Floats:
     """`samples` is (samples, channels), between -1 and 1."""
     if not np.isfinite(samples).all():
         raise AsrdnnError(f"{name}: the audio holds NaN or infinite samples; export it again")
-    mono = samples[:, 0] if samples.shape[1] == 1 else samples.mean(1)
+    mono = mixed_down(samples)
     if rate != SAMPLE_RATE:
         mono = soxr.resample(mono, rate, SAMPLE_RATE)
     return np.asarray(mono * FULL_SCALE)
 
 
+@lru_cache(maxsize=1024)
+def _float_scale(source: str, allow_pipe: bool, _version: Hashable) -> int:
+    """Some programs store integers' values as floats. The loudest in the whole file shows it."""
+    with open_audio(source, allow_pipe) as stream:
+        peak = max(np.abs(block).max() for block in stream.blocks(1 << 20, dtype="float32"))
+    if not peak > LOUDEST_FLOAT:
+        return 1
+    return next((2**bits for bits in (15, 23) if peak <= LOUDEST_FLOAT * 2**bits), 2**31)
+
+
+def read_blocks(
+    stream: soundfile.SoundFile, audio: Audio, seconds: float, allow_pipe: bool = False
+) -> Iterator[Floats]:
+    """(samples, channels) between -1 and 1, so many seconds at a time, from the opened `audio`."""
+    if audio.channel is not None and not 0 <= audio.channel < stream.channels:
+        raise AsrdnnError(
+            f"{audio.source}: there is no channel {audio.channel}; "
+            f"counted from 0, its last is {stream.channels - 1}"
+        )
+    floats = stream.subtype in ("FLOAT", "DOUBLE")
+    scale = _float_scale(audio.source, allow_pipe, version(audio.source)) if floats else 1
+    at, last = _span(stream, audio)
+    if at:
+        stream.seek(at)
+    size = round(seconds * stream.samplerate)
+    while at < last and len(block := stream.read(min(size, last - at), "float32", always_2d=True)):
+        at += len(block)
+        block /= scale
+        yield block if audio.channel is None else block[:, [audio.channel]]
+
+
+def _span(stream: soundfile.SoundFile, audio: Audio) -> tuple[int, int]:
+    last = stream.frames if audio.end is None else round(audio.end * stream.samplerate)
+    return min(round(audio.start * stream.samplerate), stream.frames), last
+
+
 def read_audio(audio: Audio, allow_pipe: bool = False) -> Floats:
     with open_audio(audio.source, allow_pipe) as stream:
-        rate = stream.samplerate
-        first = min(round(audio.start * rate), stream.frames)
-        last = stream.frames if audio.end is None else round(audio.end * rate)
-        check_duration((last - first) / rate, audio.source)
-        if first:
-            stream.seek(first)
-        return to_model_form(
-            stream.read(last - first, "float32", always_2d=True), rate, audio.source
-        )
+        first, last = _span(stream, audio)
+        check_duration((last - first) / stream.samplerate, audio.source)
+        blocks = read_blocks(stream, audio, MAX_UTTERANCE_SECONDS, allow_pipe)
+        samples = next(blocks, np.zeros((0, 1), np.float32))
+        return to_model_form(samples, stream.samplerate, audio.source)

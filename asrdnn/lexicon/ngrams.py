@@ -34,12 +34,12 @@ class Ngrams:
             going_on = text[places] != END
             places, histories = places[going_on] + 1, own[going_on]
         self._orders = list[_Order]()
-        for n, (keys, counts, _) in enumerate(levels):
+        for n, (grams, counts, _) in enumerate(levels):
             if n + 1 < len(levels):
                 # Only an n-gram that begins a sentence continues nothing, and it keeps its count.
-                continued = np.bincount(levels[n + 1][2], minlength=len(keys))
+                continued = np.bincount(levels[n + 1][2], minlength=len(grams))
                 counts = np.where(continued > 0, continued, counts)
-            self._orders.append(self._smoothed(keys, counts, len(levels[n - 1][0]) if n else 1))
+            self._orders.append(self._smoothed(grams, counts, len(levels[n - 1][0]) if n else 1))
 
     def _smoothed(self, keys: Ints, counts: Ints, histories: int) -> _Order:
         history, discount = keys // self._vocabulary, DISCOUNTS[np.minimum(counts, 3)]
