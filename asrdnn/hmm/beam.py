@@ -15,7 +15,7 @@ from asrdnn.hmm.ngram import NGram
 
 # A path pays the n-gram at once on entering a phone, so the beam must widen with its weight.
 BEAM = 8.0
-BEAM_PER_LM_WEIGHT = 5.0
+BEAM_PER_LM_WEIGHT = 7.0
 MAX_ACTIVE = 500
 _BINS = 64
 _PHONE, _END, _BEFORE = range(3)  # the columns of the trail, which lists the phones that ended
