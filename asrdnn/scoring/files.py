@@ -1,0 +1,91 @@
+"""Scoring two files of phones that need not come from the recipe."""
+
+import re
+import unicodedata
+from collections import Counter
+from pathlib import Path
+
+from asrdnn.corpus.phones import SILENCE, TIMIT_SILENCE, ScoringRule, plain_spellings
+from asrdnn.errors import AsrdnnError, raise_together
+from asrdnn.kaldi.ids import match_ids
+from asrdnn.progress import log
+from asrdnn.scoring.errors import Errors, count_errors
+from asrdnn.textfiles import numbered_lines
+
+_TRN_LINE = re.compile(r"(.*)\(([^()\s]+)(?: -?[0-9]+)?\)")  # Sphinx adds its score to the id
+_NOTABLE_SHARE = 0.1
+_ENOUGH_TO_JUDGE = 200  # in fewer phones, many symbols are missing by chance
+
+Table = dict[str, list[str]]
+
+
+def read_phone_strings(path: Path) -> Table:
+    """Kaldi's `utterance phone phone ...`, or sclite's `phone phone ... (utterance)`."""
+    lines = {
+        number: unicodedata.normalize("NFC", line)
+        for number, line in numbered_lines(path)
+        if not line.startswith(";;")
+    }
+    enough = any if ".trn" in map(str.lower, path.suffixes) else all
+    trn = enough(map(_TRN_LINE.fullmatch, lines.values()))
+    table, problems = Table(), []
+    for number, line in lines.items():
+        key, *phones = line.split()
+        if trn:
+            if not (match := _TRN_LINE.fullmatch(line)):
+                problems.append(f"line {number}: expected `phone phone ... (utterance)`")
+                continue
+            key, phones = match[2], match[1].split()
+            if {"{", "/", "}"} <= set(phones):
+                problems.append(f"line {number}: has alternatives; choose one, or use sclite")
+        if key in table:
+            problems.append(f"line {number}: duplicate key {key}; keep one line for each key")
+        table[key] = [phone for phone in phones if phone not in ("<s>", "</s>")]
+    raise_together(f"{path} cannot be scored", problems)
+    return table
+
+
+def score_files(reference: Path, hypothesis: Path, fold: bool) -> Errors:
+    """With `fold`, by TIMIT's rule. Silence is scored like any other symbol."""
+    said, heard = read_phone_strings(reference), read_phone_strings(hypothesis)
+    ids = match_ids(heard, said)
+    heard = {ids.get(key, key): phones for key, phones in heard.items()}
+    problems = [
+        f"{key} is not in {hypothesis}; its id alone on a line is an empty hypothesis"
+        for key in said
+        if key not in heard
+    ]
+    problems += [f"{key} is not in {reference}" for key in heard if key not in said]
+    raise_together("the two files must hold the same utterances", problems)
+    plain = plain_spellings(_counts(said) + _counts(heard))
+    if len(set(plain.values())) < len(plain):
+        log.info("the phones are ARPAbet's, so case and stress are ignored")
+    rule = ScoringRule("timit" if fold else "plain", silence="")
+    said, heard = (
+        {key: rule.apply(plain.get(each, each) for each in phones) for key, phones in own.items()}
+        for own in (said, heard)
+    )
+    if not any(said.values()):
+        raise AsrdnnError(f"{reference}: no phones; expected lines of `utterance phone phone ...`")
+    _warn_of_unshared(reference, _counts(said), hypothesis, _counts(heard))
+    _warn_of_unshared(hypothesis, _counts(heard), reference, _counts(said))
+    return count_errors([(said[key], heard[key]) for key in said])
+
+
+def _counts(table: Table) -> Counter[str]:
+    return Counter(phone for phones in table.values() for phone in phones)
+
+
+def _warn_of_unshared(path: Path, own: Counter[str], other: Path, others: Counter[str]) -> None:
+    unshared = [phone for phone, _ in own.most_common() if phone not in others]
+    share = sum(own[phone] for phone in unshared) / max(own.total(), 1)
+    if others and share > (_NOTABLE_SHARE if others.total() >= _ENOUGH_TO_JUDGE else 0.5):
+        log.warning(
+            f"warning: the files share few symbols. {share:.0%} of the phones in {path} never "
+            f"occur in {other}, such as {' '.join(unshared[:8])}; check that both use one phone set"
+        )
+    elif silences := [phone for phone in unshared if phone.lower() in (SILENCE, TIMIT_SILENCE)]:
+        log.warning(
+            f"warning: {silences[0]} is in {path} and never in {other}, so each one is an error; "
+            "remove it if silence is not to be scored"
+        )
