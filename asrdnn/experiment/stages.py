@@ -9,7 +9,8 @@ from asrdnn.config.portable import portable, portable_settings
 from asrdnn.corpus.kinds import list_corpus
 from asrdnn.corpus.listing import Listing
 from asrdnn.corpus.named import corpus_folder
-from asrdnn.kaldi.locate import alignment_files, feature_files
+from asrdnn.kaldi.features import feature_files
+from asrdnn.kaldi.locate import alignment_files
 from asrdnn.layout import recipe_root
 from asrdnn.settings import Config
 from asrdnn.settings.data import DataSettings

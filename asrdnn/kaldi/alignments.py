@@ -13,6 +13,7 @@ from asrdnn.hmm.inventory import Inventory
 from asrdnn.hmm.segments import states_from_segments
 from asrdnn.kaldi.archives import read_int_vectors
 from asrdnn.kaldi.ctm import read_ctm
+from asrdnn.kaldi.ids import match_ids
 from asrdnn.kaldi.locate import AlignmentFiles
 from asrdnn.kaldi.tables import read_table
 from asrdnn.kaldi.transition_model import TransitionModel, read_transition_model
@@ -69,21 +70,21 @@ def import_alignments(
                 problems.append(f"{path}: duplicate key {key}")
             elif ((vector < low) | (vector > high)).any():
                 problems.append(f"{path}: {key} has a state out of range ({low} to {high})")
-            elif key in frames:
+            else:
                 aligned[key] = vector if pdf_of is None else pdf_of[vector]
     raise_together(
         "the alignments do not fit the model; name theirs in align.kaldi_model", problems
     )
-    return inventory, aligned
+    return inventory, {ours: aligned[key] for key, ours in match_ids(aligned, frames).items()}
 
 
 def _import_ctm(
     path: Path, own: Inventory, frames: Mapping[str, int], framing: Framing
 ) -> tuple[Inventory, dict[str, Ints]]:
+    ctm = read_ctm(path)
     times = {
-        key: [replace(segment, label=_own_name(segment.label, own)) for segment in segments]
-        for key, segments in read_ctm(path).items()
-        if key in frames
+        ours: [replace(segment, label=_own_name(segment.label, own)) for segment in ctm[key]]
+        for key, ours in match_ids(ctm, frames).items()
     }
     problems = [
         f"{key}: its labels end at {segments[-1].end:.2f} s, after its audio"

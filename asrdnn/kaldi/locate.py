@@ -2,12 +2,10 @@
 
 import re
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Literal
 
 from asrdnn.errors import AsrdnnError
-from asrdnn.kaldi.tables import read_table
 from asrdnn.settings import AlignSettings
 
 
@@ -19,36 +17,7 @@ def resolve(name: str, table: Path) -> Path:
     )
 
 
-def _feature_tables(source: Path) -> list[Path]:
-    if not source.is_dir():
-        return [source]
-    if tables := sorted([*source.glob("feats.scp"), *source.glob("*/feats.scp")]):
-        return tables
-    raise AsrdnnError(f"features.scp: no feats.scp in {source} or its subfolders")
-
-
-def read_feature_index(source: Path) -> dict[str, tuple[Path, int]]:
-    """Each utterance's archive and offset, from a `feats.scp` or a folder of data directories."""
-    index: dict[str, tuple[Path, int]] = {}
-    find = cache(resolve)
-    for table in _feature_tables(source):
-        for key, value in read_table(table).items():
-            if value.endswith("|") or value.startswith("|"):
-                raise AsrdnnError(f"{table}: {key} is a command; write an archive with copy-feats")
-            if not (match := re.fullmatch(r"(.+):([0-9]{1,18})", value)):
-                raise AsrdnnError(f"{table}: expected `{key} archive:offset`")
-            entry = find(match[1], table), int(match[2])
-            if index.setdefault(key, entry) != entry:
-                raise AsrdnnError(f"{table}: duplicate key {key}, which another feats.scp has too")
-    return index
-
-
-def feature_files(source: Path) -> list[Path]:
-    archives = {archive for archive, _ in read_feature_index(source).values()}
-    return _existing([*_feature_tables(source), *sorted(archives)], "features.scp")
-
-
-def _existing(paths: list[Path], setting: str) -> list[Path]:
+def existing(paths: list[Path], setting: str) -> list[Path]:
     for path in paths:
         if not path.is_file():
             raise AsrdnnError(f"{setting}: {path} is needed, and is not there")
@@ -66,7 +35,7 @@ class AlignmentFiles:
         return self.model and self.model.with_name("phones.txt")
 
     def all(self) -> list[Path]:
-        return _existing(
+        return existing(
             [*self.alignments, *filter(None, [self.model, self.phones])], "align.source"
         )
 

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from itertools import accumulate
 from pathlib import Path
 
-import numpy as np
-
 from asrdnn.arrays import Floats
 from asrdnn.atomic import read_json, write_json, write_text
 from asrdnn.config.portable import portable
@@ -16,37 +14,25 @@ from asrdnn.corpus.listing import SUBSETS
 from asrdnn.errors import AsrdnnError, raise_together
 from asrdnn.experiment.job import Job
 from asrdnn.features.filterbank import add_deltas, compute_features
-from asrdnn.kaldi.archives import read_matrix, write_archive
-from asrdnn.kaldi.locate import read_feature_index
+from asrdnn.kaldi.archives import write_archive
+from asrdnn.kaldi.features import find_features, read_feature
 from asrdnn.kaldi.tables import format_table
 from asrdnn.progress import log, progress
-
-
-def _import(key: str, index: dict[str, tuple[Path, int]]) -> Floats:
-    if key not in index:
-        raise AsrdnnError(f"features.scp: {key} is not there; the ids must be those of stage 0")
-    archive, offset = index[key]
-    with archive.open("rb") as stream:
-        stream.seek(offset)
-        matrix = read_matrix(stream, f"{archive}, entry {key}")
-    if not matrix.size or not np.isfinite(matrix).all():
-        raise AsrdnnError(f"{archive}: {key} is empty, NaN or infinite; compute it again")
-    return matrix
 
 
 def compute_shard(job: Job, shard: int, shards: int, out: Path) -> None:
     """Every set is cut in order, so the merged archives are the same for any number of shards."""
     settings, problems = job.config.features, []
-    index = read_feature_index(Path(settings.scp)) if settings.scp else None
     shapes: dict[str, tuple[int, ...]] = {}
 
     def matrices(subset: str) -> Iterator[tuple[str, Floats]]:
         table = list(read_audio_table(job.inputs["prepare"] / subset).items())
+        index = find_features(Path(settings.scp), dict(table)) if settings.scp else None
         share = table[len(table) * (shard - 1) // shards : len(table) * shard // shards]
         for key, audio in progress(share, subset, "utt") if shard == shards else share:
             try:
                 if index is not None:
-                    matrix = add_deltas(_import(key, index), settings.deltas)
+                    matrix = add_deltas(read_feature(key, index[key]), settings.deltas)
                 else:
                     samples = read_audio(audio.under(job.work), job.config.data.allow_pipes)
                     matrix = compute_features(samples, settings)
