@@ -1,19 +1,22 @@
 """Alignments from transcripts alone: Viterbi training of monophone mixtures from a flat start."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
 from asrdnn.arrays import Floats, Ints
-from asrdnn.hmm.gmm import Mixtures, log_likelihoods
-from asrdnn.hmm.graphs import Pronunciations, alignment_graph
-from asrdnn.hmm.inventory import Inventory
-from asrdnn.hmm.viterbi import Graph, viterbi
+from asrdnn.errors import AsrdnnError
+from asrdnn.features.framing import STANDARD_FRAMING, Framing
+from asrdnn.hmm.alignment import fits
+from asrdnn.hmm.gmm import Mixtures
+from asrdnn.hmm.graphs import Transcript, alignment_graph
+from asrdnn.hmm.inventory import NOISE, Inventory
+from asrdnn.hmm.viterbi import viterbi
 from asrdnn.progress import progress
 
-Transcript = Sequence[Pronunciations]
+Utterance = tuple[Transcript, Floats]
 
-TRAINING_FRAMES = 250_000  # monophone mixtures gain little from more
+TRAINING_SECONDS = 2500  # monophone mixtures gain little from more
 PASSES = 24
 SPLIT_AFTER = (9, 13, 16, 19)
 PASSES_WITHOUT_PAUSES = 2  # until silence has a model, a pause would swallow speech
@@ -35,56 +38,52 @@ def _spread_evenly(inventory: Inventory, words: Transcript, frames: Floats) -> I
     )
 
 
-def _align(graph: Graph, coefficients: Floats, frames: Floats) -> Ints | None:
-    path = viterbi(graph, log_likelihoods(coefficients, frames))
-    return None if path is None else path.states
-
-
 def train_mixtures(
     inventory: Inventory,
     transcripts: Mapping[str, Transcript],
     cepstra: Callable[[str], Floats],
     pauses: bool,
+    framing: Framing = STANDARD_FRAMING,
 ) -> Mixtures:
-    """`cepstra(utterance)` is (frames, dims), of unit variance, with the level in column 0."""
+    """`cepstra(utterance)` is (frames, dims), of unit variance, with the level in column 0.
+
+    Utterances that are too short for their transcripts are passed over.
+    """
+    utterances, total = list[Utterance](), 0
     # Short utterances first: an even spread is closest to the truth in those.
-    features, total = {}, 0
     for key in sorted(transcripts, key=lambda key: len(transcripts[key])):
-        features[key] = cepstra(key)
-        total += len(features[key])
-        if total >= TRAINING_FRAMES:
+        if fits(inventory, transcripts[key], len(frames := cepstra(key))):
+            utterances.append((transcripts[key], frames))
+            total += len(frames)
+        if total >= TRAINING_SECONDS * framing.rate:
             break
-    frames = np.concatenate(list(features.values()))
-    aligned = {key: _spread_evenly(inventory, transcripts[key], features[key]) for key in features}
+    if not utterances:
+        raise AsrdnnError(
+            "all training utterances are too short for their transcripts: "
+            "check that the ids and audio are right"
+        )
+    return _train(inventory, utterances, pauses)
+
+
+def _train(inventory: Inventory, utterances: Sequence[Utterance], pauses: bool) -> Mixtures:
+    outputs = inventory.size
+    if NOISE not in inventory.states:  # it has states while training, to keep it out of the phones'
+        size = outputs + inventory.usual_length
+        noise = {NOISE: list(range(outputs, size))}
+        inventory = Inventory(inventory.states | noise, inventory.silence, size)
+    frames = np.concatenate([own for _, own in utterances])
+    aligned = [_spread_evenly(inventory, *each) for each in utterances]
     mixtures = Mixtures.flat(inventory.size, frames.shape[1])
     for done in progress(range(PASSES), "flat start", "pass"):
         if done in (0, PASSES_WITHOUT_PAUSES):
-            graphs = {
-                key: alignment_graph(inventory, transcripts[key], pauses and done > 0)[0]
-                for key in features
-            }
-        states = np.concatenate(list(aligned.values()))
+            graphs = [
+                alignment_graph(inventory, words, pauses and done > 0)[0] for words, _ in utterances
+            ]
+        states = np.concatenate(aligned)
         if done in SPLIT_AFTER:
-            mixtures.split(states)
-        for _ in range(2):
-            mixtures.reestimate(frames, states)
-        coefficients = mixtures.coefficients()
-        for key, graph in graphs.items():
-            if (realigned := _align(graph, coefficients, features[key])) is not None:
-                aligned[key] = realigned
-    return mixtures
-
-
-def align_all(
-    mixtures: Mixtures,
-    inventory: Inventory,
-    transcripts: Mapping[str, Transcript],
-    cepstra: Callable[[str], Floats],
-    pauses: bool,
-) -> Iterator[tuple[str, Ints]]:
-    """Each utterance's states. One too short for its transcript is passed over."""
-    coefficients = mixtures.coefficients()
-    for key in progress(list(transcripts), "aligning", "utt"):
-        graph, _ = alignment_graph(inventory, transcripts[key], pauses)
-        if (states := _align(graph, coefficients, cepstra(key))) is not None:
-            yield key, states
+            mixtures = mixtures.split(states)
+        mixtures = mixtures.reestimated(frames, states).reestimated(frames, states)
+        for index, (graph, (_, own)) in enumerate(zip(graphs, utterances, strict=True)):
+            if path := viterbi(graph, mixtures.log_likelihoods(own)):
+                aligned[index] = path.states
+    return Mixtures(*(array[:, :outputs].copy() for array in vars(mixtures).values()))

@@ -1,6 +1,7 @@
 """Diagonal Gaussian mixtures, one for each state: the small model behind a flat start."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -9,14 +10,17 @@ from asrdnn.arrays import Floats, Ints
 VARIANCE_FLOOR = 0.01  # the features have unit variance
 FRAMES_PER_GAUSSIAN = 20
 SPLIT_DISTANCE = 0.2  # standard deviations
+_BLOCK_FRAMES = 4096
 
 
 def _with_squares(frames: Floats) -> Floats:
     return np.hstack([frames, frames**2, np.ones((len(frames), 1), frames.dtype)])
 
 
-@dataclass
+@dataclass(frozen=True, eq=False)
 class Mixtures:
+    """`vars(mixtures)` are the arrays to save, and `Mixtures(**arrays)` loads them."""
+
     weights: Floats  # (gaussians, states); 0 where a state has fewer
     means: Floats  # (gaussians, states, dims)
     variances: Floats  # (gaussians, states, dims)
@@ -25,18 +29,10 @@ class Mixtures:
     def flat(cls, states: int, dims: int) -> "Mixtures":
         return cls(np.ones((1, states)), np.zeros((1, states, dims)), np.ones((1, states, dims)))
 
-    def coefficients(self) -> Floats:
-        """(gaussians, states, 2 dims + 1): times [x, x^2, 1] they give each log density."""
-        precision = 1 / self.variances
-        constant = np.log(self.weights + 1e-300) - 0.5 * (
-            self.means**2 * precision + np.log(self.variances)
-        ).sum(-1)
-        parts = [self.means * precision, -0.5 * precision, constant[..., None]]
-        return np.concatenate(parts, axis=-1).astype(np.float32)
-
-    def reestimate(self, frames: Floats, states: Ints) -> None:
+    def reestimated(self, frames: Floats, states: Ints) -> "Mixtures":
         """One step of EM with each frame's state given."""
-        coefficients, dims = self.coefficients(), frames.shape[1]
+        coefficients, dims = _coefficients(self), frames.shape[1]
+        new = Mixtures(self.weights.copy(), self.means.copy(), self.variances.copy())
         for state in np.unique(states):
             expanded = _with_squares(frames[states == state])
             scores = expanded @ coefficients[:, state].T
@@ -46,24 +42,41 @@ class Mixtures:
             # One made-up frame from N(0, 1) steadies Gaussians that have little data.
             means = sums[:, :dims] / (counts + 1)
             variances = (sums[:, dims:-1] + 1) / (counts + 1) - means**2
-            self.weights[:, state] = counts[:, 0] / counts.sum()
-            self.means[:, state] = means
-            self.variances[:, state] = np.maximum(variances, VARIANCE_FLOOR)
+            new.weights[:, state] = counts[:, 0] / counts.sum()
+            new.means[:, state] = means
+            new.variances[:, state] = np.maximum(variances, VARIANCE_FLOOR)
+        return new
 
-    def split(self, states: Ints) -> None:
+    def split(self, states: Ints) -> "Mixtures":
         """Split in two every Gaussian that has the frames for it."""
         counts = self.weights * np.bincount(states, minlength=self.weights.shape[1])
         splits = counts >= 2 * FRAMES_PER_GAUSSIAN
         shift = SPLIT_DISTANCE * np.sqrt(self.variances) * splits[..., None]
         moved = self.weights * splits / 2
-        self.weights = np.concatenate([self.weights - moved, moved])
-        self.means = np.concatenate([self.means - shift, self.means + shift])
-        self.variances = np.concatenate([self.variances, self.variances])
+        return Mixtures(
+            np.concatenate([self.weights - moved, moved]),
+            np.concatenate([self.means - shift, self.means + shift]),
+            np.concatenate([self.variances, self.variances]),
+        )
+
+    def log_likelihoods(self, frames: Floats) -> Floats:
+        """(frames, states). The best Gaussian stands for its mixture, to spare the exponentials."""
+        coefficients = _coefficients(self)
+        gaussians, states, width = coefficients.shape
+        best = np.empty((len(frames), states), np.float32)
+        for begin in range(0, len(frames), _BLOCK_FRAMES):
+            block = frames[begin : begin + _BLOCK_FRAMES]
+            scores = _with_squares(block) @ coefficients.reshape(-1, width).T
+            best[begin : begin + len(block)] = scores.reshape(-1, gaussians, states).max(1)
+        return best
 
 
-def log_likelihoods(coefficients: Floats, frames: Floats) -> Floats:
-    """(frames, states). The best Gaussian stands for its mixture, which spares the exponentials."""
-    gaussians, states, width = coefficients.shape
-    scores = _with_squares(frames) @ coefficients.reshape(-1, width).T
-    best: Floats = scores.reshape(len(frames), gaussians, states).max(1)
-    return best
+@lru_cache(maxsize=1)  # the same mixtures score one utterance after another
+def _coefficients(mixtures: Mixtures) -> Floats:
+    """(gaussians, states, 2 dims + 1): times [x, x^2, 1] they give each log density."""
+    precision = 1 / mixtures.variances
+    constant = np.log(mixtures.weights + 1e-300) - 0.5 * (
+        mixtures.means**2 * precision + np.log(mixtures.variances)
+    ).sum(-1)
+    parts = [mixtures.means * precision, -0.5 * precision, constant[..., None]]
+    return np.concatenate(parts, axis=-1).astype(np.float32)

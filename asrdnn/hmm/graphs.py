@@ -13,7 +13,9 @@ from asrdnn.hmm.ngram import SENTENCE_END, SENTENCE_START, NGram
 from asrdnn.hmm.viterbi import START, Graph
 
 Pronunciations = Sequence[Sequence[str]]
+Transcript = Sequence[Pronunciations]
 
+GAP = "a gap"  # speech that a transcript leaves out; the space keeps it apart from any phone
 PAUSE_LOG_PROBABILITY = float(np.log(0.1))
 
 
@@ -89,11 +91,12 @@ def recognition_graph(
 
 
 def alignment_graph(
-    inventory: Inventory, words: Sequence[Pronunciations], pauses: bool = True
+    inventory: Inventory, words: Transcript, pauses: bool = True, gap_weight: float | None = None
 ) -> tuple[Graph, list[Token]]:
     """The words in order, each by any of its pronunciations.
 
-    Silence is optional at both ends, and with `pauses` between words too.
+    Silence is optional at both ends, and with `pauses` between words too. With `gap_weight`,
+    the inventory's `GAP` may stand before and after any word.
     """
     builder = _Builder(inventory)
     silence = Token(inventory.silence)
@@ -101,8 +104,12 @@ def alignment_graph(
     ends = [START]
     for index in range(len(words) + 1):
         at_edge = index in (0, len(words))
+        between = []
         if (pauses or at_edge) and not any(silent[max(index - 1, 0) : index + 1]):
-            ends = [*ends, builder.append(silence, ends)]
+            between.append(builder.append(silence, ends))
+        if gap_weight is not None:
+            between.append(builder.append(Token(GAP), ends, gap_weight))
+        ends = [*ends, *between]
         if index < len(words):
             ends = [_add_word(builder, phones, index, ends) for phones in words[index]]
     return builder.finish(dict.fromkeys(ends, 0.0))

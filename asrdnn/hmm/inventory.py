@@ -41,6 +41,13 @@ class Inventory:
         """The number of states that most phones have."""
         return mode(map(len, self.states.values())) if self.states else STATES_PER_PHONE
 
+    def fewest_frames(self, pronunciations: Sequence[Sequence[str]]) -> int:
+        """For a word: one for each state. `spn` need not be among the phones."""
+        return min(
+            sum(len(self.states.get(phone, ())) or self.usual_length for phone in phones)
+            for phones in pronunciations
+        )
+
     def table(self) -> str:
         """The lines of `states.txt`: output, phone, position in the phone."""
         rows = sorted(

@@ -60,7 +60,8 @@ def segments_from_labels(
     segments = []
     for start, end in zip(starts, [*starts[1:], len(labels)], strict=True):
         phone = tokens[labels[start]].phone
-        posterior = np.exp(log_posteriors[start:end, sorted(set(inventory.states[phone]))]).sum(1)
+        own = sorted(set(inventory.states.get(phone, [])))  # a model may have no spn
+        posterior = np.exp(log_posteriors[start:end, own]).sum(1)
         confidence = round(min(float(posterior.mean()), 1.0), 3)
         times = framing.boundary_time(start), framing.boundary_time(end)
         segments.append(Segment(phone, *times, confidence))

@@ -1,6 +1,8 @@
-"""Exact Viterbi search over a list of arcs."""
+"""Viterbi search over a list of arcs."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,6 +34,13 @@ class BestPath:
     score: float
     states: Ints  # (frames,)
     labels: Ints  # (frames,) the token that begins at each frame, or -1
+
+
+class Window(NamedTuple):
+    """The nodes that a path may visit in these frames, but for the first, which none enters."""
+
+    frames: slice
+    nodes: slice
 
 
 @compiled
@@ -76,31 +85,68 @@ def _trace_back(
 
 
 def viterbi(graph: Graph, emissions: Floats, block: int = BLOCK_FRAMES) -> BestPath | None:
-    """The best path for `emissions` (frames, states), or None when no path fits them.
+    """The best path for `emissions` (frames, states), or None when no path fits them."""
+    nodes, frames = slice(0, len(graph.final)), len(emissions)
+    windows = [
+        Window(slice(n, min(n + block, frames)), nodes) for n in range(0, frames or 1, block)
+    ]
+    return viterbi_within(graph, emissions.__getitem__, windows)
 
-    Scores are kept for one block of frames at a time and earlier blocks are computed again
-    on the way back, so a long recording is searched exactly in little memory.
+
+def viterbi_within(
+    graph: Graph, emissions: Callable[[slice], Floats], windows: Sequence[Window]
+) -> BestPath | None:
+    """The best of the paths that stay in the windows, whose nodes must never move back.
+
+    Scores are kept for one window at a time and earlier windows are computed again on the way
+    back, so a long recording needs little memory.
     """
-    emissions = np.ascontiguousarray(emissions, dtype=np.float32)
-    frames = len(emissions)
-    arc_lists = (graph.first_arc, graph.source, graph.weight)
-    scores = np.empty((min(block, frames) + 1, len(graph.node_state)))
-    last = np.where(np.arange(len(graph.node_state)) == START, 0.0, -np.inf)
-    entries = {}
-    for begin in range(0, frames, block):
-        scores[0] = entries[begin] = last
-        _advance(scores, emissions[begin : begin + block], graph.node_state, *arc_lists)
-        last = scores[min(block, frames - begin)].copy()
-    last += graph.final
-    node = int(last.argmax())
-    if not np.isfinite(last[node]):
+
+    def forward(window: Window, entry: Floats) -> tuple[Graph, Floats]:
+        part = _part(graph, window.nodes)
+        block = np.ascontiguousarray(emissions(window.frames), dtype=np.float32)
+        scores = np.empty((len(block) + 1, len(part.final)))
+        scores[0] = entry
+        _advance(scores, block, part.node_state, part.first_arc, part.source, part.weight)
+        return part, scores
+
+    last = np.where(np.arange(len(graph.final)) == START, 0.0, -np.inf)
+    entries = []
+    for window in windows:
+        entries.append(last[window.nodes].copy())
+        if window.nodes.start != START:
+            entries[-1][0] = -np.inf
+        part, scores = forward(window, entries[-1])
+        last[window.nodes] = scores[-1]
+    ending = scores[-1] + part.final
+    if not np.isfinite(score := float(ending.max())):
         return None
-    score = float(last[node])
-    nodes, arcs = np.zeros(frames, np.int64), np.zeros(frames, np.int64)
-    for begin in reversed(entries):
-        span = slice(begin, begin + block)
-        if begin + block < frames:
-            scores[0] = entries[begin]
-            _advance(scores, emissions[span], graph.node_state, *arc_lists)
-        node = _trace_back(scores, node, *arc_lists, nodes[span], arcs[span])
-    return BestPath(score, graph.node_state[nodes], graph.label[arcs])
+    node = int(ending.argmax()) + windows[-1].nodes.start
+    states, labels = np.zeros((2, windows[-1].frames.stop), np.int64)
+    for window, entry in zip(reversed(windows), reversed(entries), strict=True):
+        if window is not windows[-1]:
+            part, scores = forward(window, entry)
+        nodes, arcs = np.zeros((2, len(scores) - 1), np.int64)
+        node -= window.nodes.start
+        node = _trace_back(scores, node, part.first_arc, part.source, part.weight, nodes, arcs)
+        node += window.nodes.start
+        states[window.frames], labels[window.frames] = part.node_state[nodes], part.label[arcs]
+    return BestPath(score, states, labels)
+
+
+def _part(graph: Graph, nodes: slice) -> Graph:
+    """The first node takes the place of `START`, and of all the nodes before it."""
+    if nodes == slice(0, len(graph.final)):
+        return graph
+    first_arc = np.maximum(
+        graph.first_arc[nodes.start : nodes.stop + 1], graph.first_arc[nodes.start + 1]
+    )
+    arcs, offset = slice(first_arc[0], first_arc[-1]), np.uint32(nodes.start)
+    return Graph(
+        graph.node_state[nodes],
+        graph.final[nodes],
+        first_arc - first_arc[0],
+        np.maximum(graph.source[arcs], offset) - offset,
+        graph.weight[arcs],
+        graph.label[arcs],
+    )

@@ -5,8 +5,11 @@ from asrdnn.experiment.job import Job
 from asrdnn.experiment.outputs import FeatureSet
 from asrdnn.features.cepstra import cepstra_with_deltas
 from asrdnn.features.cmvn import accumulate, normalise
-from asrdnn.hmm.flat_start import Transcript, align_all, train_mixtures
-from asrdnn.hmm.inventory import STATES_PER_PHONE, Inventory
+from asrdnn.features.framing import STANDARD_FRAMING
+from asrdnn.hmm.alignment import align
+from asrdnn.hmm.flat_start import train_mixtures
+from asrdnn.hmm.graphs import Transcript
+from asrdnn.hmm.inventory import Inventory
 from asrdnn.kaldi.arpa import read_arpa
 from asrdnn.kaldi.tables import read_token_table
 from asrdnn.lexicon.files import read_lexicon
@@ -46,16 +49,13 @@ def learn_alignments(
     def cepstra(key: str) -> Floats:
         return normalise(cepstra_with_deltas(matrices[key]), statistics[speakers[key]])
 
-    fitting = {
-        key: words
-        for key, words in transcripts.items()
-        if len(matrices[key])
-        >= STATES_PER_PHONE * max(1, sum(min(map(len, word)) for word in words))
-    }
-    training = {key: fitting[key] for key in sets["train"].keys if key in fitting}
-    if not training:
-        return {}
+    training = {key: transcripts[key] for key in sets["train"].keys}
     # Transcripts that write their silences out need no optional ones.
     pauses = inventory.silence not in read_arpa(job.inputs["prepare"] / "lang" / "lm.arpa")
     mixtures = train_mixtures(inventory, training, cepstra, pauses)
-    return dict(align_all(mixtures, inventory, fitting, cepstra, pauses))
+    aligned = {}
+    for key, words in transcripts.items():
+        scores = mixtures.log_likelihoods(cepstra(key))
+        if found := align(inventory, words, scores, pauses, STANDARD_FRAMING):
+            aligned[key] = found.states
+    return aligned
