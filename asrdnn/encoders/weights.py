@@ -1,0 +1,107 @@
+"""Where an encoder's weights are, and whether they are the ones that a model was trained on."""
+
+import hashlib
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from asrdnn.errors import AsrdnnError
+from asrdnn.progress import log
+
+FOLDER_VARIABLE = "ASRDNN_ENCODER"
+_CONFIG = "config.json"
+_WEIGHTS = ("model.safetensors", "model-*-of-*.safetensors")
+_FILES = [_CONFIG, *_WEIGHTS, "model.safetensors.index.json"]
+
+
+@dataclass(frozen=True)
+class Source:
+    """One exact set of weights."""
+
+    name: str  # on the hub, or a folder's absolute path
+    revision: str | None  # the hub's commit
+    sha256: str
+
+    @classmethod
+    def find(cls, name: str) -> tuple["Source", Path]:
+        """A folder, or else the hub's model: the cached copy if there is one."""
+        if (folder := Path(name).expanduser()).is_dir():
+            return cls(str(folder.resolve()), None, _digest(_checked(folder, name))), folder
+        folder = _from_hub(name, None, "--set encoder.name=FOLDER")
+        return cls(name, folder.name, _digest(folder)), folder
+
+    def folder(self) -> Path:
+        """Where these weights are now. Others are refused."""
+        supplied = os.environ.get(FOLDER_VARIABLE)
+        if self.revision and not supplied:
+            return _from_hub(self.name, self.revision, f"{FOLDER_VARIABLE}=FOLDER")
+        folder = Path(supplied or self.name)
+        cure = f"set {FOLDER_VARIABLE} to a folder with a copy of {self}"
+        if not folder.is_dir():
+            raise AsrdnnError(f"{folder}: the encoder's folder is not there; {cure}")
+        if _digest(_checked(folder, str(folder))) != self.sha256:
+            raise AsrdnnError(
+                f"{folder}: the model was trained on other weights than these; {cure}"
+            )
+        return folder
+
+    def __str__(self) -> str:
+        return f"{self.name} (revision {(self.revision or self.sha256)[:12]})"
+
+
+def read_config(folder: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads((folder / _CONFIG).read_bytes()))
+    except (ValueError, TypeError) as error:
+        raise AsrdnnError(f"{folder / _CONFIG}: not a model's JSON; copy it again") from error
+
+
+def _weight_files(folder: Path) -> list[Path]:
+    return sorted(folder.glob(_WEIGHTS[0])) or sorted(folder.glob(_WEIGHTS[1]))
+
+
+def _digest(folder: Path) -> str:
+    total = hashlib.sha256()
+    for path in _weight_files(folder):
+        with path.open("rb") as stream:
+            hashlib.file_digest(stream, lambda: total)
+    return total.hexdigest()
+
+
+def _checked(folder: Path, name: str) -> Path:
+    if not (folder / _CONFIG).is_file():
+        raise AsrdnnError(f"{name}: no {_CONFIG}; an encoder's folder holds that and {_WEIGHTS[0]}")
+    if not _weight_files(folder):
+        raise AsrdnnError(
+            f"{name}: no {_WEIGHTS[0]}, and weights in other forms could run code. If you trust "
+            "them, convert them with transformers: "
+            "AutoModel.from_pretrained(NAME).save_pretrained(FOLDER)"
+        )
+    return folder
+
+
+def _from_hub(name: str, revision: str | None, setting: str) -> Path:
+    from huggingface_hub import errors, hf_hub_download, snapshot_download
+
+    try:
+        # A cached copy is used without asking the hub, so that it starts fast and works offline.
+        cached = hf_hub_download(name, _WEIGHTS[0], revision=revision, local_files_only=True)
+        return _checked(Path(cached).parent, name)
+    except errors.HFValidationError as error:
+        raise AsrdnnError(
+            f"encoder.name={name}: neither a folder nor a hub name such as openai/whisper-base"
+        ) from error
+    except (errors.LocalEntryNotFoundError, AsrdnnError):
+        log.info(f"fetching the encoder {name}, which is kept for the next time")
+    try:
+        folder = snapshot_download(name, revision=revision, allow_patterns=_FILES)
+    except Exception as error:  # the hub's HTTP client has errors of its own
+        pinned = f" --revision {revision}" if revision else ""
+        raise AsrdnnError(
+            f"{name} is not cached and cannot be downloaded ({type(error).__name__}). Check the "
+            f"name and the network. Or run `hf download {name} {_CONFIG} {_WEIGHTS[0]}{pinned} "
+            f"--local-dir FOLDER` on another machine, copy the folder here, and give {setting}"
+        ) from error
+    return _checked(Path(folder), name)

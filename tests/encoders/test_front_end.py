@@ -1,0 +1,145 @@
+import json
+
+import made
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file, save_file
+
+from asrdnn.encoders import pieces
+from asrdnn.encoders.encoder import Encoder
+from asrdnn.encoders.families import STEPS, load_network
+from asrdnn.encoders.front_end import EncoderFrontEnd
+from asrdnn.errors import AsrdnnError
+from asrdnn.features.framing import STANDARD_FRAMING
+from asrdnn.nnet.hardware import Hardware
+
+FAMILIES = ["wav2vec2", "xls-r", "mms", "hubert", "wavlm", "wavlm-large", "whisper"]
+SPEECH = made.speak(1)[2].astype(np.float32)
+BINS = 40
+
+
+def front_end(encoder, hardware=None):
+    settings = made.config("features.deltas=0").features
+    return EncoderFrontEnd(settings, encoder, hardware or Hardware())
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_features_are_the_mean_of_the_whole_models_layers(random_encoder, family):
+    import transformers
+
+    folder = random_encoder(family)
+    samples = np.resize(SPEECH, 19 * 16000)
+    unit = (samples - samples.mean()) / samples.std()
+    whole = transformers.AutoModel.from_pretrained(folder).eval()
+    if family == "whisper":
+        mels = transformers.WhisperFeatureExtractor(128)(0.05 * unit[200:], sampling_rate=16000)
+        whole, inputs = whole.encoder, torch.tensor(np.array(mels.input_features))
+    else:
+        inputs = torch.from_numpy(unit)[None]
+    with torch.no_grad():
+        layers = whole(inputs, output_hidden_states=True).hidden_states
+    expected = np.mean([torch.layer_norm(layers[n][0], [16]).numpy() for n in (1, 3)], 0)
+    found = front_end(Encoder.choose(str(folder), (3, 1))).compute(samples)[::2, BINS:]
+    # Whisper's own model attends to its padding too.
+    assert np.abs(found - expected[: len(found)])[:-2].max() < (
+        0.05 if family == "whisper" else 1e-3
+    )
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_upper_layers_go_on_from_the_frozen_ones(random_encoder, family):
+    network = load_network(random_encoder(family), 3)
+    assert len(network.layers) == 3
+    outputs = network(torch.from_numpy(SPEECH / SPEECH.std()))
+    steps = outputs[0].shape[1]
+    continued = network.upper(2)(outputs[0].repeat(2, 1, 1))[1]
+    assert continued.shape == (steps, 16)
+    assert torch.allclose(continued, outputs[2][0], atol=0.01 if family == "whisper" else 1e-5)
+
+
+@pytest.mark.parametrize("family", ["wav2vec2", "whisper"])
+def test_any_length_level_and_precision(random_encoder, family):
+    encoder = Encoder.choose(str(random_encoder(family)))
+    front = front_end(encoder)
+    for length in (0, 399, 400, 559, 560, 719, 720, 880, 5000):
+        for samples in (SPEECH[:length], np.zeros(length, np.float32)):
+            frames = front.compute(samples)
+            assert frames.shape == (STANDARD_FRAMING.count(length), BINS + 16)
+            assert np.isfinite(frames).all()
+    loud = front.compute(SPEECH)
+    assert np.abs(front.compute(SPEECH / 1000) - loud).max() < 0.01
+    rough = front_end(encoder, Hardware(dtype=torch.bfloat16)).compute(SPEECH)
+    assert 0 < np.abs(rough - loud).mean() < 0.02
+
+
+@pytest.mark.parametrize("steps", [1000, 1001, 1800, 1801, 7777])
+def test_pieces_are_bounded_and_join_without_a_seam(steps):
+    def encode(piece):
+        count = STEPS.count(len(piece))
+        assert count <= pieces.LONGEST
+        room = np.minimum(np.arange(count), np.arange(count)[::-1])
+        return np.column_stack([piece[:: STEPS.shift][:count], room])
+
+    found = pieces.in_pieces(encode, np.arange(320.0 * steps + 200))
+    assert found[:, 0].tolist() == list(range(0, 320 * steps, 320))
+    assert found[pieces.CONTEXT : -pieces.CONTEXT, 1].min() >= pieces.CONTEXT
+
+
+def test_other_weights_are_refused_and_a_moved_copy_is_taken(random_encoder, tmp_path, monkeypatch):
+    encoder = Encoder.choose(str(random_encoder("hubert", folder=tmp_path / "a")))
+    before = front_end(encoder).compute(SPEECH)
+    (tmp_path / "a").rename(tmp_path / "b")
+    with pytest.raises(AsrdnnError, match="not there; set ASRDNN_ENCODER"):
+        front_end(encoder)
+    random_encoder("hubert", seed=1, folder=tmp_path / "a")
+    with pytest.raises(AsrdnnError, match="trained on other weights"):
+        front_end(encoder)
+    monkeypatch.setenv("ASRDNN_ENCODER", str(tmp_path / "b"))
+    assert np.array_equal(front_end(encoder).compute(SPEECH), before)
+
+
+def _edit_config(folder, **changes):
+    config = json.loads((folder / "config.json").read_text())
+    (folder / "config.json").write_text(json.dumps(config | changes))
+
+
+def _drop_a_tensor(path):
+    save_file({k: v for k, v in load_file(path).items() if "layers.0.final" not in k}, path)
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda weights: weights.rename(weights.with_name("pytorch_model.bin")), "could run code"),
+        (lambda weights: weights.write_bytes(weights.read_bytes()[:5000]), "damaged"),
+        (_drop_a_tensor, "the weights lack encoder.layers.0"),
+        (lambda weights: weights.with_name("config.json").unlink(), "no config.json"),
+        (lambda weights: weights.with_name("config.json").write_text("{"), "not a model's JSON"),
+        (lambda weights: _edit_config(weights.parent, model_type="bert"), "type bert"),
+        (lambda weights: _edit_config(weights.parent, hidden_size=32), "do not fit"),
+        (lambda weights: _edit_config(weights.parent, num_hidden_layers=2), "has 2 layers"),
+    ],
+)
+def test_a_bad_folder_is_refused(random_encoder, damage, message):
+    folder = random_encoder("hubert")
+    damage(folder / "model.safetensors")
+    with pytest.raises(AsrdnnError, match=message):
+        front_end(Encoder.choose(str(folder), (3,)))
+
+
+def test_code_beside_the_weights_is_not_run(random_encoder, tmp_path):
+    folder = random_encoder("hubert")
+    (folder / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    _edit_config(folder, auto_map={"AutoModel": "own.Model", "AutoConfig": "own.Config"})
+    assert len(front_end(Encoder.choose(str(folder))).compute(SPEECH))
+    assert not (tmp_path / "ran").exists()
+
+
+def test_no_network_and_no_copy(monkeypatch, tmp_path):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    with pytest.raises(AsrdnnError, match=r"hf download openai/whisper-tiny .*encoder.name=FOLDER"):
+        Encoder.choose("openai/whisper-tiny")
+    with pytest.raises(AsrdnnError, match="neither a folder nor a hub name"):
+        Encoder.choose(str(tmp_path / "absent"))
