@@ -1,0 +1,1 @@
+"""Augmentation of audio, as 16 kHz samples on any scale."""
