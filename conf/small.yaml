@@ -11,6 +11,11 @@ data:
   lexicon:            # for transcripts in words; empty for lexicon.txt in the corpus
   scoring: auto       # timit (fold to 39, score silence), plain (neither), or auto by the corpus
   allow_pipes: false  # run the commands in a wav.scp
+  extra_lexicon:      # words to add to the lexicon or to replace in it, such as corrected guesses
+  transcripts: auto   # words, phones, or auto by their look
+  silences:           # labels that are silence, besides sil, sp, pau and the like
+  tiers:              # of a TextGrid or ELAN file, with commas between; empty for the evident ones
+  phone_tiers:        # those that hold timed phones, where their names do not show it
 
 features:
   frontend: psf       # psf (python_speech_features), or kaldi to match compute-fbank-feats

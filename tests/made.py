@@ -10,7 +10,7 @@ import numpy as np
 import soundfile
 
 from asrdnn.config.loading import load_config, parse_overrides, save_config
-from asrdnn.corpus.split import split_corpus
+from asrdnn.corpus.kinds import check_listing
 from asrdnn.experiment.directory import Experiment
 from asrdnn.experiment.plan import choose_experiment
 from asrdnn.experiment.stages import corpus_listing
@@ -87,7 +87,7 @@ def run_stages(corpus, work, *overrides, last=7, name="e"):
     corpus_listing.cache_clear()
     experiment = choose_experiment(work, name, str(corpus), "small", [*TINY, *overrides])
     settings = experiment.config
-    split_corpus(corpus_listing(settings.corpus, settings.data, work), settings.data)
+    check_listing(corpus_listing(settings.corpus, settings.data, work), settings.data, work)
     save_config(experiment.folder / "config.yaml", settings, work)
     for stage, job in list(experiment.jobs.items())[: last + 1]:
         if job.why_stale():

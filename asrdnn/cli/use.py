@@ -98,7 +98,7 @@ def align(
 
     Without TRANSCRIPT, the .lab or .txt file beside AUDIO is read, and AUDIO may be a folder.
     """
-    from asrdnn.corpus.contents import read_transcript
+    from asrdnn.corpus.labels import read_transcript
     from asrdnn.recognition.transcripts import transcript_beside
 
     if transcript and audio.is_dir() and transcript.resolve() != audio.resolve():

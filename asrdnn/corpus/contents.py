@@ -1,103 +1,80 @@
-"""Opening a corpus: lengths, transcripts and phone times, with every fault reported together."""
+"""Opening a corpus's files: lengths, texts and times, with long recordings cut into utterances."""
 
+import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
-from itertools import chain
 from pathlib import Path
-from typing import TypeVar
 
 from asrdnn.corpus.audio import Audio, Header, check_duration, check_whole, open_audio
-from asrdnn.corpus.listing import Listing, Utterance
-from asrdnn.corpus.phones import plain_spellings
-from asrdnn.corpus.timit import Label, label_rates, read_labels
-from asrdnn.errors import AsrdnnError, raise_together
+from asrdnn.corpus.channels import speaker_channels
+from asrdnn.corpus.cutting import stretches
+from asrdnn.corpus.faults import Faults
+from asrdnn.corpus.labels import Labels, label_units, read_text_or_labels
+from asrdnn.corpus.listing import Listing, Utterance, as_id, recording_name
+from asrdnn.corpus.speech_tiers import Speech, speech_tiers
+from asrdnn.corpus.tiers import TIER_SUFFIXES, Interval, Tier, read_tiers
+from asrdnn.corpus.timit import read_labels
 from asrdnn.features.framing import SAMPLE_RATE
-from asrdnn.hmm.segments import Segment
-from asrdnn.lexicon.entries import Lexicon
-from asrdnn.lexicon.files import read_lexicon
-from asrdnn.lexicon.text import is_blank, tokens
+from asrdnn.lexicon.text import is_blank
 from asrdnn.progress import counted, log, progress
-from asrdnn.textfiles import numbered_lines
-
-Found = TypeVar("Found")
+from asrdnn.settings.data import DataSettings
 
 LABEL_OVERHANG_SECONDS = 0.025
 UNLABELLED_END_SECONDS = 0.25
 SEGMENT_OVERHANG_SECONDS = 0.5  # as Kaldi's extract-segments allows
-MAX_TRANSCRIPT_BYTES = 1 << 20
+_NAMES_SHOWN = 10
+_SHORT_AUDIO = "recordings that end before their labels"
 
 
-@dataclass
-class Contents:
-    seconds: dict[str, float] = field(default_factory=dict)
-    phones: dict[str, list[str]] = field(default_factory=dict)  # the reference
-    times: dict[str, list[Segment]] = field(default_factory=dict)
-    words: dict[str, list[str]] = field(default_factory=dict)
-    lexicon: Lexicon | None = None
-    unknown_words: Counter[str] = field(default_factory=Counter)
+@dataclass(frozen=True)
+class Opened(Utterance):
+    """An utterance whose files have been read. Times count from its start."""
+
+    seconds: float = 0.0
+    text: str = ""  # in words, or in phones that have no times
+    words: tuple[Interval, ...] = ()
+    phones: tuple[Interval, ...] = ()
 
 
-def read_contents(listing: Listing, utterances: Sequence[Utterance]) -> Contents:
-    problems, contents = list(listing.problems), Contents()
-
-    def for_each(
-        read: Callable[[Utterance], Found], which: Iterable[Utterance]
-    ) -> dict[str, Found]:
-        found = {}
-        for each in which:
-            try:
-                found[each.id] = read(each)
-            except AsrdnnError as error:
-                problems.append(str(error))
-        return found
-
-    header = cache(_header)
-    headers = for_each(
-        lambda each: header(each.audio.source), progress(utterances, "checking", "utt")
-    )
-    readable = [each for each in utterances if each.id in headers]
-    contents.seconds = for_each(lambda each: _seconds(each, headers[each.id].seconds), readable)
-    if listing.kind == "timit":
-        labels = for_each(lambda each: read_labels(Path(each.transcript)), utterances)
-        labelled = [each for each in readable if each.id in labels]
-        problems += _add_times(contents, labelled, labels, headers)
-    else:
-        _add_transcripts(contents, for_each(_text, utterances), listing.lexicon)
-    raise_together("the corpus has faults", list(dict.fromkeys(problems)))
-    _say_what_is_converted(headers.values())
-    return contents
-
-
-def _add_times(
-    contents: Contents,
-    utterances: list[Utterance],
-    labels: dict[str, list[Label]],
-    headers: dict[str, Header],
-) -> list[str]:
-    """Returns a problem for each recording that ends before its labels do."""
-    problems, unfinished = [], []
-    rates = label_rates({each.id: labels[each.id][-1][1] for each in utterances}, headers)
-    for each in utterances:
-        header = headers[each.id]
-        rate = rates[header.rate]
-        times = [Segment(phone, start / rate, end / rate) for start, end, phone in labels[each.id]]
-        contents.times[each.id] = times
-        contents.phones[each.id] = [segment.label for segment in times]
-        if times[-1].end > header.seconds + LABEL_OVERHANG_SECONDS:
-            problems.append(
-                f"{each.audio.source}: cut off at {header.seconds:.2f} s, before its labels end "
-                f"at {times[-1].end:.2f} s; copy it again"
-            )
-        elif times[-1].end < header.seconds - UNLABELLED_END_SECONDS:
-            unfinished.append(str(each.transcript))
-    if unfinished:
-        log.warning(
-            f"warning: {counted(len(unfinished), 'label file')} may be cut off, ending well before "
-            f"the audio: {', '.join(unfinished[:10])}"
-        )
-    return problems
+def open_corpus(
+    listing: Listing,
+    settings: DataSettings,
+    faults: Faults,
+    are_phones: Callable[[list[str]], bool],
+) -> list[Opened]:
+    """What is wrong goes to `faults`. `are_phones` judges the texts of label files."""
+    faults.extend(listing.faults)
+    header, headers = cache(_header), {}
+    for each in progress(listing.utterances, "checking", "utt"):
+        with faults.noting("recordings that cannot be read"):
+            headers[each.audio.source] = header(each.audio.source)
+    opened: list[Opened] = []
+    labelled: list[tuple[Utterance, Labels]] = []
+    tiered: list[tuple[Utterance, list[Speech]]] = []
+    for each in progress(listing.utterances, "reading", "utt"):
+        own, path = headers.get(each.audio.source), each.transcript
+        if isinstance(path, Path) and path.suffix.lower() in TIER_SUFFIXES:
+            tiered += [(each, speeches) for speeches in _speeches(each, own, settings, faults)]
+            continue
+        with faults.noting("transcripts that cannot be read"):
+            found = _read(path, listing.kind) if isinstance(path, Path) else path
+            if isinstance(found, str) and is_blank(found):
+                name = path if isinstance(path, Path) else each.id
+                message = f"{name}: the transcript is empty; write it, or remove it"
+                faults.add("empty transcripts", message)
+            elif own and isinstance(found, str):
+                opened += _measured(_opened(each, text=found), own, faults)
+            elif own and isinstance(found, Labels):
+                labelled.append((each, found))
+    timit = listing.kind == "timit"
+    as_phones = timit or bool(labelled and are_phones([labels.text for _, labels in labelled]))
+    opened += _from_labels(labelled, headers, as_phones, timit, settings, faults)
+    opened += _from_tiers(tiered, headers, settings, faults)
+    if not faults:
+        _say_what_is_converted(opened, headers)
+    return opened
 
 
 def _header(source: str) -> Header:
@@ -108,64 +85,152 @@ def _header(source: str) -> Header:
         return Header(stream.frames / stream.samplerate, stream.samplerate, stream.channels)
 
 
-def _seconds(utterance: Utterance, recording: float) -> float:
-    audio = utterance.audio
-    end = recording if audio.end is None else audio.end
-    if end > recording + SEGMENT_OVERHANG_SECONDS or audio.start >= recording:
-        raise AsrdnnError(
-            f"{audio.source}: cut off at {recording:.2f} s, "
-            f"before {utterance.id} ends; copy it again"
+def _read(path: Path, kind: str) -> str | Labels:
+    if kind != "timit":
+        return read_text_or_labels(path)
+    intervals = [Interval(*label) for label in read_labels(path)]
+    return Labels(path, intervals, list(range(1, len(intervals) + 1)), whole_numbers=True)
+
+
+def _opened(each: Utterance, text: str = "") -> Opened:
+    return Opened(**vars(each), text=text)
+
+
+def _measured(each: Opened, header: Header, faults: Faults) -> Iterator[Opened]:
+    """The utterance with its length, unless the recording does not hold it."""
+    audio = each.audio
+    end = header.seconds if audio.end is None else audio.end
+    if end > header.seconds + SEGMENT_OVERHANG_SECONDS or audio.start >= header.seconds:
+        faults.add(
+            _SHORT_AUDIO,
+            f"{audio.source}: cut off at {header.seconds:.2f} s, before {each.id} ends at "
+            f"{end:.2f} s; copy it again, or correct the times",
         )
-    check_duration(end - audio.start, audio.source)
-    return min(end, recording) - audio.start
+    elif audio.channel is not None and audio.channel >= header.channels:
+        faults.add(
+            "segments in a channel that is not there",
+            f"{audio.source}: {each.id} is in channel {audio.channel}, but counted from 0 the last "
+            f"is {header.channels - 1}; correct the segment",
+        )
+    else:
+        with faults.noting("utterances that are too long"):
+            check_duration(end - audio.start, audio.source)
+            yield replace(each, seconds=min(end, header.seconds) - audio.start)
 
 
-def _text(utterance: Utterance) -> str:
-    source = utterance.transcript
-    text = read_transcript(source) if isinstance(source, Path) else source
-    if is_blank(text):
-        name = source if isinstance(source, Path) else utterance.id
-        raise AsrdnnError(f"{name}: the transcript is empty; write it, or remove it")
-    return text
+def _from_labels(
+    labelled: list[tuple[Utterance, Labels]],
+    headers: dict[str, Header],
+    as_phones: bool,
+    timit: bool,
+    settings: DataSettings,
+    faults: Faults,
+) -> Iterator[Opened]:
+    units = label_units({own.path: (own, headers[each.audio.source]) for each, own in labelled})
+    unfinished = []
+    for each, labels in labelled:
+        header, phones = headers[each.audio.source], as_phones and not labels.has_phrases
+        if labels.whole_numbers and not phones:  # as in TIMIT's sentences, whose times say nothing
+            yield from _measured(_opened(each, labels.text), header, faults)
+            continue
+        with faults.noting("transcripts that cannot be read"):
+            tier = Tier("", labels.in_seconds(units[labels.path], may_overlap=not phones))
+            end = max(one.end for one in tier.intervals)
+            slack = LABEL_OVERHANG_SECONDS if timit else SEGMENT_OVERHANG_SECONDS
+            if end > header.seconds + slack:
+                faults.add(
+                    _SHORT_AUDIO,
+                    f"{each.audio.source}: cut off at {header.seconds:.2f} s, before its labels "
+                    f"end at {end:.2f} s; copy it again",
+                )
+            elif timit:
+                whole = replace(_opened(each), phones=tuple(tier.intervals))
+                yield from _measured(whole, header, faults)
+            else:
+                role = "phones" if phones else "text" if labels.has_phrases else "words"
+                yield from _cut(each, [Speech("", **{role: tier})], header, settings, faults)
+            if phones and end < header.seconds - UNLABELLED_END_SECONDS:
+                unfinished.append(str(labels.path))
+    if unfinished:
+        log.warning(
+            f"warning: {counted(len(unfinished), 'label file')} may be cut off, ending well before "
+            f"the audio: {', '.join(unfinished[:_NAMES_SHOWN])}"
+        )
 
 
-def _add_transcripts(contents: Contents, texts: dict[str, str], lexicon_file: Path | None) -> None:
-    if lexicon_file is None:
-        said = {key: tokens(text) for key, text in texts.items()}
-        plain = plain_spellings(Counter(chain(*said.values())))
-        contents.phones = {key: [plain.get(p, p) for p in phones] for key, phones in said.items()}
-        return
-    lexicon = contents.lexicon = read_lexicon(lexicon_file)
-    for key, text in texts.items():
-        words = lexicon.words(text)
-        if unknown := lexicon.unknown(words):
-            contents.unknown_words.update(unknown)
-        else:
-            contents.words[key] = words
-            contents.phones[key] = [phone for word in words for phone in lexicon.entries[word][0]]
+def _speeches(
+    each: Utterance, header: Header | None, settings: DataSettings, faults: Faults
+) -> Iterator[list[Speech]]:
+    path, tiers = Path(each.transcript), None
+    with faults.noting("transcripts that cannot be read"):
+        tiers = read_tiers(path, Path(each.audio.source), header.seconds if header else None)
+    if header and tiers is not None:
+        with faults.noting("files whose speech is in no evident tier"):
+            yield speech_tiers(tiers, path, settings.tiers, settings.phone_tiers, header.channels)
 
 
-def _say_what_is_converted(headers: Iterable[Header]) -> None:
-    forms = Counter((header.rate, header.channels) for header in headers)
-    for (rate, channels), count in sorted(forms.items()):
+def _from_tiers(
+    tiered: list[tuple[Utterance, list[Speech]]],
+    headers: dict[str, Header],
+    settings: DataSettings,
+    faults: Faults,
+) -> Iterator[Opened]:
+    """A file's only tier is often named after its language or its file, and not its speaker."""
+    named = {speech.speaker for _, speeches in tiered for speech in speeches}
+    has_speaker_folders = len({each.speaker for each, _ in tiered if not each.anonymous}) > 1
+    in_talks = {speech.speaker for _, own in tiered if len(own) > 1 for speech in own}
+    for each, speeches in tiered:
+        first, *others = speeches
+        is_file_name = as_id(first.speaker) == as_id(recording_name(Path(each.audio.source)))
+        doubtful = has_speaker_folders or len(named) == 1 or is_file_name
+        certain = others or first.speaker in in_talks or first.tiers[0].participant
+        if doubtful and not certain:
+            speeches = [replace(first, speaker="")]
+        yield from _cut(each, speeches, headers[each.audio.source], settings, faults)
+    for role in ("text", "words", "phones"):
+        tiers = [getattr(speech, role) for _, speeches in tiered for speech in speeches]
+        if names := sorted({f'"{tier.name}"' for tier in tiers if tier}):
+            more = ", ..." * (len(names) > _NAMES_SHOWN)
+            log.info(f"tiers read as {role}: {', '.join(names[:_NAMES_SHOWN])}{more}")
+
+
+def _cut(
+    each: Utterance,
+    speeches: Sequence[Speech],
+    header: Header,
+    settings: DataSettings,
+    faults: Faults,
+) -> Iterator[Opened]:
+    source, alone = each.audio.source, len(speeches) == 1
+    channels = [None] if alone or header.channels == 1 else speaker_channels(source, speeches)
+    for speech, channel in zip(speeches, channels * len(speeches), strict=False):
+        base = _opened(each)
+        if speaker := as_id(speech.speaker):
+            key = f"{speaker}-{re.sub(f'^{re.escape(speaker)}-', '', each.id)}"
+            base = replace(base, id=key, speaker=speaker, anonymous=False)
+        taken = Counter[str]()
+        for start, end, text, words, phones in stretches(
+            speech, header.seconds, alone, settings.silences
+        ):
+            key, audio = base.id, Audio(source, channel=channel)
+            if (start, end) != (0, header.seconds):
+                key += f"-{round(1000 * max(start, 0)):08}"
+                audio = Audio(source, round(max(start, 0), 7), round(end, 7), channel)
+            taken[key] += 1  # labels in Audacity may start together
+            key += f"-{taken[key]}" * (taken[key] > 1)
+            cut = replace(base, id=key, audio=audio, text=text, words=words, phones=phones)
+            yield from _measured(cut, header, faults)
+
+
+def _say_what_is_converted(opened: Sequence[Opened], headers: dict[str, Header]) -> None:
+    rates = Counter(headers[each.audio.source].rate for each in opened)
+    for rate, count in sorted(rates.items()):
         if rate != SAMPLE_RATE:
             log.info(
                 f"{counted(count, 'utterance')} at {rate} Hz will be resampled to {SAMPLE_RATE} Hz"
             )
-        if channels > 1:
-            log.info(f"{counted(count, 'utterance')} with {channels} channels will be mixed down")
-
-
-def read_transcript(path: Path) -> str:
-    """Its text. The times that open the lines of TIMIT's and HTK's files are dropped."""
-    lines = [line.split() for _, line in numbered_lines(path, MAX_TRANSCRIPT_BYTES)]
-    timed = _are_timed(lines)
-    return " ".join(token for line in lines for token in (line[2:] if timed else line))
-
-
-def _are_timed(lines: list[list[str]]) -> bool:
-    """Times start at 0, run down the file and grow large. Spoken numbers must stay words."""
-    if not lines or not all(len(line) > 2 and (line[0] + line[1]).isdecimal() for line in lines):
-        return False
-    signs = [lines[0][0] == "0", len(lines) > 1, len(lines[-1][1]) > 3]
-    return sum(signs) >= 2
+    several = [each for each in opened if headers[each.audio.source].channels > 1]
+    if mixed := sum(each.audio.channel is None for each in several):
+        log.info(f"{counted(mixed, 'utterance')} with several channels will be mixed down")
+    if own := len(several) - mixed:
+        log.info(f"{counted(own, 'utterance')} will be taken from the speaker's own channel")

@@ -2,13 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 
 from asrdnn.corpus.audio import Audio
-from asrdnn.corpus.listing import Listing, Utterance, choose_sets, part_named
+from asrdnn.corpus.audio_sources import split_offset
+from asrdnn.corpus.listing import Listing, Utterance
+from asrdnn.corpus.sets import gather_sets
 from asrdnn.errors import AsrdnnError
 from asrdnn.kaldi.locate import resolve
-from asrdnn.kaldi.tables import format_table, read_table
+from asrdnn.kaldi.tables import format_table, read_table, read_token_table
 from asrdnn.textfiles import finite
 
 
@@ -20,62 +24,80 @@ def read_audio_table(folder: Path) -> dict[str, Audio]:
     audio = {}
     for key, value in read_table(folder / "segments").items():
         try:
-            recording, start, end = value.split()
-            audio[key] = Audio(
-                recordings[recording], finite(start), None if finite(end) == -1 else finite(end)
-            )
-            if finite(start) < 0 or -1 != finite(end) <= finite(start):
-                raise ValueError
-        except (ValueError, KeyError) as error:
+            audio[key] = _segment(recordings, *value.split())
+        except (ValueError, KeyError, TypeError) as error:
             raise AsrdnnError(
-                f"{folder / 'segments'}: {key} needs a known recording, a start and a later end"
+                f"{folder / 'segments'}: {key} needs a known recording, a start and a later end, "
+                "and may have a channel from 0"
             ) from error
     return audio
 
 
+def _segment(
+    recordings: Mapping[str, str], recording: str, start: str, end: str, channel: str = "-1"
+) -> Audio:
+    """As for Kaldi's extract-segments, -1 is the end of the recording, or no channel."""
+    first, last, side = finite(start), finite(end), int(channel)
+    if first < 0 or -1 != last <= first or side < -1:
+        raise ValueError
+    return Audio(
+        recordings[recording], first, None if last == -1 else last, None if side == -1 else side
+    )
+
+
+def marks_silence(folder: Path, silence: str) -> bool:
+    """Whether the references of a data directory have a silence wherever there is a pause."""
+    if (folder / "words").exists() and not (folder / "phones.ctm").exists():
+        return False
+    return any(silence in phones for phones in read_token_table(folder / "text").values())
+
+
 def list_data_dirs(folders: list[Path], allow_pipes: bool) -> Listing:
-    """`train`, `dev` and `test` where they exist: a Kaldi recipe keeps subsets beside them."""
-    folders = [folder for folder in folders if not set(folder.parents) & set(folders)]
-    listing = Listing("kaldi")
-    names = choose_sets([folder.name for folder in folders], listing.remarks)
-    chosen = [folder for folder in folders if folder.name in names]
-    for folder in chosen:
-        _add_data_dir(
-            listing, folder, part_named(folder.name) if len(chosen) > 1 else None, allow_pipes
-        )
-    return listing
+    outermost = [folder for folder in folders if set(folders).isdisjoint(folder.parents)]
+    return gather_sets(
+        "kaldi", [(folder.name, partial(_list, folder, allow_pipes)) for folder in outermost]
+    )
 
 
-def _add_data_dir(listing: Listing, folder: Path, part: str | None, allow_pipes: bool) -> None:
+def _list(folder: Path, allow_pipes: bool) -> Listing:
     names = ("wav.scp", "text", "utt2spk", "segments")
-    listing.tables += [folder / name for name in names if (folder / name).exists()]
-    audio = read_audio_table(folder)
-    texts = read_table(folder / "text")
-    speakers = read_table(folder / "utt2spk")
+    listing = Listing("kaldi", tables=[folder / name for name in names if (folder / name).exists()])
+    audio, texts = read_audio_table(folder), read_table(folder / "text")
+    anonymous = not (folder / "utt2spk").exists()
+    speakers = {key: key for key in texts} if anonymous else read_table(folder / "utt2spk")
     tables: dict[str, Mapping[str, object]] = {
         "the audio table": audio,
         "text": texts,
         "utt2spk": speakers,
     }
+
+    @cache
+    def found(source: str) -> str:
+        path, offset = split_offset(source)
+        return f"{resolve(path, folder / 'wav.scp')}{offset}"
+
     for key in sorted({*audio, *texts, *speakers}):
         if lacking := [name for name, table in tables.items() if key not in table]:
-            listing.problems.append(
-                f"{folder}: {key} is not in {' or '.join(lacking)}; add it there"
+            listing.faults.add(
+                "utterances that a table lacks",
+                f"{folder}: {key} is not in {' or '.join(lacking)}; add it there",
             )
         elif len(speakers[key].split()) != 1:
-            listing.problems.append(f"{folder / 'utt2spk'}: {key} needs one speaker")
+            listing.faults.add(
+                "utterances without a speaker", f"{folder / 'utt2spk'}: {key} needs one speaker"
+            )
         elif audio[key].is_pipe and not allow_pipes:
             raise AsrdnnError(
                 f"{folder / 'wav.scp'}: {key} is a command pipe. If you trust the table, "
                 "allow it with --set data.allow_pipes=true"
             )
         else:
-            found = audio[key]
-            if not found.is_pipe:
-                found = Audio(
-                    str(resolve(found.source, folder / "wav.scp")), found.start, found.end
-                )
-            listing.utterances.append(Utterance(key, speakers[key], found, texts[key], part))
+            own = audio[key]
+            own = own if own.is_pipe else replace(own, source=found(own.source))
+            listing.utterances.append(
+                Utterance(key, speakers[key], own, texts[key], anonymous=anonymous)
+            )
+    return listing
 
 
 def data_dir_tables(
@@ -93,13 +115,14 @@ def data_dir_tables(
         "spk2utt": format_table(by_speaker),
         "wav.scp": format_table({each.id: each.audio.source for each in utterances}),
     }
-    if any(each.audio.start or each.audio.end for each in utterances):
+    if any(each.audio != Audio(each.audio.source) for each in utterances):
         recordings: dict[str, str] = {}
         segments = {
             each.id: [
                 recordings.setdefault(each.audio.source, each.id),
                 str(each.audio.start),
                 str(each.audio.end or seconds[each.id] + each.audio.start),
+                *([] if each.audio.channel is None else [str(each.audio.channel)]),
             ]
             for each in utterances
         }

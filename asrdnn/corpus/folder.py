@@ -1,64 +1,119 @@
 """A user's own folder of recordings and transcripts."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from functools import partial
 from pathlib import Path
 
-from asrdnn.corpus.audio import SUFFIXES, UNREADABLE_SUFFIXES, Audio
+from asrdnn.corpus.audio import OPTIONAL_SUFFIXES, SUFFIXES, Audio
 from asrdnn.corpus.listing import (
+    STORAGE_FOLDERS,
     SUBSETS,
     TRANSCRIPT_SUFFIXES,
     Listing,
     Utterance,
     as_id,
-    choose_sets,
-    pair_files,
     part_named,
+    plain_name,
     recording_name,
 )
+from asrdnn.corpus.pairing import pair_files
+from asrdnn.corpus.sets import gather_sets
+from asrdnn.corpus.tiers import TIER_SUFFIXES
 from asrdnn.errors import AsrdnnError
+from asrdnn.progress import counted
 
 _NOT_SPEAKERS = ("doc", "docs", "dict", "lang", "local", "prompts")
 
 
-def list_folder(root: Path, files: list[Path]) -> Listing:
-    """`[train|dev|test/]SPEAKER/**/NAME.wav`, each with `NAME.txt` or `NAME.lab` beside it."""
-    audio_files = [path for path in files if path.suffix.lower() in SUFFIXES]
-    readable = [path for path in audio_files if path.suffix.lower() not in UNREADABLE_SUFFIXES]
-    folders = {path.parent for path in readable or audio_files}
+def list_folder(root: Path, files: list[Path], suffixes: tuple[str, ...]) -> Listing:
+    """`[train|dev|test/][SPEAKER/]**/NAME.wav`. A transcript has one of `suffixes`."""
+    texts = [path for path in files if path.suffix.lower() in suffixes]
+    transcribed = {plain_name(path) for path in texts}
+    sounds = [path for path in files if path.suffix.lower() in SUFFIXES]
+    wanted = [
+        path
+        for path in sounds
+        if path.suffix.lower() not in OPTIONAL_SUFFIXES
+        or (plain_name(path) in transcribed and not _is_documentation(path.parent, root))
+    ]
+    folders = {path.parent for path in wanted or sounds}
+    given = root
     # The corpus starts below any folders that only wrap it.
     while root not in folders and len(tops := {f.relative_to(root).parts[0] for f in folders}) == 1:
         root /= tops.pop()
-    parts = _parts(root, folders)
-    folders |= _speakers_without_audio(root, files, folders)
+    sets = _set_folders(root, folders)
+    # Texts that lie apart from the audio, as in lab/ beside wav/, are needed where none is beside.
+    lone = {plain_name(path) for path in wanted} - {
+        plain_name(path) for path in texts if path.parent in folders
+    }
+    apart = {path.parent for path in texts if plain_name(path) in lone}
+    folders |= apart | _speakers_without_audio(root, files, folders)
+    by_set = defaultdict(list)
+    for path in files:
+        if path.parent in folders:
+            below = path.parts[len(root.parts) : -1]
+            by_set[below[0] if below and below[0] in sets else ""].append(path)
+    only_speaker = root.parent if root != given and root.name.lower() in STORAGE_FOLDERS else root
+    return gather_sets(
+        "folder",
+        [
+            (name, partial(_list_set, root, name, own, suffixes, only_speaker.absolute().name))
+            for name, own in sorted(by_set.items())
+        ],
+    )
+
+
+def _list_set(
+    root: Path, set_name: str, files: list[Path], suffixes: tuple[str, ...], only_speaker: str
+) -> Listing:
     listing = Listing("folder")
-    unused = parts.keys() - set(choose_sets(parts, listing.remarks))
-    folders = {f for f in folders if not unused.intersection(f.relative_to(root).parts[:1])}
-    files = [path for path in files if path.parent in folders]
-    for audio, transcript in pair_files(files, TRANSCRIPT_SUFFIXES, listing.problems):
-        names = list(audio.parent.relative_to(root).parts)
-        part = parts[names.pop(0)] if names and names[0] in parts else None
-        if not names:
-            raise AsrdnnError(f"{audio}: put the recordings in one subfolder for each speaker")
+    pairs = pair_files(files, suffixes, listing.faults)
+    below = {audio: _folders_below(root / set_name, audio, text) for audio, text in pairs}
+    has_speaker_folders = any(below.values())
+    for audio, transcript in pairs:
+        names = below[audio]
+        if not names and has_speaker_folders and transcript.suffix.lower() not in TIER_SUFFIXES:
+            listing.faults.add(
+                "recordings without a speaker",
+                f"{audio}: lies beside the speakers' folders; move it into one of them",
+            )
+        anonymous = bool(set_name) and not names
+        names = names or [set_name or only_speaker]
         key = as_id("-".join([*names, recording_name(audio)]))
-        speaker = as_id(names[0])
-        listing.utterances.append(Utterance(key, speaker, Audio(str(audio)), transcript, part))
+        speaker = key if anonymous else as_id(names[0])
+        listing.utterances.append(
+            Utterance(key, speaker, Audio(str(audio)), transcript, anonymous=anonymous)
+        )
+    used = {text.with_suffix("") for _, text in pairs if text.suffix.lower() not in TIER_SUFFIXES}
+    tiered = [path for path in files if path.suffix.lower() in TIER_SUFFIXES]
+    if passed := [path for path in tiered if path.with_suffix("") in used]:
+        listing.remarks.append(
+            f"not used: {counted(len(passed), 'file')} such as {passed[0]}, since a text lies "
+            "beside each. To use their tiers instead, name them with data.tiers"
+        )
     return listing
 
 
-def _parts(root: Path, folders: set[Path]) -> dict[str, str | None]:
-    """The set that each top folder holds. Without a training set, `val` is somebody's name."""
+def _folders_below(top: Path, audio: Path, transcript: Path) -> list[str]:
+    """Without the folder that keeps the audio apart from the texts."""
+    names = audio.parent.relative_to(top).parts
+    return [name for name in names if name in transcript.parent.parts[-len(names) :]]
+
+
+def _set_folders(root: Path, folders: set[Path]) -> set[str]:
+    """The top folders that are sets. Without a training set, `val` is somebody's name."""
     tops = {top for folder in folders for top in folder.relative_to(root).parts[:1]}
     nested = {top for top in tops if root / top not in folders}
     # `train01` is a speaker, and so is a `train_01` that holds recordings and no folders.
     as_sets = [top for top in tops if top.isalpha() or (top in nested and not top.isalnum())]
     if "train" not in map(part_named, as_sets):
-        return {top: top.lower() for top in nested if top.lower() in SUBSETS}
+        return {top for top in nested if top.lower() in SUBSETS}
     if strangers := sorted(top for top in tops if not part_named(top)):
         raise AsrdnnError(
             f"{root / strangers[0]}: beside a training set, but not named train, dev or test; "
             "rename it, or move it into one of those"
         )
-    return {top: part_named(top) for top in tops}
+    return tops
 
 
 def _speakers_without_audio(root: Path, files: list[Path], folders: set[Path]) -> set[Path]:
@@ -69,5 +124,9 @@ def _speakers_without_audio(root: Path, files: list[Path], folders: set[Path]) -
         folder
         for folder, count in counts.items()
         if count > 1 and len(folder.parts) in depths and folder.is_relative_to(root)
-        if not {name.lower() for name in folder.relative_to(root).parts} & set(_NOT_SPEAKERS)
+        if not _is_documentation(folder, root)
     }
+
+
+def _is_documentation(folder: Path, root: Path) -> bool:
+    return any(name.lower() in _NOT_SPEAKERS for name in folder.relative_to(root).parts)

@@ -4,16 +4,18 @@ import filecmp
 import os
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from asrdnn.corpus.audio import SUFFIXES, UNREADABLE_SUFFIXES, Audio
+from asrdnn.corpus.audio import SUFFIXES, Audio
+from asrdnn.corpus.faults import Faults
 from asrdnn.errors import AsrdnnError
 
 SUBSETS = ("train", "dev", "test")
 TRANSCRIPT_SUFFIXES = (".lab", ".txt")
+# Folders that hold a kind of file, and so do not name a speaker.
+STORAGE_FOLDERS = ("wav", "wavs", "audio", "clips", "flac", "mp3", "media", "recordings")
 _SET_NAMES = {
     "train": ("train", "training"),
     "dev": ("dev", "devel", "development", "val", "valid", "validation"),
@@ -25,11 +27,14 @@ _NOT_THE_CORPUS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN"}
 
 @dataclass(frozen=True)
 class Utterance:
+    """In a listing, a recording with a TextGrid is still one utterance."""
+
     id: str
     speaker: str
     audio: Audio
     transcript: Path | str  # the file that holds it, or the text
     part: str | None = None  # the set that the corpus itself puts it in
+    anonymous: bool = False  # the corpus names no speaker, so `speaker` names the recording
 
 
 @dataclass
@@ -38,23 +43,22 @@ class Listing:
     utterances: list[Utterance] = field(default_factory=list)
     tables: list[Path] = field(default_factory=list)  # other files that are read
     lexicon: Path | None = None
-    problems: list[str] = field(default_factory=list)
+    extra_lexicon: Path | None = None
+    faults: Faults = field(default_factory=Faults)
     remarks: list[str] = field(default_factory=list)
+    further: dict[str, "Listing"] = field(default_factory=dict)  # test sets, by their names
+
+    @property
+    def problems(self) -> list[str]:
+        return self.faults.messages()
 
     def files(self) -> list[Path]:
         audio = [path for each in self.utterances for path in each.audio.files()]
         texts = [each.transcript for each in self.utterances if isinstance(each.transcript, Path)]
-        return list(dict.fromkeys([*audio, *texts, *self.tables, *filter(None, [self.lexicon])]))
-
-    def duplicates(self) -> list[str]:
-        counts = Counter(each.id for each in self.utterances)
-        first = dict[str, Utterance]()
-        return [
-            f"{each.audio.source}: utterance {each.id} is {other.audio.source} too; "
-            "remove or rename one, or give the path of one copy"
-            for each in self.utterances
-            if counts[each.id] > 1 and (other := first.setdefault(each.id, each)) is not each
-        ]
+        own = [*audio, *texts, *self.tables, *filter(None, [self.lexicon, self.extra_lexicon])]
+        # A further set that lacks a file is left out, and must not stop the others.
+        further = [path for each in self.further.values() for path in each.files() if path.exists()]
+        return list(dict.fromkeys([*own, *further]))
 
 
 def walk(root: Path) -> list[Path]:
@@ -96,6 +100,11 @@ def recording_name(path: Path) -> str:
     return name if suffix.lower() in SUFFIXES else path.stem
 
 
+def plain_name(path: Path) -> str:
+    """The recording's name, whatever its case and however its accents are stored."""
+    return unicodedata.normalize("NFC", recording_name(path)).lower()
+
+
 def by_recording(files: Iterable[Path], suffixes: tuple[str, ...]) -> dict[tuple[Path, str], Path]:
     """For each folder and name, whatever its case, the file with the first of `suffixes`."""
     found = [path for path in files if path.suffix.lower() in suffixes]
@@ -103,29 +112,11 @@ def by_recording(files: Iterable[Path], suffixes: tuple[str, ...]) -> dict[tuple
     for path in sorted(
         found, key=lambda path: (suffixes.index(path.suffix.lower()), len(path.name))
     ):
-        name = unicodedata.normalize("NFC", recording_name(path)).lower()
-        other = chosen.setdefault((path.parent, name), path)
+        other = chosen.setdefault((path.parent, plain_name(path)), path)
         namesake = other.suffix == path.suffix and other.stem != path.stem
         if namesake and len(other.name) == len(path.name) and not filecmp.cmp(other, path, False):
             raise AsrdnnError(f"{other} and {path.name} differ in case alone; rename one")
     return chosen
-
-
-def pair_files(
-    files: list[Path], label_suffixes: tuple[str, ...], problems: list[str]
-) -> list[tuple[Path, Path]]:
-    """Each recording with the labels beside it. What lacks its partner goes to `problems`."""
-    audio = by_recording(files, SUFFIXES)
-    labels = by_recording(files, label_suffixes)
-    wanted = " or ".join(label_suffixes)
-    cure = "add that, or move this out of the corpus"
-    for key in sorted(audio.keys() - labels.keys()):
-        if audio[key].suffix.lower() not in UNREADABLE_SUFFIXES:
-            problems.append(f"{audio[key]}: no {wanted} file beside it; {cure}")
-    for key in sorted(labels.keys() - audio.keys()):
-        if not re.fullmatch(r"readme|licen[cs]e|notice|lexicon|notes", key[1]):
-            problems.append(f"{labels[key]}: no audio beside it; {cure}")
-    return [(audio[key], labels[key]) for key in sorted(audio.keys() & labels.keys())]
 
 
 def as_id(name: str) -> str:
@@ -136,14 +127,3 @@ def part_named(name: str) -> str | None:
     """`train-clean-5` and `TRAIN` are training sets, and `valid` is a dev set."""
     first_word = re.split("[^a-z]", name.lower())[0]
     return next((part for part, words in _SET_NAMES.items() if first_word in words), None)
-
-
-def choose_sets(names: Collection[str], remarks: list[str]) -> list[str]:
-    """The folders to read. `test` wins over `test_noisy`, and `train` over a name like `all`."""
-    taken = {name.lower() for name in names} & set(SUBSETS)
-    chosen = {name for name in names if name.lower() in taken or part_named(name) not in taken}
-    if "train" in map(part_named, names):
-        chosen = set(filter(part_named, chosen))
-    if others := sorted(set(names) - chosen):
-        remarks.append(f"not used, since they are not train, dev or test: {' '.join(others)}")
-    return sorted(chosen)

@@ -6,148 +6,204 @@ from pathlib import Path
 
 from asrdnn.atomic import write_json, write_text
 from asrdnn.config.portable import portable
-from asrdnn.corpus.contents import Contents, read_contents
+from asrdnn.corpus.caveats import caveats_of, warn_of_unheard_phones, warn_of_what_was_heard
+from asrdnn.corpus.contents import Opened
 from asrdnn.corpus.data_dir import data_dir_tables
-from asrdnn.corpus.listing import Listing, Utterance
+from asrdnn.corpus.kinds import FAULTS_FILE
+from asrdnn.corpus.listing import Listing
+from asrdnn.corpus.members import Members, choose_members
 from asrdnn.corpus.phone_set import phone_set
-from asrdnn.corpus.phones import ScoringRule
-from asrdnn.corpus.split import split_corpus
+from asrdnn.corpus.phones import ScoringRule, timit_phones
+from asrdnn.corpus.references import Reference, References, make_references, timit_references
 from asrdnn.corpus.timit import FULL_SCORED_PHONES, FULL_UTTERANCES
 from asrdnn.errors import AsrdnnError
 from asrdnn.hmm.ngram import estimate_ngram
+from asrdnn.hmm.segments import Segment
 from asrdnn.kaldi.arpa import format_arpa
 from asrdnn.kaldi.ctm import format_ctm
 from asrdnn.kaldi.tables import format_table
+from asrdnn.lexicon.entries import Lexicon
+from asrdnn.lexicon.files import read_lexicon
+from asrdnn.lexicon.guesses import guesses_text
+from asrdnn.lexicon.text import NOISE_PHONE
 from asrdnn.progress import counted, log
 from asrdnn.settings.data import DataSettings
 
 _MEANT_AS_FULL_TIMIT = 3000  # utterances
-_NOTABLE_SHARE = 0.01
 
 
 def write_corpus(
-    listing: Listing, settings: DataSettings, out: Path, folder: Path, work: Path
+    listing: Listing,
+    settings: DataSettings,
+    out: Path,
+    folder: Path,
+    work: Path,
+    whole: bool = False,
+    model_lexicon: Path | None = None,
 ) -> None:
-    """Write into `out`, which will be renamed `folder`. Paths inside `work` are made relative."""
+    """Write into `out`, which will be renamed `folder`. Paths inside `work` are made relative.
+
+    `whole` makes every utterance a member of one set, `test`. `model_lexicon` serves a corpus in
+    words that has no lexicon. A failure leaves the lists that it names in `folder`.
+    """
     for remark in listing.remarks:
         log.info(remark)
-    sets, by_rule = split_corpus(listing, settings)
-    contents = read_contents(listing, [each for members in sets.values() for each in members])
-    sets = _without_unknown_words(out, folder, sets, contents)
-    for name in by_rule:
-        speakers = " ".join(sorted({each.speaker for each in sets[name]}))
-        log.info(f"held out for {name}, by the hash of their ids: {speakers}")
-    phones, silence = phone_set(listing.kind, contents)
-    sentences = [contents.phones[each.id] for each in sets["train"]]
-    # With a lexicon the transcripts leave most silences out, so the bigram must not model them.
-    silence_marked = not contents.lexicon and any(silence in each for each in sentences)
-    rule = _scoring_rule(settings, listing.kind, silence, silence_marked)
-    full_timit = listing.kind == "timit" and len(listing.utterances) > _MEANT_AS_FULL_TIMIT
-    for name, members in sets.items():
-        _write_set(out / name, work, members, contents)
-        _count(name, members, contents, rule, full_timit)
-    _warn_of_unheard_phones(sets, contents, rule)
-    spoken = phones
-    if not silence_marked:
-        spoken = [phone for phone in phones if phone != silence]
-        sentences = [[phone for phone in sentence if phone != silence] for sentence in sentences]
-    write_text(out / "lang" / "lm.arpa", format_arpa(estimate_ngram(sentences, spoken, 2)))
+    (folder / FAULTS_FILE).unlink(missing_ok=True)
+    lexicon = _lexicon(listing.lexicon)
+    members = choose_members(listing, settings, lexicon, folder / FAULTS_FILE, whole)
+    if members.form == "words" and not lexicon:
+        lexicon = _lexicon(model_lexicon)
+    if listing.kind == "timit":
+        references = timit_references(members.main)
+    else:
+        extra = _lexicon(listing.extra_lexicon)
+        references = make_references(
+            members.main, members.further, members.form, lexicon, extra, settings
+        )
+    lists = _unknown_words(references, folder)
+    try:
+        _write(listing, members, references, out, work)
+    except AsrdnnError:
+        out = folder
+        raise
+    finally:
+        for name, text in lists.items():
+            write_text(out / name, text)
+
+
+def training_seconds(listing: Listing, settings: DataSettings) -> float:
+    members = choose_members(listing, settings, _lexicon(listing.lexicon), None)
+    return sum(each.seconds for each in members.main["train"])
+
+
+def _lexicon(path: Path | None) -> Lexicon | None:
+    return read_lexicon(path) if path else None
+
+
+def _unknown_words(references: References, folder: Path) -> dict[str, str]:
+    """The files that list them, by name."""
+    if not (guesses := references.guesses):
+        return {}
+    words = [word for own in references.sets.values() for e in own.values() for word in e.words]
+    counts = Counter(word for word in words if word in guesses)
+    commonest = {word: guesses[word] for word, _ in counts.most_common()}
+    what = "cannot be spelled" if references.spelled else "are not in the lexicon"
+    log.warning(
+        f"warning: {counts.total()} of {len(words)} spoken words {what}, such as "
+        f"{' '.join(list(commonest)[:5])}. Their guessed pronunciations are in "
+        f"{folder / 'guessed_words.txt'}; correct a copy, and give it with "
+        "--set data.extra_lexicon=FILE"
+    )
+    return {
+        "guessed_words.txt": guesses_text(commonest),
+        "missing_words.txt": "".join(f"{word} {counts[word]}\n" for word in commonest),
+    }
+
+
+def _write(
+    listing: Listing, members: Members, references: References, out: Path, work: Path
+) -> None:
+    timit, silence = listing.kind == "timit", references.silence
+    phones = timit_phones() if timit else _phones(members, references)
+    rule = ScoringRule("timit" if timit else "plain", silence)
+    sets, trains = members.main | members.further, "train" in members.main
+    for name, own in sets.items():
+        caveats = members.caveats[name] + caveats_of(name, sets, references)
+        full_timit = timit and trains and len(listing.utterances) > _MEANT_AS_FULL_TIMIT
+        caveats += _count(name, own, references.sets[name], rule, full_timit)
+        _write_set(out / name, work, own, references.sets[name], caveats, references.lexicon)
+    if trains:
+        warn_of_unheard_phones(references, rule)
+        warn_of_what_was_heard(sets)
+        write_text(out / "lang" / "lm.arpa", _bigram(members, references, phones))
     table = "".join(f"{phone} {index}\n" for index, phone in enumerate(["<eps>", *phones]))
     write_text(out / "lang" / "phones.txt", table)
-    if contents.lexicon:
-        write_text(out / "lang" / "lexicon.txt", contents.lexicon.text())
+    if references.lexicon:
+        write_text(out / "lang" / "lexicon.txt", references.lexicon.text())
     facts = {"kind": listing.kind, "scoring": rule.name, "silence": silence, "phones": phones}
     write_json(out / "corpus.json", facts)
 
 
-def _scoring_rule(
-    settings: DataSettings, kind: str, silence: str, silence_marked: bool
-) -> ScoringRule:
-    if settings.scoring == "auto":
-        return ScoringRule("timit" if kind == "timit" else "plain", silence)
-    if settings.scoring == "timit" and not silence_marked:
-        raise AsrdnnError(
-            "data.scoring=timit scores silence, which these transcripts do not mark: "
-            "set data.scoring=plain"
-        )
-    return ScoringRule(settings.scoring, silence)
+def _phones(members: Members, references: References) -> list[str]:
+    own = [each for name in members.main for each in references.sets[name].values()]
+    used = {phone for each in own for phone in each.phones}
+    cure = "if the transcripts are in words, give a lexicon with --set data.lexicon=FILE"
+    if lexicon := references.lexicon:
+        words = {word for each in own for word in each.words}
+        used.update(phone for word in words for way in lexicon.entries[word] for phone in way)
+        cure = cure if references.spelled else "check that spaces part them in the lexicon"
+    return phone_set(used, references.silence, cure)
 
 
-def _warn_of_unheard_phones(
-    sets: dict[str, list[Utterance]], contents: Contents, rule: ScoringRule
+def _bigram(members: Members, references: References, phones: list[str]) -> str:
+    sentences = [each.phones for each in references.sets["train"].values()]
+    silence = references.silence
+    # Transcripts in words leave most silences out, so the bigram must not model them.
+    if members.form == "words" or not any(silence in each for each in sentences):
+        phones = [phone for phone in phones if phone != silence]
+        sentences = [[phone for phone in sentence if phone != silence] for sentence in sentences]
+    return format_arpa(estimate_ngram(sentences, phones, 2))
+
+
+def _write_set(
+    out: Path,
+    work: Path,
+    members: list[Opened],
+    references: dict[str, Reference],
+    caveats: list[str],
+    lexicon: Lexicon | None,
 ) -> None:
-    counts = {
-        name: Counter(phone for each in members for phone in rule.apply(contents.phones[each.id]))
-        for name, members in sets.items()
-    }
-    for name, own in counts.items():
-        unheard = [phone for phone, _ in own.most_common() if phone not in counts["train"]]
-        if (share := sum(map(own.__getitem__, unheard)) / own.total()) > _NOTABLE_SHARE:
-            log.warning(
-                f"warning: {share:.0%} of {name}'s phones never occur in training, and will be "
-                f"errors; check their spelling: {' '.join(unheard[:10])}"
-            )
-
-
-def _without_unknown_words(
-    out: Path, folder: Path, sets: dict[str, list[Utterance]], contents: Contents
-) -> dict[str, list[Utterance]]:
-    kept = {
-        name: [each for each in members if each.id in contents.phones]
-        for name, members in sets.items()
-    }
-    advice = "the corpus needs three speakers or more; see data.dev_speakers and data.test_speakers"
-    if unknown := contents.unknown_words:
-        write_text(
-            out / "missing_words.txt", "".join(f"{w} {n}\n" for w, n in unknown.most_common())
-        )
-        counts = ", ".join(f"{len(sets[name]) - len(kept[name])} of {name}" for name in sets)
-        log.warning(
-            f"warning: left out utterances with words missing from the lexicon ({counts}); "
-            f"the {len(unknown)} words are in {folder / 'missing_words.txt'}"
-        )
-        advice = f"add the missing words to the lexicon, such as {' '.join(list(unknown)[:5])}"
-    for name, members in kept.items():
-        if not members:
-            raise AsrdnnError(f"the {name} set is empty: {advice}")
-    return kept
-
-
-def _write_set(out: Path, work: Path, members: list[Utterance], contents: Contents) -> None:
     moved = [
         replace(each, audio=replace(each.audio, source=portable(Path(each.audio.source), work)))
         if not each.audio.is_pipe
         else each
         for each in members
     ]
-    files = data_dir_tables(moved, contents.phones, contents.seconds)
-    keys = sorted(each.id for each in members)
-    if contents.lexicon:
-        files["words"] = format_table({key: contents.words[key] for key in keys})
-    if contents.times:
+    phones = {key: each.phones for key, each in references.items()}
+    files = data_dir_tables(moved, phones, {each.id: each.seconds for each in members})
+    if lexicon:
+        files["words"] = format_table({key: each.words for key, each in references.items()})
+    if any(each.times for each in references.values()):
         files["phones.ctm"] = "".join(
-            format_ctm(key, contents.times[key], decimals=7) for key in keys
+            format_ctm(key, [Segment(p, start, end) for start, end, p in each.times], decimals=7)
+            for key, each in sorted(references.items())
         )
+    if caveats:
+        files["caveats.txt"] = "".join(f"{line}\n" for line in caveats)
     for file, text in files.items():
         write_text(out / file, text)
 
 
 def _count(
-    name: str, members: list[Utterance], contents: Contents, rule: ScoringRule, full: bool
-) -> None:
-    scored = sum(len(rule.apply(contents.phones[each.id])) for each in members)
-    minutes = sum(contents.seconds[each.id] for each in members) / 60
-    speakers = len({each.speaker for each in members})
+    name: str,
+    members: list[Opened],
+    references: dict[str, Reference],
+    rule: ScoringRule,
+    full_timit: bool,
+) -> list[str]:
+    """Returns a caveat if the set should be one of TIMIT's standard ones, and is not."""
+    scored = sum(len(rule.apply(each.phones)) for each in references.values())
+    minutes = sum(each.seconds for each in members) / 60
+    speakers = counted(len({each.speaker for each in members}), "speaker")
+    if any(each.anonymous for each in members):
+        speakers = "speakers unknown"
     log.info(
-        f"{name}: {counted(len(members), 'utterance')}, {counted(speakers, 'speaker')}, "
+        f"{name}: {counted(len(members), 'utterance')}, {speakers}, "
         f"{minutes:.1f} min, {scored} scored phones"
     )
-    if not scored:
-        raise AsrdnnError(f"the {name} set has no phone but silence: check its transcripts")
-    standard = FULL_UTTERANCES[name], FULL_SCORED_PHONES.get(name, scored)
-    if full and (len(members), scored) != standard:
-        phones = f" and {standard[1]} scored phones" if name in FULL_SCORED_PHONES else ""
-        log.warning(
-            f"warning: TIMIT's standard {name} set has {standard[0]} utterances{phones}; "
-            "this PER will not compare with published ones"
+    if not any(set(rule.apply(each.phones)) - {NOISE_PHONE} for each in references.values()):
+        raise AsrdnnError(
+            f"the {name} set has no phone but silence and noise: check its transcripts and lexicon"
         )
+    if not full_timit:
+        return []
+    standard = FULL_UTTERANCES[name], FULL_SCORED_PHONES.get(name, scored)
+    if (len(members), scored) == standard:
+        return []
+    phones = f" and {standard[1]} scored phones" if name in FULL_SCORED_PHONES else ""
+    caveat = (
+        f"TIMIT's standard {name} set has {standard[0]} utterances{phones}; "
+        "this PER will not compare with published ones"
+    )
+    log.warning(f"warning: {caveat}")
+    return [caveat]

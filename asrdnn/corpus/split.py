@@ -1,54 +1,49 @@
-"""Which speakers are for training, for dev and for test."""
+"""Which utterances are for training, for dev and for test."""
 
+import difflib
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
 
-from asrdnn.corpus.listing import SUBSETS, Listing, Utterance
+from asrdnn.corpus.listing import SUBSETS, Listing, Utterance, recording_name
+from asrdnn.corpus.sets import Member
 from asrdnn.errors import raise_together
+from asrdnn.lexicon.text import folded
+from asrdnn.progress import counted
 from asrdnn.settings.data import DataSettings
 
 HELD_OUT_SHARE = 0.1
+_ENOUGH_RECORDINGS = 10  # of fewer, a whole one is too much to hold out
 
 
-def stable_order(speakers: Iterable[str]) -> list[str]:
-    """By the SHA-256 of the id: the same on every machine, and blind to how ids were given."""
+def stable_order(names: Iterable[str]) -> list[str]:
+    """By the SHA-256 of the name: the same on every machine, and blind to how names were given."""
     return sorted(
-        speakers,
-        key=lambda speaker: hashlib.sha256(speaker.encode(errors="surrogateescape")).digest(),
+        names, key=lambda name: hashlib.sha256(name.encode(errors="surrogateescape")).digest()
     )
 
 
-def held_out(speakers: Iterable[str]) -> list[str]:
-    ordered = stable_order(speakers)
+def held_out(names: Iterable[str]) -> list[str]:
+    ordered = stable_order(names)
     return ordered[: max(1, round(HELD_OUT_SHARE * len(ordered)))]
-
-
-def _listed_speakers(
-    settings: DataSettings, speakers: set[str], problems: list[str]
-) -> dict[str, str]:
-    spelled = {speaker.lower(): speaker for speaker in speakers} | {s: s for s in speakers}
-    chosen: dict[str, str] = {}
-    for subset, names in (("dev", settings.dev_speakers), ("test", settings.test_speakers)):
-        for name in names:
-            speaker = spelled.get(name) or spelled.get(name.lower())
-            if speaker is None:
-                problems.append(
-                    f"data.{subset}_speakers: {name} is not in the corpus; correct the id"
-                )
-            elif chosen.setdefault(speaker, subset) != subset:
-                problems.append(
-                    f"{name} is in data.dev_speakers and data.test_speakers; remove one"
-                )
-    return chosen
 
 
 def split_corpus(
     listing: Listing, settings: DataSettings
 ) -> tuple[dict[str, list[Utterance]], list[str]]:
-    """The utterances of each set, and the sets whose speakers were held out by rule."""
+    return split_utterances(listing.utterances, settings, listing.kind)
+
+
+def split_utterances(
+    utterances: Sequence[Member], settings: DataSettings, kind: str
+) -> tuple[dict[str, list[Member]], list[str]]:
+    """The utterances of each set, and a line for each set that was held out by rule."""
+    if kind != "kaldi":  # there an id is exact, and often made by a program
+        utterances = _in_one_spelling(utterances)
     parts: dict[str, set[str | None]] = defaultdict(set)
-    for each in listing.utterances:
+    for each in utterances:
         parts[each.speaker].add(each.part)
     problems: list[str] = []
     chosen = _listed_speakers(settings, set(parts), problems)
@@ -64,35 +59,96 @@ def split_corpus(
                     f"{speaker} is in data.{chosen[speaker]}_speakers and in the corpus's "
                     f"{taken[0]} set; give data.{taken[0]}_speakers too"
                 )
-        elif len(standing) > 1:
-            problems.append(f"speaker {speaker} is in {' and '.join(standing)}; keep it in one set")
-        else:
+        elif len(standing) < 2:
             chosen[speaker] = standing[0] if standing else "train" if own == {None} else spare
-    raise_together("the speakers cannot be split", problems + _namesakes(parts))
-    by_rule = _fill_missing_sets(chosen, overridden)
-    sets = {name: [e for e in listing.utterances if chosen[e.speaker] == name] for name in SUBSETS}
-    return sets, by_rule
+    raise_together("the speakers cannot be split", problems)
+    sets: dict[str, list[Member]] = {name: [] for name in SUBSETS}
+    for each in utterances:
+        name = chosen.get(each.speaker) or (None if each.part in overridden else each.part)
+        if name in sets:
+            sets[name].append(each)
+    return sets, _fill_missing_sets(sets, overridden)
 
 
-def _namesakes(parts: dict[str, set[str | None]]) -> list[str]:
+def _in_one_spelling(utterances: Sequence[Member]) -> list[Member]:
+    """`train/Ann` and `test/ann` are one speaker."""
     first: dict[str, str] = {}
     return [
-        f"speakers {other} and {speaker} differ in case alone, and are in different sets; "
-        "keep them in one, or rename one"
-        for speaker, own in parts.items()
-        if parts[other := first.setdefault(speaker.lower(), speaker)] != own
+        each
+        if (speaker := first.setdefault(folded(each.speaker), each.speaker)) == each.speaker
+        else replace(each, speaker=speaker)
+        for each in utterances
     ]
 
 
-def _fill_missing_sets(chosen: dict[str, str], overridden: set[str]) -> list[str]:
-    def members(subset: str) -> list[str]:
-        return [speaker for speaker, own in chosen.items() if own == subset]
+def _listed_speakers(
+    settings: DataSettings, speakers: set[str], problems: list[str]
+) -> dict[str, str]:
+    def plain(name: str) -> str:
+        return folded("_".join(name.split())).strip("'")
 
-    filled: list[str] = []
-    for subset, other in (("test", "dev"), ("dev", "test")):
-        if not members(subset):
-            halve = len(members(other)) > 1 and other not in (*overridden, *filled)
-            moved = stable_order(members(other))[::2] if halve else held_out(members("train"))
-            chosen |= dict.fromkeys(moved, subset)
-            filled.append(subset)
-    return filled
+    spelled = {plain(speaker): speaker for speaker in sorted(speakers)}
+    chosen: dict[str, str] = {}
+    for subset, names in (("dev", settings.dev_speakers), ("test", settings.test_speakers)):
+        for name in names:
+            speaker = name if name in speakers else spelled.get(plain(name))
+            if speaker is None:
+                nearest = " ".join(difflib.get_close_matches(name, speakers, 3, 0))
+                problems.append(
+                    f"data.{subset}_speakers: {name} is not in the corpus; correct the id "
+                    f"(the nearest: {nearest})"
+                )
+            elif chosen.setdefault(speaker, subset) != subset:
+                problems.append(
+                    f"{name} is in data.dev_speakers and data.test_speakers; remove one"
+                )
+    return chosen
+
+
+def _speaker(each: Utterance) -> str:
+    return each.speaker
+
+
+def _recording(each: Utterance) -> str:
+    """Its name alone, so that the choice stays when folders are renamed."""
+    return each.id if each.audio.is_pipe else recording_name(Path(each.audio.source))
+
+
+def _utterance(each: Utterance) -> str:
+    return each.id
+
+
+def _fill_missing_sets(sets: dict[str, list[Member]], overridden: set[str]) -> list[str]:
+    def names(subset: str, name_of: Callable[[Utterance], str] = _speaker) -> set[str]:
+        return set(map(name_of, sets[subset]))
+
+    def move(
+        source: str, target: str, name_of: Callable[[Utterance], str], which: set[str]
+    ) -> None:
+        sets[target] = [each for each in sets[source] if name_of(each) in which]
+        sets[source] = [each for each in sets[source] if name_of(each) not in which]
+
+    missing = [subset for subset in ("test", "dev") if not sets[subset]]
+    # Holding speakers out shows something only if they are known, and are in one set each.
+    by_speaker = not any(each.anonymous for own in sets.values() for each in own)
+    by_speaker &= names("train").isdisjoint(names("dev") | names("test"))
+    enough_speakers = len(names("train")) > len(missing)
+    unit = _recording if len(names("train", _recording)) >= _ENOUGH_RECORDINGS else _utterance
+    notes = []
+    for subset in missing:
+        other = "dev" if subset == "test" else "test"
+        if by_speaker and len(names(other)) > 1 and other not in (*overridden, *missing):
+            move(other, subset, _speaker, set(stable_order(names(other))[::2]))
+        elif by_speaker and enough_speakers:
+            move("train", subset, _speaker, set(held_out(names("train"))))
+        else:
+            if len(names("train", unit)) > 1:
+                move("train", subset, unit, set(held_out(names("train", unit))))
+            what = counted(
+                len(names(subset, unit)), "recording" if unit is _recording else "utterance"
+            )
+            notes.append(f"held out for {subset}, by the hash of their names: {what}")
+            continue
+        speakers = " ".join(sorted(names(subset)))
+        notes.append(f"held out for {subset}, by the hash of their ids: {speakers}")
+    return notes

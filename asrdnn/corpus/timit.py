@@ -1,18 +1,15 @@
 """TIMIT as LDC ships it or as NLTK samples it: files, the standard split and `.PHN` labels."""
 
-import math
 import re
-from collections import defaultdict
-from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from statistics import median
 
-from asrdnn.corpus.audio import Audio, Header
-from asrdnn.corpus.listing import Listing, Utterance, as_id, pair_files, part_named, recording_name
+from asrdnn.corpus.audio import Audio
+from asrdnn.corpus.listing import Listing, Utterance, as_id, part_named, recording_name
+from asrdnn.corpus.pairing import pair_files
 from asrdnn.corpus.phones import timit_file, timit_phones
 from asrdnn.errors import AsrdnnError
-from asrdnn.features.framing import SAMPLE_RATE
 from asrdnn.textfiles import numbered_lines, read_text
 
 Label = tuple[int, int, str]  # first sample, end sample, phone
@@ -20,6 +17,7 @@ Label = tuple[int, int, str]  # first sample, end sample, phone
 FULL_UTTERANCES = {"train": 3696, "dev": 400, "test": 192}
 FULL_SCORED_PHONES = {"dev": 15_057, "test": 7_215}
 _SAMPLE_SPEAKERS = 16
+_FILES_LOOKED_AT = 20
 _LISTS = (
     "dev_speakers.txt",
     "test_speakers.txt",
@@ -28,11 +26,25 @@ _LISTS = (
 )
 
 
+def has_timits_phones(labels: list[Path]) -> bool:
+    """By a few of the `.phn` files. Most decide, so that a misspelt phone stays a fault."""
+    known, verdicts = set(timit_phones()), []
+    for path in labels[:: len(labels) // _FILES_LOOKED_AT + 1]:
+        with suppress(AsrdnnError):
+            rows = [line.lower().split() for _, line in numbered_lines(path)]
+            verdicts.append(all(row[-1] in known and row[0].isdecimal() for row in rows))
+    return 2 * sum(verdicts) >= len(verdicts)
+
+
+def has_timits_folders(labels: list[Path]) -> bool:
+    return all(re.search(r"/dr\d[-/][^/]+/[^/]+$", str(path).lower()) for path in labels)
+
+
 def list_timit(files: list[Path]) -> Listing:
     listing = Listing("timit", tables=[timit_file(name) for name in ("phones.tsv", *_LISTS)])
     # Every speaker reads SA1 and SA2, so training on them would give the test away.
     files = [path for path in files if not re.fullmatch("sa[12]", recording_name(path).lower())]
-    for audio, labels in pair_files(files, (".phn",), listing.problems):
+    for audio, labels in pair_files(files, (".phn",), listing.faults):
         speaker = as_id(re.sub(r"^dr\d-", "", audio.parent.name.lower()))
         key = f"{speaker}_{as_id(recording_name(audio).lower())}"
         in_dialect = re.fullmatch(r"dr\d", audio.parents[1].name.lower())
@@ -58,6 +70,7 @@ def _with_standard_split(utterances: list[Utterance]) -> list[Utterance]:
 
 
 def read_labels(path: Path) -> list[Label]:
+    """Stricter than other label files, since TIMIT's own are known to be right."""
     labels: list[Label] = []
     known = set(timit_phones())
     for number, line in numbered_lines(path):
@@ -72,18 +85,3 @@ def read_labels(path: Path) -> list[Label]:
     if not labels or not labels[-1][1]:
         raise AsrdnnError(f"{path}: no labels; restore the file")
     return labels
-
-
-def label_rates(ends: Mapping[str, int], audio: Mapping[str, Header]) -> dict[int, int]:
-    """For each audio rate, the rate that its labels count in.
-
-    Converting a corpus may leave its labels at 16 kHz or rewrite them. The files of one rate
-    vote by their lengths, so that one cut-off recording cannot pass for the other case.
-    """
-    implied = defaultdict(list)
-    for key, end in ends.items():
-        implied[audio[key].rate].append(end / audio[key].seconds)
-    return {
-        rate: min((SAMPLE_RATE, rate), key=lambda choice: abs(math.log(choice / median(votes))))
-        for rate, votes in implied.items()
-    }

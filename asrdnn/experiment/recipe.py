@@ -5,9 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from asrdnn.config.loading import save_config
+from asrdnn.corpus.kinds import check_listing
 from asrdnn.corpus.named import caveat, obtain_corpus
-from asrdnn.corpus.split import split_corpus
-from asrdnn.errors import AsrdnnError, raise_together
+from asrdnn.errors import AsrdnnError
 from asrdnn.experiment.directory import CONFIG_FILE, SCORED_SETS, Experiment
 from asrdnn.experiment.plan import stages_to_run
 from asrdnn.experiment.results import Result, collect_results
@@ -49,9 +49,7 @@ def _check_before_work(experiment: Experiment) -> None:
     for stage in STAGES.values():
         stage.sources(config, experiment.work)
     listing = corpus_listing(config.corpus, config.data, experiment.work)
-    if not listing.utterances:
-        raise_together("the corpus has faults", listing.problems or ["it holds no utterance"])
-    split_corpus(listing, config.data)
+    check_listing(listing, config.data, experiment.work)
 
 
 def run_recipe(experiment: Experiment, first: int | None, last: int, jobs: int) -> int:

@@ -1,15 +1,44 @@
 """The `data` section: how a corpus is read and split."""
 
-from typing import Literal
+import re
+from typing import Annotated, Any, Literal
 
-from asrdnn.settings.fields import Listed, OrUnset, Section
+from pydantic import BeforeValidator
 
-PATH_KEYS = ("data.lexicon",)  # every setting here that names a file
+from asrdnn.settings.fields import UNSET_SPELLINGS, OrUnset, Section
+
+PATH_KEYS = ("data.lexicon", "data.extra_lexicon")  # every setting here that names a file
+
+
+def _ids(value: Any) -> Any:
+    """Commas or spaces part them. A quote inside one, as in O'Brien, belongs to it."""
+    if not isinstance(value, str):
+        return value
+    found = re.findall(r"[^\s,\[\]]+", "" if value in UNSET_SPELLINGS else value)
+    return [name for each in found if (name := each.strip("'\""))]
+
+
+def _names(value: Any) -> Any:
+    """Only commas part them, since a tier's name may hold spaces."""
+    if not isinstance(value, str):
+        return value
+    found = ("" if value in UNSET_SPELLINGS else value).split(",")
+    return [each.strip() for each in found if each.strip()]
+
+
+def _labels(value: Any) -> Any:
+    """Commas or spaces part them. Brackets and quotes may belong to a label."""
+    return _names(",".join(value.split())) if isinstance(value, str) else value
 
 
 class DataSettings(Section):
-    dev_speakers: Listed[str]
-    test_speakers: Listed[str]
+    dev_speakers: Annotated[tuple[str, ...], BeforeValidator(_ids)]
+    test_speakers: Annotated[tuple[str, ...], BeforeValidator(_ids)]
     lexicon: OrUnset[str]
     scoring: Literal["auto", "timit", "plain"]
     allow_pipes: bool
+    extra_lexicon: OrUnset[str] = None
+    transcripts: Literal["auto", "words", "phones"] = "auto"
+    silences: Annotated[tuple[str, ...], BeforeValidator(_labels)] = ()
+    tiers: Annotated[tuple[str, ...], BeforeValidator(_names)] = ()
+    phone_tiers: Annotated[tuple[str, ...], BeforeValidator(_names)] = ()

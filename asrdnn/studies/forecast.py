@@ -7,8 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from asrdnn.corpus.contents import read_contents
-from asrdnn.corpus.split import split_corpus
+from asrdnn.corpus.prepare import training_seconds
 from asrdnn.experiment.directory import Experiment
 from asrdnn.experiment.stages import corpus_listing
 from asrdnn.experiment.supervisor import usable_cores
@@ -36,8 +35,7 @@ def _operations_a_second() -> float:
 @cache
 def _training_frames(corpus: str, data: DataSettings, work: Path) -> int:
     listing = corpus_listing(corpus, data, work)
-    seconds = read_contents(listing, split_corpus(listing, data)[0]["train"]).seconds
-    return int(STANDARD_FRAMING.rate * sum(seconds.values()))
+    return int(STANDARD_FRAMING.rate * training_seconds(listing, data))
 
 
 def _operations(config: Config, frames: int) -> tuple[float, float]:

@@ -7,7 +7,7 @@ import made
 import pytest
 import soundfile
 
-from asrdnn.corpus.contents import read_transcript
+from asrdnn.corpus.labels import read_transcript
 from asrdnn.errors import AsrdnnError
 from asrdnn.kaldi.tables import read_table
 
@@ -41,30 +41,11 @@ def test_sets_go_by_any_of_their_usual_names(root, names):
     assert found == [sorted(each) for each in made.SPEAKERS.values()]
 
 
-def test_a_set_by_its_plain_name_wins_over_its_variants(root, caplog):
-    into_sets(root, ["train", "dev", "test"])
-    shutil.copytree(root / "test", root / "test_noisy")
-    assert len(prepared(root)[2]) == 4
-    assert "not train, dev or test: test_noisy" in caplog.text
-
-
 def test_without_a_training_folder_val_is_a_speaker(root):
     for speaker, name in (("FAAA0", "val"), ("MBBB0", "train01")):
         (root / name).mkdir()
         (root / speaker).rename(root / name / "monday")
     assert {"val", "train01"} < prepared(root, *SPLIT, name="spk2utt")[0].keys()
-
-
-def sets_without_speakers(root):
-    for speaker, name in (("FAAA0", "train"), ("MBBB0", "dev"), ("FCCC0", "test")):
-        (root / speaker).rename(root / name)
-    for speaker in ("MDDD0", "FEEE0", "MFFF0"):
-        shutil.rmtree(root / speaker)
-
-
-def a_speaker_in_two_cases(root):
-    into_sets(root, ["train", "dev", "test"])
-    shutil.copytree(root / "train/FAAA0", root / "test/faaa0")
 
 
 def cut_off(form):
@@ -88,9 +69,11 @@ def for_each_take(change):
 
 
 REFUSED = [
-    (sets_without_speakers, "one subfolder for each speaker"),
     (lambda root: into_sets(root, ["train", "extra", "test"]), "extra: beside a training set"),
-    (a_speaker_in_two_cases, "differ in case alone, and are in different sets"),
+    (
+        lambda root: [shutil.copy(path, root) for path in root.glob("FAAA0/take 1.*")],
+        "take 1.wav: lies beside the speakers' folders",
+    ),
     (for_each_take(os.remove), "take 1.txt: no audio"),
     (
         for_each_take(lambda path: path.rename(path.with_suffix(".m4a")).write_text("AAC")),
@@ -169,8 +152,3 @@ def test_in_another_alphabet_case_counts_and_unheard_phones_are_named(tmp_path, 
     (root / "MFFF0/take 21.txt").write_text("S i m")
     assert prepared(root, *SPLIT)[2]["MFFF0-take_21"] == "S i m"
     assert "of test's phones never occur in training" in caplog.text
-
-
-def test_timits_rule_is_refused_where_no_silence_is_marked(root):
-    with pytest.raises(AsrdnnError, match="scores silence"):
-        prepared(root, "data.scoring=timit")

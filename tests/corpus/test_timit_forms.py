@@ -180,9 +180,6 @@ REFUSED = {
     "SI1.PHN, line 2: times out of order": write(f"{FIRST}.PHN", lambda old: b"0 900 h#\n" + old),
     "SI1.PHN: not UTF-8": write(f"{FIRST}.PHN", lambda old: old.decode().encode("utf-16")),
     "SI1.PHN: no labels": write(f"{FIRST}.PHN", lambda old: b""),
-    "speaker faaa0 is in train and test": lambda root: (root / "TEST/DR1/MFFF0").rename(
-        root / "TEST/DR1/FAAA0"
-    ),
     "utterance faaa0_si1 is .* too": lambda root: shutil.copytree(
         root / "TRAIN", root / "copy" / "TRAIN"
     ),

@@ -29,17 +29,6 @@ def test_a_folder_of_recordings_trains_from_a_flat_start(tmp_path, caplog, spell
     assert "held out for test, by the hash of their ids: " in caplog.text
 
 
-def test_unknown_words_are_counted_and_listed(tmp_path, caplog):
-    root = made.make_folder(tmp_path / "mine")
-    (root / "FAAA0" / "take 1.txt").write_text("key zyzzyva")
-    experiment = made.run_stages(
-        root, tmp_path / "w", "data.dev_speakers=FEEE0", "data.test_speakers=MFFF0", last=0
-    )
-    assert len(table(experiment, "train")) == 15
-    assert "1 of train" in caplog.text
-    assert (experiment.data / "missing_words.txt").read_text() == "zyzzyva 1\n"
-
-
 def test_too_short_for_its_transcript_is_not_trained_on_but_is_scored(tmp_path, caplog):
     root = made.make_folder(tmp_path / "mine")
     for name in ("FAAA0/take 1.wav", "MFFF0/take 21.wav"):
@@ -50,15 +39,6 @@ def test_too_short_for_its_transcript_is_not_trained_on_but_is_scored(tmp_path, 
     assert "left out 1 too short" in caplog.text
     assert read_table(experiment.folder / "decode_test" / "hyp.txt")["MFFF0-take_21"] == ""
     assert made.per(experiment) > 15
-
-
-def test_words_without_a_lexicon_ask_for_one(tmp_path):
-    root = made.make_folder(tmp_path / "mine")
-    (root / "lexicon.txt").unlink()
-    for index, path in enumerate(root.rglob("*.txt")):
-        path.write_text(f"the word{index} and other{index}")
-    with pytest.raises(AsrdnnError, match=r"data\.lexicon"):
-        made.run_stages(root, tmp_path / "w", last=0)
 
 
 def test_librispeech_halves_its_dev_speakers(tmp_path):

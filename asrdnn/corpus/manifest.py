@@ -1,0 +1,186 @@
+"""Tables of recordings and texts: Common Voice's, Hugging Face's, or a spreadsheet's."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from asrdnn.corpus.audio import SUFFIXES, Audio
+from asrdnn.corpus.faults import Faults
+from asrdnn.corpus.listing import (
+    STORAGE_FOLDERS,
+    Listing,
+    Utterance,
+    as_id,
+    part_named,
+    plain_name,
+    recording_name,
+)
+from asrdnn.corpus.manifest_rows import TABLE_SUFFIXES, Cells, is_manifest, read_rows
+from asrdnn.corpus.sets import gather_sets
+from asrdnn.errors import AsrdnnError
+from asrdnn.progress import counted
+from asrdnn.textfiles import finite
+
+_NOT_VALIDATED = ("invalidated", "other", "reported")  # Common Voice's
+
+
+class Row(NamedTuple):
+    audio: Audio
+    text: str
+    speaker: str  # empty if the table does not say
+    set_name: str
+
+
+def manifests_among(files: Iterable[Path]) -> list[Path]:
+    """The tables that have a column of recordings and a column of texts."""
+    tables = [path for path in files if path.suffix.lower() in TABLE_SUFFIXES]
+    validated = {path.parent for path in tables if path.name == "validated.tsv"}
+    return [
+        path
+        for path in tables
+        if not (path.parent in validated and path.stem in _NOT_VALIDATED) and is_manifest(path)
+    ]
+
+
+class _Recordings:
+    """Finds the file that a cell names, though its folder or its suffix may be another."""
+
+    def __init__(self, files: Iterable[Path]) -> None:
+        self.files = {path for path in files if path.suffix.lower() in SUFFIXES}
+        self._holding = {folder for path in {f.parent for f in self.files} for folder in _up(path)}
+        self._folder_names = {folder.name.lower() for folder in self._holding}
+        self._named = defaultdict(list)
+        for path in self.files:
+            self._named[plain_name(path)].append(path)
+
+    def find(self, cell: str, table: Path) -> Path | None:
+        written = Path(cell.replace("\\", "/"))
+        for folder in (table.parent, table.parent / "clips"):
+            if (path := Path(os.path.normpath(folder / written))) in self.files:
+                return path
+        if os.path.isfile(path := table.parent / written):
+            return Path(os.path.normpath(path))
+        if written.suffix.lower() not in SUFFIXES:
+            written = Path(f"{written}.wav")
+        name = written.parent.name.lower()
+        found = [
+            path
+            for path in self._named.get(plain_name(written), ())
+            if table.parent not in self._holding or path.is_relative_to(table.parent)
+            if not name or name not in self._folder_names or path.parent.name.lower() == name
+        ]
+        if len({path.parent for path in found}) != 1:
+            return None
+        return min(found, key=lambda path: SUFFIXES.index(path.suffix.lower()))
+
+
+def _up(folder: Path) -> list[Path]:
+    return [folder, *folder.parents]
+
+
+def read_manifest(table: Path, files: Iterable[Path], faults: Faults) -> list[Row]:
+    """`files` are those among which the recordings are sought. Bad rows go to `faults`."""
+    return _read(table, _Recordings(files), faults)
+
+
+def _read(table: Path, recordings: _Recordings, faults: Faults) -> list[Row]:
+    found = []
+    for number, written in read_rows(table, faults):
+        cells = defaultdict(str, {column: cell.strip() for column, cell in written.items()})
+        place = f"{table}, line {number}"
+        if not (path := cells["audio"] and recordings.find(cells["audio"], table)):
+            faults.add(
+                "rows without a recording",
+                f'{place}: no recording "{cells["audio"]}"; add it, or remove the row',
+            )
+        elif not cells["text"]:
+            faults.add("empty transcripts", f"{place}: no text; write it, or remove the row")
+        else:
+            with faults.noting("rows that cannot be read"):
+                audio = Audio(str(path), *_span(cells, place))
+                found.append(Row(audio, cells["text"], cells["speaker"], cells["set"]))
+    return found
+
+
+def _span(cells: Cells, place: str) -> tuple[float, float | None]:
+    if not (cells["end"] or cells["length"]):
+        return 0.0, None
+    try:
+        start = _seconds(cells["start"] or "0")
+        end = _seconds(cells["end"]) if cells["end"] else start + _seconds(cells["length"])
+        if not 0 <= start < end:
+            raise ValueError
+    except ValueError as error:
+        raise AsrdnnError(f"{place}: needs a start and a later end, in seconds") from error
+    return start, end
+
+
+def _seconds(time: str) -> float:
+    """`83.5`, `83,5` or `1:23.5`."""
+    fields = reversed(time.replace(",", ".").split(":"))
+    return sum(finite(field) * 60.0**place for place, field in enumerate(fields))
+
+
+def _set_name(table: Path) -> str:
+    """From `train.tsv`, `metadata_train.csv` or `train/metadata.csv`; else the table's name."""
+    words = re.split(r"[_.\- ]", table.stem)
+    if part_named(table.stem):
+        return table.stem
+    if last := next((word for word in reversed(words) if part_named(word)), None):
+        return last
+    return table.parent.name if part_named(table.parent.name) else table.stem
+
+
+def list_manifests(root: Path, tables: list[Path], files: list[Path]) -> Listing:
+    recordings = _Recordings(files)
+
+    def read(table: Path) -> tuple[Listing, list[Row]]:
+        own = Listing("manifest", tables=[table])
+        return own, _read(table, recordings, own.faults)
+
+    def whole(table: Path) -> Listing:
+        own, rows = read(table)
+        own.utterances = [_utterance(row, root) for row in rows]
+        return own
+
+    if len(tables) > 1:
+        listing = gather_sets("manifest", [(_set_name(t), partial(whole, t)) for t in tables])
+    else:
+        own, rows = read(tables[0])
+        sets = defaultdict(list)
+        for row in rows:
+            sets[row.set_name or _set_folder(row, root)].append(_utterance(row, root))
+        sources = [(name, partial(Listing, "manifest", members)) for name, members in sets.items()]
+        listing = gather_sets("manifest", sources)
+        listing.tables, listing.faults = own.tables, own.faults
+    if unlisted := recordings.files - set(listing.files()):
+        listing.remarks.append(
+            f"not used: {counted(len(unlisted), 'recording')} that no row in use names, "
+            f"such as {min(unlisted)}"
+        )
+    return listing
+
+
+def _folders(row: Row, root: Path) -> Sequence[str]:
+    folder = Path(row.audio.source).parent
+    return folder.relative_to(root).parts if folder.is_relative_to(root) else folder.parts[-2:]
+
+
+def _set_folder(row: Row, root: Path) -> str:
+    """Hugging Face takes the set from a folder in the recording's path."""
+    return next((name for name in _folders(row, root) if part_named(name) and name.isalpha()), "")
+
+
+def _utterance(row: Row, root: Path) -> Utterance:
+    folders = [name for name in _folders(row, root) if name.lower() not in STORAGE_FOLDERS]
+    names = [name for name in folders if name != row.speaker]
+    recording = as_id("-".join([*names, recording_name(Path(row.audio.source))]))
+    key = f"{as_id(row.speaker)}-{recording}" if row.speaker else recording
+    if row.audio.end:
+        key += f"-{round(1000 * row.audio.start):08}"
+    speaker = as_id(row.speaker) or recording
+    return Utterance(key, speaker, row.audio, row.text, anonymous=not row.speaker)
