@@ -10,7 +10,7 @@ from asrdnn.corpus.faults import Faults
 from asrdnn.corpus.forms import Form, are_in_phones, form_of, has_form
 from asrdnn.corpus.listing import Listing
 from asrdnn.corpus.references import Sets
-from asrdnn.corpus.sets import with_distinct_ids
+from asrdnn.corpus.sets import with_further_sets
 from asrdnn.corpus.split import split_corpus, split_utterances
 from asrdnn.errors import AsrdnnError
 from asrdnn.lexicon.entries import Lexicon
@@ -40,7 +40,7 @@ def choose_members(
         return open_corpus(own, settings, faults, judge)
 
     if whole:
-        listing = _with_further_sets(listing)
+        listing = with_further_sets(listing)
     elif listing.kind != "folder" and not listing.faults:
         listing = _without_unused(listing, settings)
     faults = Faults()
@@ -71,19 +71,6 @@ def choose_members(
         else:
             _add_further_set(members, name, found)
     return members
-
-
-def _with_further_sets(listing: Listing) -> Listing:
-    whole = Listing(listing.kind)
-    whole.faults.extend(listing.faults)
-    utterances = list(listing.utterances)
-    seen = {each.audio for each in utterances}
-    for name, own in listing.further.items():
-        utterances += [replace(e, part=name) for e in own.utterances if e.audio not in seen]
-        seen.update(each.audio for each in own.utterances)
-        whole.faults.extend(own.faults)
-    whole.utterances = with_distinct_ids(utterances)
-    return whole
 
 
 def _without_unused(listing: Listing, settings: DataSettings) -> Listing:

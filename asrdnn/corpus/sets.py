@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
+from asrdnn.corpus.faults import Faults
 from asrdnn.corpus.listing import SUBSETS, Listing, Utterance, part_named
 
 Source = tuple[str, Callable[[], Listing]]  # a set's name, and how to list it if it is wanted
@@ -101,3 +102,17 @@ def with_distinct_ids(utterances: Sequence[Member]) -> list[Member]:
         each if first[each.id] == each.part else replace(each, id=f"{each.id}-{each.part or 2}")
         for each in utterances
     ]
+
+
+def with_further_sets(listing: Listing) -> Listing:
+    """The utterances of every set together, each once."""
+    whole = replace(listing, faults=Faults(), further={})
+    whole.faults.extend(listing.faults)
+    utterances = list(listing.utterances)
+    seen = {each.audio for each in utterances}
+    for name, own in listing.further.items():
+        utterances += [replace(e, part=name) for e in own.utterances if e.audio not in seen]
+        seen.update(each.audio for each in own.utterances)
+        whole.faults.extend(own.faults)
+    whole.utterances = with_distinct_ids(utterances)
+    return whole

@@ -37,6 +37,7 @@ class Tier:
     intervals: list[Interval]  # those that have a label, in the order of time
     participant: str = ""
     parent: str = ""  # the ELAN tier that it depends on
+    shift: float = 0.0  # the seconds that were added to the file's own times
 
 
 def read_tiers(path: Path, audio: Path | None = None, seconds: float | None = None) -> list[Tier]:
@@ -46,7 +47,9 @@ def read_tiers(path: Path, audio: Path | None = None, seconds: float | None = No
     return _praat_tiers(path, seconds)
 
 
-def _tier(path: Path, name: str, found: Iterable[Interval], shift: float, **others: str) -> Tier:
+def _tier(
+    path: Path, name: str, found: Iterable[tuple[float, float, str]], shift: float, **others: str
+) -> Tier:
     intervals = sorted(
         Interval(start + shift, end + shift, " ".join(label.split()))
         for start, end, label in found
@@ -58,10 +61,11 @@ def _tier(path: Path, name: str, found: Iterable[Interval], shift: float, **othe
                 f'{path}: "{each.label}" in tier {name} runs from {each.start:g} to {each.end:g} s;'
                 " correct its times"
             )
-    return Tier(name, intervals, **others)
+    return Tier(name, intervals, shift=shift, **others)
 
 
-def _praat_tiers(path: Path, seconds: float | None) -> list[Tier]:
+def open_praat(path: Path) -> dict[str, Any]:
+    """The file as praatio parses it, with point tiers and blank intervals, and times as numbers."""
     from praatio.utilities.errors import PraatioException
     from praatio.utilities.textgrid_io import parseTextgridStr
 
@@ -70,29 +74,31 @@ def _praat_tiers(path: Path, seconds: float | None) -> list[Tier]:
     try:
         # praatio reads no exponent, which Praat writes for a time under 0.1 ms.
         text = _EXPONENT.sub(lambda found: f"{found[1]}{float(found[2]):.12f}", text)
-        grid = parseTextgridStr(text, includeEmptyIntervals=True)
-        tiers = [
-            (
-                tier["name"],
-                [Interval(finite(a), finite(b), label) for a, b, label in tier["entries"]],
-            )
-            for tier in grid["tiers"]
-            if tier["class"] == "IntervalTier"
-        ]
+        grid: dict[str, Any] = parseTextgridStr(text, includeEmptyIntervals=True)
+        for tier in grid["tiers"]:
+            tier["entries"] = [(*map(finite, times), label) for *times, label in tier["entries"]]
     except (PraatioException, ValueError, LookupError, TypeError, AttributeError) as error:
         raise AsrdnnError(f"{path}: not a whole TextGrid in text form; {cure}") from error
     # praatio returns what is left of a file that was cut off.
     declared = [*_DECLARED_TIERS.findall(text)[:1], *_DECLARED_INTERVALS.findall(text)]
-    held = [len(grid["tiers"]), *(len(intervals) for _, intervals in tiers)]
+    held = [len(grid["tiers"]), *(len(tier["entries"]) for tier in _interval_tiers(grid))]
     if any(int(size) > count for size, count in zip(declared, held, strict=False)):
         raise AsrdnnError(f"{path}: cut off before its last interval; copy it again")
     if grid["xmin"] < -ROUNDING_SECONDS:
-        raise AsrdnnError(
-            f'{path}: starts before 0 s; in Praat, choose "Shift to zero" and save it'
-        )
+        raise AsrdnnError(f'{path}: starts before 0 s; in Praat, "Shift to zero" and save it')
+    return grid
+
+
+def _interval_tiers(grid: dict[str, Any]) -> list[dict[str, Any]]:
+    return [tier for tier in grid["tiers"] if tier["class"] == "IntervalTier"]
+
+
+def _praat_tiers(path: Path, seconds: float | None) -> list[Tier]:
+    grid = open_praat(path)
     # A part that Praat extracts keeps its times in the TextGrid, and loses them in the audio file.
     extracted = seconds and abs(grid["xmax"] - grid["xmin"] - seconds) < ROUNDING_SECONDS
-    return [_tier(path, name, own, -grid["xmin"] if extracted else 0) for name, own in tiers]
+    shift = -grid["xmin"] if extracted else 0
+    return [_tier(path, each["name"], each["entries"], shift) for each in _interval_tiers(grid)]
 
 
 def _praat_text(path: Path, cure: str) -> str:
