@@ -23,7 +23,7 @@ asrdnn_install() {
   return 1
 }
 
-if [ -z "${ASRDNN_DUE:-}" ]; then
+if [ -z "${ASRDNN_RUN:-}" ]; then  # inside a run, it has been found already
   if [ -z "${ASRDNN_PYTHON:-}" ] && [ -f "$ASRDNN_ROOT/.python" ]; then
     ASRDNN_PYTHON=$(cat "$ASRDNN_ROOT/.python")
   fi

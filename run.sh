@@ -1,42 +1,63 @@
 #!/usr/bin/env bash
 # The recipe: from a corpus to a phone error rate. ./run.sh --help lists the options.
+# It runs from top to bottom, and a step that is up to date skips itself. See docs/editing.md.
 set -euo pipefail
 root=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
 . "$root/path.sh"
 
-# Checks the options, locks the experiment and works out which stages are due.
-# Sets $config, $nj, $exp and the folders that experiments share:
-# $data, $feats, $cmvn, $ali and $stack.
+# Checks the options and locks the experiment. Sets $exp, $config, $nj and $passes,
+# and the folders that experiments share: $data, $feats, $cmvn, $ali and $stack.
 . "$root/steps/begin.sh"
+steps=$root/steps
 
-if stage 0 "prepare: data directories, phone tables, phone bigram"; then
+if stage 0 "prepare: data directories and phone tables"; then
   "$root/local/prepare_data.sh" --config "$config" "$data"
 fi
 
 if stage 1 "features: log-mel filterbanks with deltas"; then
-  "$root/steps/make_features.sh" --config "$config" --nj "$nj" "$data" "$feats"
+  for set in train dev $(test_sets); do
+    "$steps/make_features.sh" --config "$config" --nj "$nj" "$data/$set" "$feats/$set"
+  done
 fi
 
 if stage 2 "normalise: CMVN and splicing"; then
-  "$root/steps/compute_cmvn.sh" --config "$config" "$data" "$feats" "$cmvn"
+  "$steps/compute_cmvn.sh" --config "$config" "$feats/train" "$cmvn"
 fi
 
 if stage 3 "align: one HMM state a frame"; then
-  "$root/steps/align.sh" --config "$config" "$data" "$feats" "$ali"
+  "$steps/align.sh" --config "$config" "$data/train" "$feats/train" "$ali/train"
+  "$steps/align.sh" --config "$config" --like "$ali/train" "$data/dev" "$feats/dev" "$ali/dev"
 fi
 
 if stage 4 "pretrain: RBMs or auto-encoders"; then
-  "$root/steps/pretrain.sh" --config "$config" "$data" "$feats" "$cmvn" "$stack"
+  "$steps/pretrain.sh" --config "$config" "$feats/train" "$cmvn" "$stack"
 fi
 
 if stage 5 "finetune: the acoustic model"; then
-  "$root/steps/finetune.sh" --config "$config" "$data" "$feats" "$cmvn" "$ali" "$stack" "$exp"
+  for ((pass = 1; pass <= passes; pass++)); do  # align.passes: train a network, and realign with it
+    "$steps/finetune.sh" --config "$config" --stack "$stack" --dev-feats "$feats/dev" \
+      --dev-ali "$ali/dev" "$feats/train" "$cmvn" "$ali/train" "$exp/pass$pass"
+    ali=$exp/pass$pass/ali
+    "$steps/align.sh" --config "$config" --model "$exp/pass$pass" \
+      "$data/train" "$feats/train" "$ali/train"
+    "$steps/align.sh" --config "$config" --model "$exp/pass$pass" --like "$ali/train" \
+      "$data/dev" "$feats/dev" "$ali/dev"
+  done
+  "$steps/finetune.sh" --config "$config" --stack "$stack" --dev-feats "$feats/dev" \
+    --dev-ali "$ali/dev" "$feats/train" "$cmvn" "$ali/train" "$exp"
 fi
 
 if stage 6 "decode: Viterbi, with weights tuned on dev"; then
-  "$root/steps/decode.sh" --config "$config" "$data" "$feats" "$cmvn" "$exp"
+  "$steps/make_lm.sh" --config "$config" --model "$exp" "$data/train" "$exp"
+  "$steps/tune.sh" --config "$config" --update-model --feats "$feats/dev" \
+    "$exp" "$data/dev" "$exp/decode_dev"
+  for set in $(test_sets); do
+    "$steps/decode.sh" --config "$config" --feats "$feats/$set" "$exp" "$data/$set" "$exp/decode_$set"
+  done
 fi
 
 if stage 7 "score: phone error rates"; then
-  "$root/steps/score.sh" --config "$config" "$data" "$exp"
+  for set in dev $(test_sets); do
+    "$steps/score.sh" --config "$config" "$data/$set" "$exp/decode_$set"
+  done
 fi

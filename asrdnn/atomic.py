@@ -1,6 +1,7 @@
 """Writes that leave either the old file or the whole new one."""
 
 import csv
+import filecmp
 import io
 import json
 import os
@@ -36,11 +37,12 @@ def replacing(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
-def set_aside(path: Path) -> None:
+def set_aside(path: Path, advice: str = "") -> None:
     """Keep a file that may be the user's work, under the name that `cp --backup` would give."""
     names = (path.with_name(f"{path.name}.~{number}~") for number in count(1))
-    kept = path.rename(next(name for name in names if not name.exists()))
-    log.warning(f"warning: the {path.name} that was there is now {kept}")
+    free = (name for name in names if not name.exists() or filecmp.cmp(name, path, shallow=False))
+    kept = path.replace(next(free))
+    log.warning(f"warning: the {path.name} that was there is now {kept}{advice}")
 
 
 def write_bytes(path: Path, content: bytes) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 DIVERGED_EXIT_STATUS = 3
+REFUSED_EXIT_STATUS = 75  # from a step to run.sh, which itself ends with 1
 _PROBLEMS_SHOWN = 200
 
 
@@ -12,6 +13,10 @@ class AsrdnnError(Exception):
 
 class TrainingDiverged(AsrdnnError):
     """Training blew up or learned nothing. A study records this and goes on."""
+
+
+class Refused(AsrdnnError):
+    """`run.sh --stage N` would skip a stage that is out of date. The run changes nothing."""
 
 
 def raise_together(what: str, problems: Sequence[str]) -> None:

@@ -29,6 +29,9 @@ def show_log() -> None:
 
 def copy_log_to(path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
+    for earlier in [each for each in log.handlers if type(each) is logging.FileHandler]:
+        log.removeHandler(earlier)
+        earlier.close()
     handler = logging.FileHandler(path, encoding="utf-8", errors="backslashreplace")
     handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
     logging.raiseExceptions = False  # a full disk is reported once, by the write that matters
@@ -38,6 +41,10 @@ def copy_log_to(path: Path) -> None:
 def progress(items: Collection[Item], what: str, unit: str) -> Iterable[Item]:
     hidden = not (log.handlers and os.isatty(2))
     return tqdm(items, desc=what, unit=unit, leave=False, disable=hidden, delay=0.5)
+
+
+def shown(path: Path) -> Path:
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
 
 
 def counted(count: int, thing: str) -> str:

@@ -1,4 +1,4 @@
-"""Stage 1's step beside Kaldi's programs, start-up included, on an experiment's own audio.
+"""Stage 1's step beside Kaldi's programs, start-up included, on an experiment's training audio.
 
 The audio must be 16 kHz RIFF WAV, which is all that Kaldi reads.
 """
@@ -11,7 +11,6 @@ from pathlib import Path
 import click
 
 from asrdnn.config.loading import save_config
-from asrdnn.corpus.listing import SUBSETS
 from asrdnn.experiment.directory import Experiment
 from asrdnn.kaldi.tables import read_table
 from asrdnn.layout import recipe_root
@@ -30,13 +29,9 @@ for job in "${jobs[@]}"; do wait "$job"; done"""
 @click.option("--rounds", default=3)
 def main(folder: Path, nj: int, rounds: int) -> None:
     experiment = Experiment.open(folder)
-    data, features = (experiment.jobs[name].folder for name in ("prepare", "features"))
-    lines = [
-        line for name in SUBSETS for line in (data / name / "wav.scp").read_text().splitlines()
-    ]
-    frames = sum(
-        int(n) for name in SUBSETS for n in read_table(features / name / "utt2num_frames").values()
-    )
+    data, features = experiment.data / "train", experiment.feats / "train"
+    lines = (data / "wav.scp").read_text().splitlines()
+    frames = sum(map(int, read_table(features / "utt2num_frames").values()))
     print(f"{frames / 360_000:.2f} hours of audio, {nj} jobs\n")
     os.environ |= {"ASRDNN_PYTHON": sys.executable, "ASRDNN_FORCE": "1"}
     with tempfile.TemporaryDirectory() as name:

@@ -10,7 +10,8 @@ from pathlib import Path
 import click
 import numpy as np
 
-from asrdnn.folders.model import BIGRAM, TrainedModel, load_weights
+from asrdnn.folders.files import LM
+from asrdnn.folders.model import TrainedModel, load_weights
 from asrdnn.hmm.graphs import recognition_graph
 from asrdnn.hmm.viterbi import Graph, viterbi
 from asrdnn.kaldi.archives import read_int_vectors, read_matrices
@@ -40,7 +41,7 @@ def write_for_kaldi(graph: Graph, states: int, folder: Path) -> None:
 @click.option("--beam", default=16.0, help="Kaldi's.")
 def main(folder: Path, rounds: int, beam: float) -> None:
     inventory, weights = TrainedModel.load(folder).description.inventory, load_weights(folder)
-    bigram, archive = read_arpa(folder / BIGRAM), folder / "decode_test" / "loglikes.ark"
+    bigram, archive = read_arpa(folder / LM), folder / "decode_test" / "loglikes.ark"
     graph, _ = recognition_graph(inventory, bigram, weights.lm_weight, weights.insertion_penalty)
     scores = read_matrices(archive)
     seconds = sum(map(len, scores.values())) / 100

@@ -22,6 +22,7 @@ features:
   bins: 40            # mel filters
   deltas: 2           # orders of differences over time: 0, 1 or 2
   scp:                # an existing feats.scp, or a folder of data directories, instead of the audio
+  frame_shift: auto   # of those features, in milliseconds; auto finds it from the length of the audio
 
 normalise:
   cmvn: global        # over the training set, or by speaker
@@ -32,6 +33,9 @@ align:
   kaldi_model:        # the final.mdl of those alignments, if it is not beside them
   flat_start: false   # learn the alignments even though the corpus has phone times
   pronunciations: all # that the flat start chooses among: all, or first
+  model:              # a trained model to align with
+  passes: 0           # how many times to realign with the trained network, and train again
+  states: auto        # of each phone; auto is 3 for frames of 10 ms, and fewer for longer ones
 
 model:
   kind: feedforward   # or convolutional
@@ -58,6 +62,7 @@ pretrain:
   cache_gb: 2         # for keeping the lower layers' outputs instead of computing them again
 
 finetune:
+  init:               # a trained model to start from; it decides the features and the network
   cost: ce            # ce, sse or exp
   tau: 2              # of the exp cost; a negative one plays down outliers
   dropout: 0.2        # the share of hidden units dropped
@@ -81,8 +86,8 @@ augment:              # of a convolutional model's training chunks; 0 turns one 
   jumps: 0            # each frame's chance that the chunk goes on from another place in the corpus
   noise: 0            # the spread of smooth noise added to the normalised filterbanks
 
-scarce:               # stand in for a convolutional model's settings of these names; empty ones do not
-  minutes: 30         # when the training set is shorter than this
+scarce:               # on a small corpus, these replace a convolutional model's settings of the same name
+  minutes: 30         # a corpus is small if its training set is shorter than this
   layers:
   units:
   kernel:
@@ -95,8 +100,11 @@ scarce:               # stand in for a convolutional model's settings of these n
   jumps:
   noise:
 
-decode:               # every combination is tried on dev
-  lm_weights: [1.5, 2.25, 3, 4.5, 6]  # on the bigram's log probabilities
+decode:
+  lm:                 # a phone language model of your own, as an ARPA file
+  lm_order: 2         # of the one estimated from the training text: 1 to 4
+  # Every combination of the next three is tried on dev.
+  lm_weights: [1.5, 2.25, 3, 4.5, 6]  # on the language model's log probabilities
   insertion_penalties: [-4, -2, 0, 2] # taken off for each phone, so a higher one gives fewer
   prior_scales: [0, 0.5, 1]           # on the log priors that are taken off the log posteriors
   loglikes: false     # also write loglikes.ark, for Kaldi's latgen-faster-mapped

@@ -1,8 +1,7 @@
 #!/usr/bin/env bash
-# Stage 0, for TIMIT, LibriSpeech, Kaldi data directories or a folder of recordings.
-# The config names the corpus, and its files tell which kind it is (asrdnn/corpus/kinds.py).
+# Data directories from a corpus of any kind. Its files tell which kind it is.
+#   prepare_data.sh [CORPUS] DATA
+# --help lists the options, and asrdnn/steps/prepare_data.py does the work.
 # shellcheck source=steps/launch.sh
 . "$(dirname -- "$0")/../steps/launch.sh"
-step_options 0_prepare "DATA" "$@"
-
-run_stage local prepare "${folders[@]}"
+run_step local prepare-data "$@"

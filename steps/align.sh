@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# One state a frame: from phone times, from a flat start, or imported.
+# One state a frame: from phone times, a flat start, a trained model or an import.
+#   align.sh [--model MODEL] [--like ALI] DATA FEATS ALI
+# --help lists the options, and asrdnn/steps/align.py does the work.
 # shellcheck source=steps/launch.sh
 . "$(dirname -- "$0")/launch.sh"
-step_options 3_align "DATA FEATS ALI" "$@"
-
-run_stage local align "${folders[@]}"
+run_step local align "$@"

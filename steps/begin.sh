@@ -1,23 +1,69 @@
 # shellcheck shell=bash disable=SC2034
-# Sourced by run.sh. The first time through, it hands the options to `asrdnn run`, which checks
-# them, holds the experiment's lock, and starts run.sh again with the plan in the environment.
-if [ -z "${ASRDNN_DUE:-}" ]; then
-  ASRDNN_SCRIPT=$0 exec "$ASRDNN_PYTHON" -P -m asrdnn run "$@"
-fi
+# Sourced by run.sh. It starts a Python process beside the script, which checks the options, holds
+# the experiment's lock and shows the results at the end. That process runs no stage.
+data='' feats='' cmvn='' ali='' stack='' exp='' nj='' passes=''
+unset ASRDNN_RUN ASRDNN_LOG
 
-data=$ASRDNN_PREPARE_DIR
-feats=$ASRDNN_FEATURES_DIR
-cmvn=$ASRDNN_NORMALISE_DIR
-ali=$ASRDNN_ALIGN_DIR
-stack=$ASRDNN_PRETRAIN_DIR
-exp=$ASRDNN_FINETUNE_DIR
+asrdnn_pipes=$(mktemp -d)
+mkfifo "$asrdnn_pipes/status" "$asrdnn_pipes/answers"
+( # In a subshell, so that a `wait` in a stage does not wait for it.
+  {
+    trap '' INT TERM HUP PIPE
+    asrdnn_status=0
+    ASRDNN_SHELL=$$ ASRDNN_RECIPE=$0 "$ASRDNN_PYTHON" -P -m asrdnn run "$@" || asrdnn_status=$?
+    printf 'exit=%s\0' "$asrdnn_status" >&19 2>/dev/null
+  } 18<"$asrdnn_pipes/status" 19>"$asrdnn_pipes/answers" &
+)
+exec 18>"$asrdnn_pipes/status" 19<"$asrdnn_pipes/answers"
+rm -r -- "$asrdnn_pipes"
+
+# Sets the variables that the process sends, until it says to begin or gives an exit status.
+asrdnn_listen() {
+  local answer
+  while IFS= read -r -d '' -u 19 answer; do
+    case $answer in
+      begin) return ;;
+      exit=*) exit "${answer#exit=}" ;;
+      *) printf -v "${answer%%=*}" %s "${answer#*=}" ;;
+    esac
+  done
+  echo "error: the process that held the experiment's lock was killed; run again" >&2
+  exit 1
+}
+
+asrdnn_finish() {
+  local status=$?
+  trap '' INT PIPE
+  echo "$status" >&18 2>/dev/null || true
+  asrdnn_listen
+}
+
+trap 'exit 130' INT
+trap asrdnn_finish EXIT
+asrdnn_listen
+export ASRDNN_RUN ASRDNN_RECIPE ASRDNN_COMMAND ASRDNN_FORCE ASRDNN_FIRST_STAGE
 config=$exp/config.yaml
-nj=$ASRDNN_NJ
 
-# stage N TITLE: true, after printing the title, if stage N is due.
+# stage N TITLE: true, after printing the title, unless --stage or --stop-stage leaves N out.
 stage() {
-  case " $ASRDNN_DUE " in
-    *" $1 "*) echo "$(date '+%H:%M:%S') stage $1, $2" >&2 ;;
-    *) return 1 ;;
-  esac
+  if ! [[ ${1:-} =~ ^[0-9]+(\.[0-9]+)?$ ]]; then
+    echo "error: $0: '${1:-}' is not a stage number, such as 8 or 3.5" >&2
+    exit 2
+  fi
+  if LC_ALL=C awk -v n="$1" -v first="$ASRDNN_FIRST_STAGE" -v last="$ASRDNN_LAST_STAGE" \
+    'BEGIN { exit !((first != "" && n + 0 < first + 0) || (last != "" && n + 0 > last + 0)) }'; then
+    return 1
+  fi
+  local title=${2:-stage}
+  export ASRDNN_LOG=$exp/log/$1_${title%%[^[:alnum:]_]*}.log
+  echo "$(date '+%H:%M:%S') stage $1, $title" >&2
+}
+
+# The names of the test sets in $data: test, and any further ones such as test_noisy.
+test_sets() {
+  local folder
+  echo test
+  for folder in "$data"/test?*; do
+    if [ -f "$folder/wav.scp" ]; then echo "${folder##*/}"; fi
+  done
 }

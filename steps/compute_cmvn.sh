@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# CMVN statistics of the training set and of each speaker.
+# The mean and variance of the training features, and of each speaker's.
+#   compute_cmvn.sh FEATS CMVN
+# --help lists the options, and asrdnn/steps/compute_cmvn.py does the work.
 # shellcheck source=steps/launch.sh
 . "$(dirname -- "$0")/launch.sh"
-step_options 2_normalise "DATA FEATS CMVN" "$@"
-
-run_stage local normalise "${folders[@]}"
+run_step local compute-cmvn "$@"

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# Decodes dev and test with the model in EXP, into EXP/decode_{dev,test}.
+# Decodes a data directory into hypotheses and their times.
+#   decode.sh [--lm ARPA] MODEL DATA OUT
+# --help lists the options, and asrdnn/steps/decode.py does the work.
 # shellcheck source=steps/launch.sh
 . "$(dirname -- "$0")/launch.sh"
-step_options 6_decode "DATA FEATS CMVN EXP" "$@"
-
-run_stage "$train_cmd" decode "${folders[@]}" "${folders[3]}"
+run_step "$train_cmd" decode "$@"

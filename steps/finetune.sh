@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
 # Trains the acoustic model on the alignments.
+#   finetune.sh [--stack STACK] [--dev-feats FEATS --dev-ali ALI] FEATS CMVN ALI MODEL
+# --help lists the options, and asrdnn/steps/finetune.py does the work.
 # shellcheck source=steps/launch.sh
 . "$(dirname -- "$0")/launch.sh"
-step_options 5_finetune "DATA FEATS CMVN ALI STACK EXP" "$@"
-
 if [ -n "$torchrun_options" ]; then
   read -r -a options <<<"$torchrun_options"
-  asrdnn=("$ASRDNN_PYTHON" -P -m torch.distributed.run "${options[@]}" --no-python -- "${asrdnn[@]}")
+  command=("$ASRDNN_PYTHON" -P -m torch.distributed.run "${options[@]}" --no-python -- "${asrdnn[@]}")
 fi
-run_stage "$train_cmd" finetune "${folders[@]}"
+run_step "$train_cmd" finetune "$@"

@@ -1,5 +1,7 @@
-# shellcheck shell=bash disable=SC2034
-# Sourced by every step: its options, and running a job where conf/cmd.sh says.
+#!/usr/bin/env bash
+# shellcheck disable=SC2034
+# Sourced by every step, to run it where conf/cmd.sh says.
+# As a command, it starts one job: launch.sh WHERE LOG COMMAND...
 set -euo pipefail
 here=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")" && pwd)
 # shellcheck source=path.sh
@@ -10,28 +12,7 @@ if [ -n "${ASRDNN_IN_STUDY:-}" ]; then
   feature_cmd=local train_cmd=local
 fi
 asrdnn=("$ASRDNN_PYTHON" -P -m asrdnn)
-
-# step_options LOG_NAME "FOLDER NAMES" "$@": sets $config, $nj, $log and the array $folders.
-step_options() {
-  local log_name=$1 names
-  read -r -a names <<<"$2"
-  shift 2
-  config='' nj=1
-  while [ $# -gt 1 ]; do
-    case $1 in
-      --config) config=$2 ;;
-      --nj) nj=$2 ;;
-      *) break ;;
-    esac
-    shift 2
-  done
-  if [ -z "$config" ] || [ $# -ne ${#names[@]} ]; then
-    echo "usage: $0 --config EXP/config.yaml ${names[*]}" >&2
-    exit 2
-  fi
-  folders=("$@")
-  log=$(dirname -- "$config")/log/$log_name.log
-}
+command=("${asrdnn[@]}")
 
 # launch WHERE LOG COMMAND...
 launch() {
@@ -56,7 +37,22 @@ launch() {
   return "$status"
 }
 
-# run_stage WHERE NAME ARGUMENTS...
-run_stage() {
-  launch "$1" "$log" "${asrdnn[@]}" stage --config "$config" --log "$log" "${@:2}"
+# run_step WHERE NAME ARGUMENTS...
+run_step() {
+  local place=$1 name=$2 said status=0
+  shift 2
+  if [ "$place" = local ] && [ "${#command[@]}" -eq "${#asrdnn[@]}" ]; then
+    exec "${asrdnn[@]}" step "$name" "$@"
+  fi
+  # A step that is up to date, or that refuses its arguments, must not wait in a queue.
+  said=$("${asrdnn[@]}" step "$name" --check "$@") || status=$?
+  if [ "$status" -ne 10 ]; then
+    [ -z "$said" ] || echo "$said"
+    return "$status"
+  fi
+  launch "$place" "$said" "${command[@]}" step "$name" "$@"
 }
+
+if [ "${BASH_SOURCE[0]}" = "$0" ]; then
+  launch "$@"
+fi

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# Scores the hypotheses in EXP/decode_{dev,test}, and writes a PER file in each.
+# Scores the hypotheses in OUT, and writes OUT/per.
+#   score.sh DATA OUT
+# --help lists the options, and asrdnn/steps/score.py does the work.
 # shellcheck source=steps/launch.sh
 . "$(dirname -- "$0")/launch.sh"
-step_options 7_score "DATA EXP" "$@"
-
-run_stage local score "${folders[@]}" "${folders[1]}"
+run_step local score "$@"

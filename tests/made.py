@@ -3,17 +3,20 @@
 import os
 import subprocess
 import sys
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 import soundfile
 
-from asrdnn.config.loading import load_config, parse_overrides, save_config
-from asrdnn.corpus.kinds import check_listing
+from asrdnn.cli.steps import step
+from asrdnn.config.loading import load_config, parse_overrides
+from asrdnn.experiment.choice import choose_experiment
 from asrdnn.experiment.directory import Experiment
-from asrdnn.experiment.plan import choose_experiment
-from asrdnn.experiment.stages import corpus_listing
+from asrdnn.folders.data import corpus_listing
+from asrdnn.kaldi.archives import read_int_vectors
+from asrdnn.progress import log
+from asrdnn.results.status import Result
+from asrdnn.run.checks import check_corpus
 
 ROOT = Path(__file__).resolve().parents[1]
 TONES = {"aa": 350, "iy": 800, "m": 1400, "s": 2200, "k": 3200}
@@ -82,22 +85,59 @@ def config(*overrides):
     return load_config("small", parse_overrides([*TINY, *overrides]))
 
 
-def run_stages(corpus, work, *overrides, last=7, name="e"):
-    """The stages in this process, which is much quicker than `run.sh`."""
+def run_step(name, *arguments):
+    """One step in this process, with the arguments of its script."""
     corpus_listing.cache_clear()
-    experiment = choose_experiment(work, name, str(corpus), "small", [*TINY, *overrides])
-    settings = experiment.config
-    check_listing(corpus_listing(settings.corpus, settings.data, work), settings.data, work)
-    save_config(experiment.folder / "config.yaml", settings, work)
-    for stage, job in list(experiment.jobs.items())[: last + 1]:
-        if job.why_stale():
-            module = import_module(f"asrdnn.stages.{stage}")
-            shards = [work / "shards"] * (stage == "features")
-            with job.writing():
-                for folder in shards:
-                    module.compute_shard(job, 1, 1, folder)
-                module.run(job, *shards)
-    return experiment
+    handlers = log.handlers[:]
+    try:
+        step.main([name, *map(str, arguments)], standalone_mode=False)
+    finally:
+        log.handlers = handlers
+
+
+def run_stages(corpus, work, *overrides, last=7, name="e"):
+    """The lines of `run.sh` in this process, which is much quicker."""
+    corpus_listing.cache_clear()
+    e = choose_experiment(work, name, str(corpus), "small", [*TINY, *overrides])
+    check_corpus(e, obtain=True)
+    e.save_config()
+
+    def run(stage, name, *arguments):
+        if stage <= last:
+            run_step(name, "--config", e.folder / "config.yaml", *arguments)
+
+    run(0, "prepare-data", e.data)
+    tests = sorted(path.name for path in e.data.glob("test*"))
+    for subset in ("train", "dev", *tests):
+        run(1, "make-features", e.data / subset, e.feats / subset)
+    (data, feats, ali), dev = ([p / s for p in (e.data, e.feats, e.ali)] for s in ("train", "dev"))
+    run(2, "compute-cmvn", feats, e.cmvn)
+    run(3, "align", data, feats, ali)
+    run(3, "align", "--like", ali, *dev)
+    run(4, "pretrain", feats, e.cmvn, e.stack)
+    options = ("--stack", e.stack, "--dev-feats", dev[1], "--dev-ali", dev[2])
+    run(5, "finetune", *options, feats, e.cmvn, ali, e.folder)
+    run(6, "make-lm", "--model", e.folder, data, e.folder)
+    run(6, "tune", "--update-model", "--feats", dev[1], e.folder, dev[0], e.folder / "decode_dev")
+    for subset in tests:
+        out = e.folder / f"decode_{subset}"
+        run(6, "decode", "--feats", e.feats / subset, e.folder, e.data / subset, out)
+    for subset in ("dev", *tests):
+        run(7, "score", e.data / subset, e.folder / f"decode_{subset}")
+    return e
+
+
+def due(work, *overrides, name="e"):
+    """The stage that the experiment needs first with these settings, or None."""
+    corpus_listing.cache_clear()
+    experiment = choose_experiment(work, name, None, None, overrides)
+    experiment.save_config()
+    why = Result.of(experiment.folder).why_no_per
+    return why and int(why.split()[2])
+
+
+def alignments(experiment, subset="train"):
+    return read_int_vectors(experiment.ali / subset / "ali.ark")
 
 
 def per(experiment: Experiment, subset="test"):

@@ -1,17 +1,31 @@
 """The `asrdnn` command, and the one place where an error becomes a message and an exit status."""
 
 import errno
+import gc
 import io
 import os
 import signal
 import sys
+from importlib import import_module
 
 import click
 
-from asrdnn.cli import recipe, results, score, stage, use
-from asrdnn.errors import DIVERGED_EXIT_STATUS, AsrdnnError, TrainingDiverged
+from asrdnn.errors import (
+    DIVERGED_EXIT_STATUS,
+    REFUSED_EXIT_STATUS,
+    AsrdnnError,
+    Refused,
+    TrainingDiverged,
+)
 from asrdnn.progress import log, show_log
 
+_MODULES = {
+    **dict.fromkeys(("run", "init", "study"), "recipe"),
+    **dict.fromkeys(("evaluate", "report", "compare"), "results"),
+    "score": "score",
+    **dict.fromkeys(("transcribe", "align", "export"), "use"),
+    **dict.fromkeys(("step", "stage"), "steps"),
+}
 _INTERRUPTED = 128 + signal.SIGINT
 _CURES = {
     errno.ENOSPC: "Make room and run the same command again; finished work is kept.",
@@ -22,12 +36,21 @@ _CURES = {
 }
 
 
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            return None
+        command: click.Command = getattr(
+            import_module(f"asrdnn.cli.{_MODULES[cmd_name]}"), cmd_name
+        )
+        return command
+
+
 @click.group(
-    commands=[
-        *(recipe.run, recipe.init, recipe.study, stage.stage),
-        *(score.score, results.report, results.compare),
-        *(use.transcribe, use.align, use.export),
-    ],
+    cls=_Commands,
     context_settings={
         "help_option_names": ["-h", "--help"],
         "token_normalize_func": lambda name: name.replace("_", "-"),
@@ -48,12 +71,14 @@ def _run() -> int:
         log.error(f"error: {error.format_message()} (--help lists the options)")
         return error.exit_code
     except click.Abort:
-        if "ASRDNN_DUE" not in os.environ and not os.environ.get("ASRDNN_IN_STUDY"):
+        if not any(map(os.environ.get, ("ASRDNN_RUN", "ASRDNN_IN_STUDY"))):  # or they will say it
             log.error("interrupted: run the same command again to go on from here")
         return _INTERRUPTED
     except AsrdnnError as error:
         log.error(f"error: {error}")
-        return DIVERGED_EXIT_STATUS if isinstance(error, TrainingDiverged) else 1
+        return {TrainingDiverged: DIVERGED_EXIT_STATUS, Refused: REFUSED_EXIT_STATUS}.get(
+            type(error), 1
+        )
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
         log.error(f"error: {where}{error.strerror or error}. {_CURES.get(error.errno or 0, '')}")
@@ -72,4 +97,8 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # IPA, in any locale
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     show_log()
-    sys.exit(_run())
+    # Searching torch's objects for garbage, as they load and again at exit, takes half a second.
+    gc.set_threshold(100_000)
+    status = _run()
+    gc.freeze()
+    sys.exit(status)

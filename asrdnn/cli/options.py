@@ -14,3 +14,13 @@ work_option = click.option(
     metavar="DIR",
     help="Where data, experiments and results go.  [default: .]",
 )
+config_option = click.option(
+    "--config", metavar="PRESET|FILE", help="A preset in conf/, or a YAML file.  [default: small]"
+)
+set_option = click.option(
+    "--set",
+    "overrides",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="Change a setting of conf/small.yaml.",
+)

@@ -1,25 +1,20 @@
 """`asrdnn run`, `init` and `study`."""
 
+import os
+import shlex
+import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
-from asrdnn.cli.options import FOLDER, work_option
-from asrdnn.experiment.supervisor import usable_cores
+from asrdnn.cli.options import FOLDER, config_option, set_option, work_option
+from asrdnn.cores import usable_cores
 
-STAGE = click.IntRange(0, 7)
-STAGE.name = "stage"
 _corpus_option = click.option(
     "--corpus",
     metavar="PATH",
     help="A folder, demo, timit-sample or mini-librispeech.  [default: demo]",
-)
-_set_option = click.option(
-    "--set",
-    "overrides",
-    multiple=True,
-    metavar="KEY=VALUE",
-    help="Change a setting of conf/small.yaml.",
 )
 
 
@@ -41,47 +36,92 @@ def _not_an_option(
     return value
 
 
-@click.command(params=[_jobs_option("Feature jobs at once.")])
+class _RunCommand(click.Command):
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        from asrdnn.experiment.script import read_stages, running_script
+
+        with formatter.section("Stages"):
+            formatter.write_dl([(each.label, each.title) for each in read_stages(running_script())])
+
+
+def _known_stage(context: click.Context, parameter: click.Parameter, value: Any) -> Any:
+    from asrdnn.experiment.script import read_stages, running_script
+
+    stages = read_stages(running_script())
+    numbers = [stage.number for stage in stages]
+    if value is not None and stages and not min(*numbers, 0) <= value <= max(numbers):
+        raise click.BadParameter(f"the stages are {', '.join(each.label for each in stages)}.")
+    return value
+
+
+@click.command(cls=_RunCommand, params=[_jobs_option("Feature jobs at once.")])
 @_corpus_option
-@click.option(
-    "--config", metavar="PRESET|FILE", help="small, paper, best or a YAML file.  [default: small]"
-)
+@config_option
 @click.option(
     "--exp",
     metavar="NAME",
     callback=_not_an_option,
     help="The experiment; it remembers its settings.",
 )
-@click.option("--stage", type=STAGE, metavar="N", help="Run stage N again, then the later ones.")
-@click.option("--stop-stage", type=STAGE, default=7, metavar="M", help="Stop after stage M.")
-@_set_option
+@click.option(
+    "--stage",
+    type=float,
+    metavar="N",
+    callback=_known_stage,
+    help="Run stage N again, then the later ones.",
+)
+@click.option(
+    "--stop-stage", type=float, metavar="M", callback=_known_stage, help="Stop after stage M."
+)
+@set_option
 @work_option
 def run(
     corpus: str | None,
     config: str | None,
     exp: str | None,
-    stage: int | None,
-    stop_stage: int,
+    stage: float | None,
+    stop_stage: float | None,
     overrides: tuple[str, ...],
     work: Path,
     nj: int,
 ) -> int:
-    """Run the recipe, from a corpus to a PER. What is up to date is skipped.
+    """Run the recipe, from a corpus to a PER. What is up to date is skipped."""
+    if stage is not None and stop_stage is not None and stop_stage < stage:
+        raise click.UsageError(f"--stop-stage {stop_stage:g} is before --stage {stage:g}.")
+    # run.sh names its own process, and the run.sh of format 1 names its file.
+    shell, old_script = os.environ.pop("ASRDNN_SHELL", None), os.environ.get("ASRDNN_SCRIPT")
+    if not shell and not old_script:
+        _become_the_script()
+    from asrdnn.config.loading import parse_overrides
+    from asrdnn.experiment.choice import choose_experiment
+    from asrdnn.legacy.upgrade import upgrade
+    from asrdnn.run.checks import warn_of_ignored_settings
+    from asrdnn.run.recipe import Run
 
-    \b
-    Stages: 0 prepare    1 features   2 normalise  3 align
-            4 pretrain   5 finetune   6 decode     7 score
-    """
-    if stage is not None and stop_stage < stage:
-        raise click.UsageError(f"--stop-stage {stop_stage} is before --stage {stage}.")
-    from asrdnn.experiment.plan import choose_experiment
-    from asrdnn.experiment.recipe import per_lines, run_recipe
-
+    upgrade(work)
     experiment = choose_experiment(work, exp, corpus, config, overrides)
-    status = run_recipe(experiment, stage, stop_stage, nj)
-    for line in [] if status else per_lines(experiment):
+    warn_of_ignored_settings(experiment, parse_overrides(overrides))
+    program = os.environ["ASRDNN_RECIPE"] if shell else old_script
+    this = Run(experiment, shlex.join([program or "", *sys.argv[2:]]), stage, stop_stage)
+    if shell:
+        from asrdnn.run.companion import accompany
+
+        status, lines = accompany(this, int(shell), nj)
+    else:
+        from asrdnn.legacy.script import run_old_script
+
+        status, lines = run_old_script(this, Path(old_script or ""), nj)
+    for line in lines:
         click.echo(line)
     return status
+
+
+def _become_the_script() -> None:
+    from asrdnn.layout import recipe_root
+    from asrdnn.run.processes import script_environment
+
+    command = ["bash", str(recipe_root() / "run.sh"), *sys.argv[2:]]
+    os.execvpe(command[0], command, script_environment({}))
 
 
 @click.command()
@@ -98,7 +138,7 @@ def init(folder: Path) -> None:
 @click.argument("name", metavar="zheng|amaral|FILE")
 @_corpus_option
 @click.option("--seeds", type=click.IntRange(1, 1000), metavar="N", help="Seeds for each cell.")
-@_set_option
+@set_option
 @work_option
 @click.option("--plan", is_flag=True, help="Print the plan and stop.")
 def study(
@@ -111,8 +151,11 @@ def study(
     plan: bool,
 ) -> None:
     """Run a grid of experiments, and report which differences are more than noise."""
+    from asrdnn.legacy.upgrade import upgrade
     from asrdnn.studies.definition import load_study
     from asrdnn.studies.runner import run_study
 
-    for path in run_study(load_study(name, corpus, seeds, overrides), work, nj, plan):
+    chosen = load_study(name, corpus, seeds, overrides)
+    upgrade((work / "studies" / chosen.name).resolve())
+    for path in run_study(chosen, work, nj, plan):
         click.echo(path)

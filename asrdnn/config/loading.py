@@ -15,10 +15,13 @@ from asrdnn.config.yaml_files import find_yaml, read_yaml
 from asrdnn.corpus.named import NAMED_CORPORA
 from asrdnn.errors import AsrdnnError, raise_together
 from asrdnn.layout import recipe_root
-from asrdnn.settings import PATH_KEYS, SCARCE_STANDS_FOR, Config
+from asrdnn.nnet.kinds import KINDS
+from asrdnn.ready import NAMES as READY_MODELS
+from asrdnn.settings import MODEL_KEYS, PATH_KEYS, SCARCE_STANDS_FOR, Config, nested
 from asrdnn.settings.fields import UNSET_SPELLINGS, Section
 
 DEFAULT_PRESET = "small"
+_REPLACED = "replaced"
 
 
 def _known_keys() -> list[str]:
@@ -48,7 +51,10 @@ def dotted(settings: Mapping[str, Any], folder: Path, origin: object) -> dict[st
     for key in PATH_KEYS:
         value = flat.get(key)
         not_paths = NAMED_CORPORA if key == "corpus" else UNSET_SPELLINGS
-        if isinstance(value, str) and value not in not_paths:
+        is_ready = (
+            key in MODEL_KEYS and value in READY_MODELS and not (folder / str(value)).is_dir()
+        )
+        if isinstance(value, str) and value not in not_paths and not is_ready:
             flat[key] = str((folder / os.path.expanduser(value)).resolve())
     return flat
 
@@ -86,6 +92,16 @@ def _moved_along(settings: dict[str, Any], old_work: Path, path: Path) -> dict[s
     return moved
 
 
+def _as_asked(settings: dict[str, Any], replaced: Any, path: Path) -> dict[str, Any]:
+    """Undo what `save_config` replaced. A value that the user has edited since then stays."""
+    try:
+        asked = {k: v["asked"] for k, v in replaced.items() if settings.get(k) == v["used"]}
+    except (AttributeError, KeyError, TypeError) as error:
+        raise AsrdnnError(f"{path}: the `{_REPLACED}` section is damaged; delete it") from error
+    edited = {key: settings[key] for key in replaced.keys() & settings.keys() - asked.keys()}
+    return _overridden(settings | asked, edited)
+
+
 def _read_with_bases(
     path: Path, defaults: Mapping[str, Any], seen: tuple[Path, ...] = ()
 ) -> dict[str, Any]:
@@ -95,7 +111,8 @@ def _read_with_bases(
     name, old_work = content.pop("extends", DEFAULT_PRESET), content.pop("saved_in", None)
     if not isinstance(name, str):
         raise AsrdnnError(f"{path}: `extends` takes one preset or file")
-    settings = dotted(content, path.parent, path)
+    replaced = content.pop(_REPLACED, {})
+    settings = _as_asked(dotted(content, path.parent, path), replaced, path)
     if old_work:
         settings |= _moved_along(settings, Path(str(old_work)), path)
     if path.resolve() == (presets / f"{DEFAULT_PRESET}.yaml").resolve():
@@ -112,14 +129,14 @@ def load_config(
     """A preset or a file. `overrides` win over it, and `defaults` fill in what it leaves out."""
     path = find_yaml(str(source), recipe_root() / "conf")
     flat = _overridden(_read_with_bases(path, defaults or {}), overrides or {})
-    nested: dict[str, Any] = {}
-    for key, value in flat.items():
-        section, _, name = key.rpartition(".")
-        (nested.setdefault(section, {}) if section else nested)[name] = value
     try:
-        return Config.model_validate(nested)
+        config = Config.model_validate(nested(flat))
     except ValidationError as error:
         raise AsrdnnError(describe_invalid(error)) from error
+    kind = config.model.kind
+    if config.pretrain.method != "none" and not (KINDS[kind].pretrained or config.finetune.init):
+        raise AsrdnnError(f"a {kind} model is not pre-trained: set pretrain.method=none")
+    return config
 
 
 def describe_invalid(error: ValidationError) -> str:
@@ -132,9 +149,17 @@ def describe_invalid(error: ValidationError) -> str:
     return "\n  ".join(["bad setting:", *lines])
 
 
-def save_config(path: Path, config: Config, work: Path | None = None) -> None:
-    """With `work`, the paths inside it will follow the file if the two move together."""
-    content = {"format_version": FORMAT_VERSION, **config.model_dump(mode="json")}
-    if work and portable_settings(config.flat(), work) != config.flat():
+def save_config(
+    path: Path, config: Config, work: Path | None = None, used: Config | None = None
+) -> None:
+    """With `work`, the paths inside it will follow the file if the two move together.
+
+    The file shows the values of `used`, and keeps those that they replaced for the next run.
+    """
+    asked, shown = config.flat(), (used or config).flat()
+    content = {"format_version": FORMAT_VERSION, **nested(shown)}
+    if changed := [key for key in asked if asked[key] != shown[key]]:
+        content[_REPLACED] = {key: {"asked": asked[key], "used": shown[key]} for key in changed}
+    if work and portable_settings(asked, work) != asked:
         content["saved_in"] = str(work)
     write_text(path, yaml.safe_dump(content, sort_keys=False, allow_unicode=True))

@@ -8,10 +8,14 @@ from typing import Any
 from asrdnn.settings import PATH_KEYS
 
 
+def moving_root(work: Path) -> Path:
+    """The folder that is moved as a whole. A study works inside the user's directory."""
+    return work.parents[1] if work.parent.name == "studies" else work
+
+
 def portable(path: Path, work: Path) -> str:
-    """Relative to `work`, if the two move together. A study works inside the user's directory."""
-    moving = work.parents[1] if work.parent.name == "studies" else work
-    return os.path.relpath(path, work) if path.is_relative_to(moving) else str(path)
+    """Relative to `work`, if the two move together."""
+    return os.path.relpath(path, work) if path.is_relative_to(moving_root(work)) else str(path)
 
 
 def portable_settings(settings: Mapping[str, Any], work: Path) -> dict[str, Any]:

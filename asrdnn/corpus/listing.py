@@ -86,7 +86,7 @@ def walk(root: Path) -> list[Path]:
 
 
 def _made_by_a_stage(folder: str) -> bool:
-    with_text_files = ("prepare", "align", "finetune")
+    with_text_files = ("prepare", "prepare_data", "align", "finetune", "tune", "decode", "score")
     return any(Path(folder, "records", f"{stage}.json").exists() for stage in with_text_files)
 
 

@@ -1,1 +1,1 @@
-"""Configs, stage records and the files of a work directory."""
+"""An experiment: its name, its settings, its folders, its lock, and the stages of its script."""

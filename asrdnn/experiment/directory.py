@@ -1,20 +1,22 @@
-"""An experiment in a work directory: its name, its folders and which stages are out of date."""
+"""An experiment in a work directory, and the folders that it shares with others."""
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from asrdnn.atomic import read_json
-from asrdnn.config.loading import load_config
+from asrdnn.config import uses
+from asrdnn.config.loading import load_config, save_config
+from asrdnn.config.portable import portable_settings
 from asrdnn.errors import AsrdnnError
-from asrdnn.experiment.job import Job
-from asrdnn.experiment.outputs import applied_config
-from asrdnn.experiment.records import digest_of
-from asrdnn.experiment.stages import STAGES
+from asrdnn.folders.description import with_init
+from asrdnn.folders.files import PER
+from asrdnn.nnet.rates import finetune_rate
+from asrdnn.records.fingerprints import digest_of
+from asrdnn.records.record import load_record, record_path
 from asrdnn.settings import Config
 
 CONFIG_FILE = "config.yaml"
@@ -46,67 +48,70 @@ class Experiment:
     def work(self) -> Path:
         return self.folder.parents[1]
 
-    @property
-    def data(self) -> Path:
-        return self.jobs["prepare"].folder
-
-    @property
-    def feats(self) -> Path:
-        return self.jobs["features"].folder
-
-    @property
-    def ali(self) -> Path:
-        return self.jobs["align"].folder
-
-    def per_file(self, subset: str) -> Path:
-        return self.folder / f"decode_{subset}" / "per"
-
-    def figures(self, subset: str) -> dict[str, float]:
-        """The `per`, and the `low` and `high` ends of its interval."""
-        return read_json(self.per_file(subset).with_suffix(".json"))
-
-    @property
-    def applied_config(self) -> Config:
-        """The settings that fine-tuning uses. Stage 1 must have run."""
-        return applied_config(self.jobs["finetune"])
+    @cached_property
+    def resolved(self) -> Config:
+        return with_init(self.config)
 
     @cached_property
-    def jobs(self) -> dict[str, Job]:
-        """A shared stage lies in a folder named for its settings and those of its inputs."""
-        jobs: dict[str, Job] = {}
-        for stage in STAGES.values():
-            inputs = {name: jobs[name].folder for name in stage.inputs}
-            settings = stage.settings(self.config, self.work)
-            key = digest_of([settings, [path.name for path in inputs.values()]])
-            if not stage.shared:
-                folder = self.folder
-            elif stage.name == "prepare":
-                corpus = _plain(Path(self.config.corpus).name)[:40]
-                folder = self.work / "data" / f"{corpus}-{key[:10]}"
-            else:
-                folder = self.work / "store" / f"{stage.name}-{key[:10]}"
-            jobs[stage.name] = Job(stage, self.config, inputs, folder)
-        return jobs
+    def settings(self) -> dict[str, Any]:
+        return recorded_settings(self.resolved, self.work)
 
-    def stale_stages(self, known: dict[Path, str | None] | None = None) -> dict[str, str]:
-        """The reason for each stale stage. `known` spares checking a shared one twice."""
-        known = {} if known is None else known
-        stale: dict[str, str] = {}
-        for name, job in self.jobs.items():
-            if earlier := [STAGES[other] for other in job.inputs if other in stale]:
-                stale[name] = f"{earlier[0]} is out of date"
-                continue
-            if job.folder / name not in known:
-                known[job.folder / name] = job.why_stale()
-            if reason := known[job.folder / name]:
-                stale[name] = reason
-        return stale
+    def _shared(self, keys: Callable[[Config], list[str]], *inputs: Path) -> str:
+        """A shared folder is named for its step's settings, and for the folders that it reads."""
+        own = self.settings.keys() & keys(self.resolved)
+        return digest_of([{k: self.settings[k] for k in own}, [each.name for each in inputs]])[:10]
 
-    def withdraw_pers(self) -> None:
-        """Keep the old PER files, under a name that nothing takes for a result."""
-        for path in map(self.per_file, SCORED_SETS):
-            if path.exists():
-                path.replace(path.with_name("stale_per"))
+    @cached_property
+    def data(self) -> Path:
+        own = self.settings.keys() & uses.prepare_keys(self.config)
+        # Users' scripts name this folder, so it keeps the name that format 1 gave it.
+        key = digest_of([{k: self.settings[k] for k in own} | {"data.scoring": "auto"}, []])[:10]
+        return self.work / "data" / f"{_plain(Path(self.config.corpus).name)[:40]}-{key}"
+
+    @cached_property
+    def feats(self) -> Path:
+        return self.work / "store" / f"features-{self._shared(uses.feature_keys, self.data)}"
+
+    @cached_property
+    def cmvn(self) -> Path:
+        return self.work / "store" / f"normalise-{self._shared(uses.cmvn_keys, self.feats)}"
+
+    @cached_property
+    def ali(self) -> Path:
+        key = self._shared(uses.align_keys, self.data, self.feats)
+        return self.work / "store" / f"align-{key}"
+
+    @cached_property
+    def stack(self) -> Path:
+        return self.work / "store" / f"pretrain-{self._shared(uses.pretrain_keys, self.cmvn)}"
+
+    def per_file(self, subset: str) -> Path:
+        return self.folder / f"decode_{subset}" / PER
+
+    @cached_property
+    def used_config(self) -> Config:
+        """With the values that fine-tuning really used, if it has run with these settings."""
+        record = load_record(record_path(self.folder, "finetune"))
+        if not record or not record.asked or not self._asks_for(record.asked):
+            return self.config
+        used = self.resolved.with_values(record.settings)
+        chosen = {"rate": finetune_rate(used), "schedule": used.finetune.schedule_name}
+        return used.with_values({f"finetune.{name}": value for name, value in chosen.items()})
+
+    def _asks_for(self, settings: Mapping[str, Any]) -> bool:
+        return all(self.settings.get(key) == value for key, value in settings.items())
+
+    def save_config(self) -> None:
+        used = Experiment(self.folder, self.config).used_config  # a step may have run since
+        save_config(self.folder / CONFIG_FILE, self.config, self.work, used)
+
+
+def recorded_settings(config: Config, work: Path) -> dict[str, Any]:
+    """A setting added after a release has its old behaviour as the default of its class.
+
+    Such defaults are left out here, so that stored steps keep their folders and stay current.
+    """
+    return portable_settings(config.flat(omit_defaults=True), work)
 
 
 def _plain(text: str) -> str:

@@ -1,8 +1,10 @@
-"""The files of a trained model. An experiment and an exported copy hold the same ones."""
+"""A trained model's folder: its network, and the weights that were tuned to decode with it."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,41 +15,15 @@ from safetensors.torch import load
 from asrdnn.arrays import Floats
 from asrdnn.atomic import DamagedFile, read_json, write_json
 from asrdnn.errors import AsrdnnError
-from asrdnn.experiment.records import digest_of, file_digest
-from asrdnn.features.framing import STANDARD_FRAMING, Framing
 from asrdnn.features.front_ends import FrontEnd, front_end
+from asrdnn.folders.description import Description, MisfitModel
+from asrdnn.folders.files import DECODING, DESCRIPTION, LM, TENSORS
 from asrdnn.hmm.decoder import Decoder, Weights
-from asrdnn.hmm.inventory import Inventory
 from asrdnn.kaldi.arpa import read_arpa
 from asrdnn.nnet.acoustic_model import AcousticModel
-from asrdnn.nnet.convolutional import Convolutional
-from asrdnn.nnet.feedforward import FeedForward
 from asrdnn.nnet.tensors import prefixed, serialise, under
-from asrdnn.settings import FeatureSettings, ModelSettings, NormaliseSettings
-
-DESCRIPTION = "model.json"
-TENSORS = "model.safetensors"
-BIGRAM = "lm.arpa"
-DECODING = "decoding.json"
-LEXICON = "lexicon.txt"
-MODEL_FILES = (DESCRIPTION, TENSORS, BIGRAM, DECODING, LEXICON)
-
-
-@dataclass(frozen=True)
-class Description:
-    features: FeatureSettings
-    normalise: NormaliseSettings
-    model: ModelSettings
-    dims: int
-    inventory: Inventory
-    framing: Framing = STANDARD_FRAMING
-
-    def build(self, dropout: float = 0.0) -> AcousticModel:
-        if self.model.kind == "convolutional":
-            return Convolutional(
-                self.model, self.features.deltas + 1, self.dims, self.inventory.size, dropout
-            )
-        return FeedForward(self.model, self.normalise.context, self.dims, self.inventory.size)
+from asrdnn.records.fingerprints import digest_of, file_digest
+from asrdnn.settings import ModelSettings
 
 
 @dataclass(frozen=True)
@@ -72,17 +48,17 @@ class TrainedModel:
         write_json(folder / DESCRIPTION, description | {"sha256": file_digest(folder / TENSORS)})
 
     @classmethod
-    def load(cls, folder: Path) -> "TrainedModel":
-        if not (folder / DESCRIPTION).is_file():
-            raise AsrdnnError(
-                f"{folder}: no {DESCRIPTION}; give a trained experiment or an exported model"
-            )
-        stored = read_json(folder / DESCRIPTION)
-        digest = stored.pop("sha256", None)
+    def load(cls, folder: Path, settings: Mapping[str, Any] | None = None) -> "TrainedModel":
+        """`settings` are those of the model that only decoding uses. By default, as tuned."""
+        description = Description.read(folder)
+        digest = read_json(folder / DESCRIPTION).get("sha256")
         if not (folder / TENSORS).is_file() or digest != file_digest(folder / TENSORS):
             raise DamagedFile(folder / TENSORS)
+        if settings is None:
+            settings = read_tuning(folder / DECODING, folder).get("model_settings", {})
         try:
-            description = TypeAdapter(Description).validate_python(stored)
+            chosen = ModelSettings(**description.model.model_dump() | dict(settings))
+            description = replace(description, model=chosen)
             tensors = load((folder / TENSORS).read_bytes())
             with torch.device("meta"):  # so that wrong sizes are found before anything is allocated
                 network = description.build()
@@ -92,10 +68,7 @@ class TrainedModel:
             )
             model._check_sizes()
         except (ValueError, RuntimeError, KeyError, SafetensorError) as error:
-            raise AsrdnnError(
-                f"{folder}: the inputs or states in {DESCRIPTION} do not fit {TENSORS}; "
-                "restore both from one experiment"
-            ) from error
+            raise MisfitModel(folder) from error
         return model
 
     def _check_sizes(self) -> None:
@@ -115,24 +88,31 @@ class TrainedModel:
             raise ValueError
 
     def decoder(self, folder: Path, weights: Weights) -> Decoder:
-        return Decoder(
-            self.description.inventory, read_arpa(folder / BIGRAM), self.log_priors, weights
-        )
+        return Decoder(self.description.inventory, read_arpa(folder / LM), self.log_priors, weights)
 
 
 def _model_digest(folder: Path) -> str:
     return digest_of(read_json(folder / DESCRIPTION))
 
 
-def save_weights(path: Path, weights: Weights, model_folder: Path) -> None:
-    write_json(path, asdict(weights) | {"model": _model_digest(model_folder)})
+def save_weights(path: Path, weights: Weights, model_folder: Path, **facts: Any) -> None:
+    write_json(path, asdict(weights) | {"model": _model_digest(model_folder)} | facts)
 
 
-def load_weights(folder: Path) -> Weights:
-    stored = read_json(folder / DECODING) if (folder / DECODING).is_file() else {}
-    if stored.pop("model", None) != _model_digest(folder):
-        raise AsrdnnError(f"{folder}: no decoding weights were tuned for this model; run stage 6")
+def read_tuning(path: Path, model_folder: Path) -> dict[str, Any]:
+    """What tuning stored for this model. Nothing, if it was for another or has not been done."""
+    stored = read_json(path) if path.is_file() else {}
+    return stored if stored.get("model") == _model_digest(model_folder) else {}
+
+
+def load_weights(folder: Path, path: Path | None = None) -> Weights:
+    """The model's own, or those in `path`."""
+    path = path or folder / DECODING
+    if not (stored := read_tuning(path, folder)):
+        raise AsrdnnError(
+            f"{path.parent}: no decoding weights were tuned for this model; run stage 6"
+        )
     try:
         return TypeAdapter(Weights).validate_python(stored)
     except ValueError as error:
-        raise DamagedFile(folder / DECODING) from error
+        raise DamagedFile(path) from error

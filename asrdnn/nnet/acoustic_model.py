@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from asrdnn.arrays import Floats
+from asrdnn.arrays import Floats, Ints
 from asrdnn.nnet.batches import Labelled
 from asrdnn.nnet.hardware import Hardware
 from asrdnn.nnet.tensors import Tensors
@@ -49,7 +49,26 @@ class AcousticModel(nn.Module, ABC):
     def learner(self, data: Labelled, config: Config, hardware: Hardware) -> Learner: ...
 
     def initialise(self, data: Labelled, pretrained: Tensors) -> None:
-        """Set the starting weights, where they depend on the data."""
+        """Set the starting weights. `pretrained` has some or all of them, by their own names."""
+        self.load_state_dict(pretrained, strict=False)
+
+    @abstractmethod
+    def output_layers(self) -> list[str]:
+        """The layers with a row for each state, or several such blocks of rows."""
+
+    def weights_for(self, states: Ints | None, own_states: int) -> Tensors:
+        """Its weights as the start of another network, whose state n is its `states[n]`.
+
+        With None, the other network has new output layers.
+        """
+        layers, weights = tuple(f"{name}." for name in self.output_layers()), {}
+        for name, tensor in self.state_dict().items():
+            if not name.startswith(layers) or not name.endswith((".weight", ".bias")):
+                weights[name] = tensor
+            elif states is not None:
+                rows = tensor.unflatten(0, (-1, own_states))[:, torch.from_numpy(states)]
+                weights[name] = rows.flatten(0, 1)
+        return weights
 
     def log_posteriors(self, features: Floats, quick: bool = False) -> Floats:
         """(frames, states), always computed in float32."""

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from asrdnn.arrays import Ints
 from asrdnn.features.frames import Frames
+from asrdnn.hmm.inventory import STATES_PER_PHONE
 from asrdnn.nnet.hardware import CPU, Hardware
 
 UNLABELLED = -1
@@ -18,6 +19,7 @@ UNLABELLED = -1
 class Labelled:
     frames: Frames
     states: Ints  # (frames,), `UNLABELLED` where a frame is not to be used
+    states_per_phone: int = STATES_PER_PHONE
 
     def usable(self) -> Ints:
         return np.flatnonzero(self.states != UNLABELLED)

@@ -9,14 +9,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from asrdnn.arrays import Floats, Ints
-from asrdnn.hmm.inventory import STATES_PER_PHONE
 from asrdnn.nnet import distributed
 from asrdnn.nnet.acoustic_model import Learner
 from asrdnn.nnet.augment import augment, jumping_starts, stretched_times
 from asrdnn.nnet.batches import UNLABELLED, Labelled
 from asrdnn.nnet.costs import COSTS
 from asrdnn.nnet.hardware import CPU, Hardware
-from asrdnn.nnet.schedules import chunk_epoch_frames
+from asrdnn.nnet.kinds.convolutional import chunk_epoch_frames
 from asrdnn.nnet.tensors import Tensors, prefixed, under
 from asrdnn.settings import Config
 
@@ -69,7 +68,8 @@ class ChunkLearner(Learner):
     def _targets(self, frames: Ints) -> Tensor:
         """(frames, 3): each frame's state, and the states one phone before and one after."""
         runs = np.searchsorted(self._run_starts, frames, "right") - 1
-        near: Ints = np.add.outer(runs, [0, -STATES_PER_PHONE, STATES_PER_PHONE])
+        phone = self._data.states_per_phone
+        near: Ints = np.add.outer(runs, [0, -phone, phone])
         states = self._data.states[self._run_starts.take(near, mode="wrap")]
         return torch.from_numpy(states).to(self._hardware.device, torch.int64)
 

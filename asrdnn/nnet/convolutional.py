@@ -125,5 +125,9 @@ class Convolutional(AcousticModel):
             total += self._mean_logits(view.flatten(2))[early:]
         return total / self.views
 
+    def output_layers(self) -> list[str]:
+        members = range(len(self.members))
+        return [f"members.{n}.{name}" for n in members for name in ("output", "neighbours")]
+
     def learner(self, data: Labelled, config: Config, hardware: Hardware) -> Learner:
         return ChunkLearner(self, self.planes, data, config, hardware)

@@ -52,17 +52,18 @@ class FeedForward(AcousticModel):
     @torch.no_grad()
     def initialise(self, data: Labelled, pretrained: Tensors) -> None:
         """A layer that was not pre-trained is scaled so that its net inputs have unit variance."""
+        super().initialise(data, pretrained)
         x = self.sample(data)
         for index, layer in enumerate(self.stack):
-            if f"{index}.weight" in pretrained:
-                layer.weight.copy_(pretrained[f"{index}.weight"])
-                layer.bias.copy_(pretrained[f"{index}.bias"])
-            else:
+            if f"layers.{index}.weight" not in pretrained:
                 layer.weight.normal_(0, 1 / math.sqrt(layer.weight.shape[1]))
                 layer.centre.copy_(x.mean(0))
                 spread = 0.1 if layer is self.stack[-1] else 1.0
                 layer.weight.mul_(spread / layer(x).std().clamp(min=1e-2))
             x = self.activation.function(layer(x))
+
+    def output_layers(self) -> list[str]:
+        return [f"layers.{len(self.stack) - 1}"]
 
     def hidden_gradients(self, data: Labelled, frames: Ints) -> list[Floats]:
         """The cross-entropy's gradient for each matrix between two hidden layers."""

@@ -18,7 +18,7 @@ from asrdnn.nnet.layer_inputs import LayerInputs
 from asrdnn.nnet.rbm import Rbm
 from asrdnn.nnet.schedules import layer_epochs, rate_and_momentum
 from asrdnn.nnet.tensors import Tensors, prefixed, under
-from asrdnn.progress import Estimate, log, progress
+from asrdnn.progress import Estimate, counted, log, progress
 from asrdnn.settings import FEW_EPOCHS, Config
 
 LEARNED_NOTHING = 0.99  # always answering with the mean has an error of 1
@@ -35,6 +35,8 @@ class _Run:
         self.saved, notes = checkpoint.load() or ({}, {"rows": []})
         self.stack = under("stack", self.saved)
         self.rows: list[dict[str, Any]] = notes["rows"]
+        if self.rows:
+            log.info(f"going on from the checkpoint, after {counted(len(self.rows), 'epoch')}")
         self.inputs = LayerInputs(frames, config, hardware)
         self.every_frame = np.arange(len(frames))
         self.epoch_frames = len(self.every_frame[: config.pretrain.epoch_frames])

@@ -13,7 +13,6 @@ FINAL_RATE_SHARE = 1 / 8  # the paper's 0.008 falls to 0.001
 MOMENTUM = (0.5, 0.9)
 RELU_EPOCH_SHARE = 1 / 8  # the paper's 15 and 5 epochs, against 120 and 40
 RELU_FEWEST_EPOCHS = 4  # an eighth of a short schedule would leave the weights near zero
-AMPLE_FRAMES = 900_000
 HALVING_GAIN = 0.5  # points of dev frame accuracy
 DECAY = 0.9
 _ONE_CYCLE = ((0.0, 0.05, 0.3, 1.0), (0.01, 1.0, 1.0, 0.0))
@@ -38,21 +37,9 @@ def rate_and_momentum(config: Config, layer: int, epoch: int) -> tuple[float, fl
     return pretrain_rate(config, layer) * float(share), float(momentum)
 
 
-def chunk_epoch_frames(frames: int) -> int:
-    """A small corpus is drawn several times an epoch, so one count of epochs suits every size."""
-    return max(frames, math.isqrt(frames * AMPLE_FRAMES))
-
-
-def schedule_name(settings: FinetuneSettings) -> str:
-    """As in the paper, unless set: decay with dropout, and halving without."""
-    if settings.schedule != "auto":
-        return settings.schedule
-    return "decay" if settings.dropout else "halving"
-
-
 def rate_shares(settings: FinetuneSettings, accuracies: Sequence[float], steps: int) -> Floats:
     """For each step of the epoch that follows those with these dev accuracies."""
-    name, done = schedule_name(settings), len(accuracies)
+    name, done = settings.schedule_name, len(accuracies)
     if name == "one_cycle":
         return np.interp((done + np.arange(steps) / steps) / settings.max_epochs, *_ONE_CYCLE)
     if name == "decay":

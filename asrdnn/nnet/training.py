@@ -14,9 +14,9 @@ from asrdnn.nnet.checkpoint import Checkpoint, reseed
 from asrdnn.nnet.distributed import processes
 from asrdnn.nnet.hardware import Hardware
 from asrdnn.nnet.rates import finetune_rate
-from asrdnn.nnet.schedules import rate_shares, schedule_name
+from asrdnn.nnet.schedules import rate_shares
 from asrdnn.nnet.tensors import Tensors, prefixed, under
-from asrdnn.progress import Estimate, log, progress
+from asrdnn.progress import Estimate, counted, log, progress
 from asrdnn.settings import FEW_EPOCHS, Config
 
 MAX_RESTARTS = 3
@@ -46,9 +46,15 @@ def evaluate(model: AcousticModel, data: Labelled) -> tuple[float, float]:
 
 def kept_epoch(epochs: list[Epoch], config: Config) -> int:
     """The best on dev. One cycle is planned to end at its best, so there it is the last."""
-    if schedule_name(config.finetune) == "one_cycle":
+    if config.finetune.schedule_name == "one_cycle":
         return len(epochs)
     return max(epochs, key=lambda epoch: epoch.dev_accuracy).epoch
+
+
+def _finished(epochs: list[Epoch], config: Config) -> bool:
+    settings, done = config.finetune, len(epochs)
+    waited = done and done - max(kept_epoch(epochs, config), settings.steady_epochs)
+    return done >= settings.max_epochs or waited >= settings.patience
 
 
 def _copy(tensors: Tensors) -> Tensors:
@@ -72,20 +78,21 @@ class _Run:
         self.learner.load_state(under("learner", state))
 
     def resume(self, checkpoint: Checkpoint) -> None:
-        if saved := checkpoint.load():
-            self.restore(under("last", saved[0]))
-            self.best = under("best", saved[0])
-            self.restarts = saved[1]["restarts"]
-            self.epochs = [Epoch(**row) for row in saved[1]["rows"]]
+        tensors, notes = checkpoint.load() or ({}, {"rows": []})
+        epochs = [Epoch(**row) for row in notes["rows"]]
+        # One that was saved under a higher limit may have gone past where this run would stop.
+        if epochs and not any(_finished(epochs[:done], self.config) for done in range(len(epochs))):
+            log.info(f"going on from the checkpoint, after {counted(len(epochs), 'epoch')}")
+            self.restore(under("last", tensors))
+            self.best, self.restarts, self.epochs = (
+                under("best", tensors),
+                notes["restarts"],
+                epochs,
+            )
 
     def save(self, checkpoint: Checkpoint) -> None:
         notes = {"rows": [asdict(epoch) for epoch in self.epochs], "restarts": self.restarts}
         checkpoint.save(prefixed("last", self._state()) | prefixed("best", self.best), notes)
-
-    def finished(self) -> bool:
-        settings, done = self.config.finetune, len(self.epochs)
-        waited = done and done - max(kept_epoch(self.epochs, self.config), settings.steady_epochs)
-        return done >= settings.max_epochs or waited >= settings.patience
 
     def train_epoch(self, dev: Labelled, estimate: Estimate) -> str:
         """Returns a line for the log."""
@@ -145,7 +152,7 @@ def finetune(
     estimate = Estimate(
         "fine-tuning", run.learner.steps * (config.finetune.max_epochs - len(run.epochs))
     )
-    while not run.finished():
+    while not _finished(run.epochs, config):
         line = run.train_epoch(dev, estimate)
         run.save(checkpoint)
         log.info(line)
@@ -159,7 +166,7 @@ def finetune(
 def _check_that_it_learned(kept: Epoch, dev: Labelled, config: Config, rate: float) -> None:
     counts = np.bincount(dev.states[dev.usable()])
     guessing = 100 * counts.max() / counts.sum()
-    if config.finetune.max_epochs <= FEW_EPOCHS:
+    if config.finetune.max_epochs <= FEW_EPOCHS and not config.finetune.init:
         log.warning(
             "warning: so few epochs leave the model half trained; raise finetune.max_epochs"
         )

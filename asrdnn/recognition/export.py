@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 from asrdnn.errors import AsrdnnError
-from asrdnn.folders.model import MODEL_FILES
+from asrdnn.folders.files import MODEL_FILES
 from asrdnn.recognition.recognizer import Recognizer
 
 

@@ -14,7 +14,8 @@ from asrdnn.corpus.phones import fold_to_39, is_arpabet, timit_column
 from asrdnn.errors import AsrdnnError
 from asrdnn.features import cmvn
 from asrdnn.features.framing import SAMPLE_RATE
-from asrdnn.folders.model import LEXICON, TrainedModel, load_weights
+from asrdnn.folders.files import LEXICON
+from asrdnn.folders.model import TrainedModel, load_weights
 from asrdnn.hmm.graphs import alignment_graph
 from asrdnn.hmm.segments import Segment, segments_from_labels
 from asrdnn.hmm.viterbi import viterbi

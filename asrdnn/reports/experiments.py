@@ -1,6 +1,7 @@
 """`report.html`: the experiments of a work directory, side by side and one by one."""
 
 from collections import Counter, defaultdict
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -8,20 +9,25 @@ from safetensors import safe_open
 
 from asrdnn.corpus.phones import is_arpabet, timit_column
 from asrdnn.experiment.directory import Experiment
-from asrdnn.experiment.outputs import EPOCHS
-from asrdnn.experiment.results import Result, scored_pairs
+from asrdnn.folders.description import Description
+from asrdnn.folders.files import DESCRIPTION, EPOCHS, TENSORS
 from asrdnn.kaldi.tables import read_table
+from asrdnn.nnet.kinds import KINDS
+from asrdnn.records.record import load_record, record_path
 from asrdnn.reports.page import Page
-from asrdnn.scoring.errors import Phones, count_errors, paired_phones
+from asrdnn.results.scores import Pairs, Score
+from asrdnn.results.status import Result
+from asrdnn.results.tables import result_tables
+from asrdnn.scoring.errors import count_errors, paired_phones
 
 DETAILED = 8  # experiments; each takes a second to draw
 WORST_UTTERANCES = 5
-Pairs = dict[str, tuple[Phones, Phones]]
 
 
 def experiments_page(results: list[Result]) -> str:
     page = Page("Experiments")
-    page.table("Phone error rates", [result.row() for result in results])
+    for title, rows in result_tables(results).items():
+        page.table(title, rows)
     current = [result.current() for result in results if not result.why_no_per]
     settings = [_settings_used(experiment) for experiment in current]
     differing = [
@@ -41,25 +47,30 @@ def experiments_page(results: list[Result]) -> str:
             f"The rest of this page shows the {DETAILED} experiments that were scored last."
         )
     latest.sort(key=lambda experiment: experiment.name)
-    _learning_curves(page, latest)
+    # An edited recipe may decode with a model that lies elsewhere.
+    trained = [each for each in latest if (each.folder / DESCRIPTION).exists()]
+    if logged := [each for each in trained if (each.folder / EPOCHS).exists()]:
+        _learning_curves(page, logged)
     for experiment in latest:
         page.heading(experiment.name)
         page.paragraph(
             "On the test set: "
             + "; ".join(experiment.per_file("test").read_text("utf-8").splitlines())
         )
-        pairs = scored_pairs(experiment, "test")
+        score = Score(experiment.per_file("test").parent)
+        pairs = score.pairs()
         counts = Counter(pair for each in pairs.values() for pair in paired_phones(*each))
-        _by_speaker(page, pairs, read_table(experiment.jobs["prepare"].folder / "test" / "utt2spk"))
+        _by_speaker(page, pairs, _speakers(score))
         _by_class(page, counts)
         _confusions(page, counts)
         _worst(page, pairs)
-        _filters(page, experiment)
+        if experiment in trained:
+            _filters(page, experiment)
     return page.html()
 
 
 def _settings_used(experiment: Experiment) -> dict[str, object]:
-    settings = experiment.applied_config.flat()
+    settings = experiment.used_config.flat()
     return {key: value for key, value in settings.items() if not key.startswith("scarce.")}
 
 
@@ -86,10 +97,17 @@ def _learning_curves(page: Page, experiments: list[Experiment]) -> None:
         )
 
 
+def _speakers(score: Score) -> dict[str, str]:
+    """From the data directory that it was scored on."""
+    record = load_record(record_path(score.folder, "score"))
+    table = record and Path(record.inputs["text"].path).with_name("utt2spk")
+    return read_table(table) if table and table.exists() else {}
+
+
 def _by_speaker(page: Page, pairs: Pairs, speakers: dict[str, str]) -> None:
     own = defaultdict(list)
     for key, pair in pairs.items():
-        own[speakers[key]].append(pair)
+        own[speakers.get(key, key)].append(pair)
     errors = sorted(
         ((count_errors(each), name) for name, each in own.items()), key=lambda e: -e[0].per
     )
@@ -150,16 +168,13 @@ def _worst(page: Page, pairs: Pairs) -> None:
 
 
 def _filters(page: Page, experiment: Experiment) -> None:
-    config = experiment.config
-    with safe_open(experiment.folder / "model.safetensors", "numpy") as stored:
-        if config.model.kind == "convolutional":
-            filters = stored.get_tensor("network.members.0.front.0.weight")[:, 0]
-        else:
-            weight = stored.get_tensor("network.layers.0.weight")
-            planes = weight.reshape(
-                len(weight), 2 * config.normalise.context + 1, config.features.deltas + 1, -1
-            )
-            filters = planes[:, :, 0].transpose(0, 2, 1)
+    description = Description.read(experiment.folder)
+    with safe_open(experiment.folder / TENSORS, "numpy") as stored:
+        filters = KINDS[description.model.kind].filters(
+            lambda name: stored.get_tensor(f"network.{name}"), description.sizes
+        )
+    if filters is None:
+        return
     strongest = filters[np.argsort(-np.square(filters).sum((1, 2)))[:24]]
     tiles = [
         np.pad(each / np.abs(each).max(), ((0, 0), (0, 1)), constant_values=np.nan)

@@ -1,18 +1,21 @@
 """Every setting, with its type and range. `conf/small.yaml` has the defaults and meanings."""
 
-import re
-from typing import Annotated, Any, Literal, Self, TypeVar
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
-from asrdnn.features.framing import STANDARD_FRAMING
 from asrdnn.settings import data
 from asrdnn.settings.data import DataSettings
 from asrdnn.settings.fields import Grid, NotNegative, OrUnset, Positive, Section, Share
 
 FEW_EPOCHS = 5  # a run cut to this many is warned, not stopped, if it learns nothing
 SMALLEST_TAU = 0.025  # exp(2 / tau) overflows float32 below about 0.023
-PATH_KEYS = ("corpus", *data.PATH_KEYS, "features.scp", "align.source", "align.kaldi_model")
+MODEL_KEYS = ("align.model", "finetune.init")  # each names a trained model
+PATH_KEYS = (
+    *("corpus", *data.PATH_KEYS, "features.scp", "align.source", "align.kaldi_model"),
+    *(*MODEL_KEYS, "decode.lm"),
+)
 
 
 def _fits_float32(tau: float) -> float:
@@ -45,6 +48,7 @@ class FeatureSettings(Section):
     bins: int = Field(ge=13, le=80)
     deltas: int = Field(ge=0, le=2)
     scp: OrUnset[str]
+    frame_shift: OrUnset[Annotated[float, Field(ge=1, le=100)]] = None
 
 
 class NormaliseSettings(Section):
@@ -57,6 +61,9 @@ class AlignSettings(Section):
     kaldi_model: OrUnset[str]
     flat_start: bool
     pronunciations: Literal["all", "first"]
+    model: OrUnset[str] = None
+    passes: int = Field(0, ge=0, le=20)
+    states: OrUnset[Annotated[int, Field(ge=1, le=8)]] = None
 
 
 class ModelSettings(Section):
@@ -99,6 +106,14 @@ class FinetuneSettings(Section):
     neighbours: NotNegative
     wrong_labels: Share
     thinning: Share
+    init: OrUnset[str] = None
+
+    @property
+    def schedule_name(self) -> str:
+        """As in the paper, unless set: decay with dropout, and halving without."""
+        if self.schedule != "auto":
+            return self.schedule
+        return "decay" if self.dropout else "halving"
 
 
 class AugmentSettings(Section):
@@ -142,6 +157,16 @@ class DecodeSettings(Section):
     insertion_penalties: Grid[float]
     prior_scales: Grid[NotNegative]
     loglikes: bool
+    lm: OrUnset[str] = None
+    lm_order: int = Field(2, ge=1, le=4)
+
+
+def nested(flat: Mapping[str, Any]) -> dict[str, Any]:
+    sections: dict[str, Any] = {}
+    for key, value in flat.items():
+        section, _, name = key.rpartition(".")
+        (sections.setdefault(section, {}) if section else sections)[name] = value
+    return sections
 
 
 class Config(Section):
@@ -162,27 +187,15 @@ class Config(Section):
 
     @model_validator(mode="after")
     def _parts_fit_together(self) -> Self:
-        if self.model.kind == "convolutional" and self.pretrain.method != "none":
-            raise ValueError("a convolutional model is not pre-trained: set pretrain.method=none")
-        if self.align.source and self.align.flat_start:
-            raise ValueError("set align.source or align.flat_start, not both")
+        if sum(map(bool, (self.align.source, self.align.model, self.align.flat_start))) > 1:
+            raise ValueError("set only one of align.source, align.model and align.flat_start")
         if self.align.kaldi_model and not self.align.source:
             raise ValueError("align.kaldi_model needs the alignments in align.source")
         return self
 
-    def for_training_set(self, frames: int) -> Self:
-        """With the values of `scarce` in their places, if the set is that short."""
-        minutes = frames / STANDARD_FRAMING.rate / 60
-        if self.model.kind != "convolutional" or minutes >= self.scarce.minutes:
-            return self
-        given = self.scarce.model_dump(exclude_none=True)
-        sections = {
-            section: getattr(self, section).model_copy(
-                update={name: given[name] for name in names if name in given}
-            )
-            for section, names in SCARCE_STANDS_FOR.items()
-        }
-        return self.model_copy(update=sections)
+    def with_values(self, values: Mapping[str, Any]) -> Self:
+        """A copy with other values under these dotted keys."""
+        return self.model_validate(nested(self.flat() | dict(values)))
 
     def flat(self, omit_defaults: bool = False) -> dict[str, Any]:
         """Every setting under its dotted key."""

@@ -7,12 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
+from asrdnn.cores import usable_cores
 from asrdnn.corpus.prepare import training_seconds
 from asrdnn.experiment.directory import Experiment
-from asrdnn.experiment.stages import corpus_listing
-from asrdnn.experiment.supervisor import usable_cores
 from asrdnn.features.framing import STANDARD_FRAMING
-from asrdnn.nnet.schedules import chunk_epoch_frames, layer_epochs
+from asrdnn.folders.data import corpus_listing
+from asrdnn.nnet.kinds import KINDS
+from asrdnn.nnet.kinds.base import Sizes
+from asrdnn.nnet.schedules import layer_epochs
 from asrdnn.settings import Config
 from asrdnn.settings.data import DataSettings
 
@@ -39,30 +41,29 @@ def _training_frames(corpus: str, data: DataSettings, work: Path) -> int:
 
 
 def _operations(config: Config, frames: int) -> tuple[float, float]:
-    """Of pre-training, at five products a weight, and of fine-tuning, at three."""
-    config = config.for_training_set(frames)
-    model, features = config.model, config.features
-    inputs = (2 * config.normalise.context + 1) * features.bins * (features.deltas + 1)
-    weights = [inputs * model.units, *[model.units**2] * (model.layers - 1)]
+    """Of pre-training, at five products a weight, and of fine-tuning."""
+    kind, features = KINDS[config.model.kind], config.features
+    config = kind.for_training_set(config, frames / STANDARD_FRAMING.rate / 60)
+    model, planes, context = config.model, features.deltas + 1, config.normalise.context
+    sizes = Sizes(features.bins * planes, planes, context, _STATES)
     pretraining = 0.0
     if config.pretrain.method != "none":
+        weights = [
+            (2 * context + 1) * sizes.dims * model.units,
+            *[model.units**2] * (model.layers - 1),
+        ]
         drawn = min(frames, config.pretrain.epoch_frames or frames)
         pretraining = 10.0 * drawn * np.dot(layer_epochs(config), weights)
-    if model.kind == "convolutional":
-        front = 9 * model.channels**2 * features.bins // 4 * (model.front_layers + 1)
-        frames = chunk_epoch_frames(frames)
-        weights = [(front + 3 * model.units**2 * model.layers) * model.members]
-    drawn = min(frames, config.finetune.epoch_frames or frames) * config.finetune.max_epochs
-    return pretraining, 6.0 * drawn * (sum(weights) + model.units * _STATES)
+    return pretraining, (1 + config.align.passes) * kind.operations(config, sizes, frames)
 
 
 def expected_seconds(experiments: Sequence[Experiment], jobs: int) -> float:
     stacks, finetuning = {}, 0.0
     for experiment in experiments:
-        config = experiment.config
+        config = experiment.resolved
         frames = _training_frames(config.corpus, config.data, experiment.work)
         of_stack, of_model = _operations(config, frames)
-        stacks[experiment.jobs["pretrain"].folder] = of_stack  # runs that share one pay once
+        stacks[experiment.stack] = of_stack  # runs that share one pay once
         finetuning += of_model
     starting = START_UP_SECONDS * len(experiments) / min(jobs, usable_cores())
     return (sum(stacks.values()) + finetuning) / _operations_a_second() + starting

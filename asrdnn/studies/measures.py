@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from asrdnn.arrays import Floats
-from asrdnn.experiment.outputs import EPOCHS
-from asrdnn.experiment.results import scored_pairs
+from asrdnn.folders.files import EPOCHS
 from asrdnn.scoring.errors import Errors, count_errors
 from asrdnn.studies.runs import Outcome, Run
 
@@ -16,7 +15,7 @@ SMALLEST_GRADIENT = 1e-8  # stands for zero, as in Zheng's figure 1
 
 
 def errors_on_test(run: Run) -> Errors:
-    return count_errors(list(scored_pairs(run.experiment, "test").values()))
+    return count_errors(list(run.score("test").pairs().values()))
 
 
 def kept_epoch(run: Run) -> int:
@@ -26,7 +25,7 @@ def kept_epoch(run: Run) -> int:
 
 def reconstruction_errors(run: Run) -> list[float]:
     """Of each layer, at the end of its pre-training."""
-    path = run.experiment.jobs["pretrain"].folder / EPOCHS
+    path = run.experiment.stack / EPOCHS
     return (
         list(pd.read_csv(path).groupby("layer")["reconstruction_error"].last())
         if path.exists()
@@ -36,14 +35,18 @@ def reconstruction_errors(run: Run) -> list[float]:
 
 def log_gradients(run: Run) -> list[Floats]:
     """log10 |dE/dw| of the weights between hidden layers, for single frames of the training set."""
-    from asrdnn.experiment.normalised import labelled
+    from asrdnn.folders.alignments import Alignments
+    from asrdnn.folders.features import FeatureSet, Normalisation
     from asrdnn.folders.model import TrainedModel
     from asrdnn.nnet.feedforward import FeedForward
+    from asrdnn.steps.training import labelled
 
     network = TrainedModel.load(run.experiment.folder).network
     if not isinstance(network, FeedForward):
         return []
-    data, _ = labelled(run.experiment.jobs["finetune"], "train")
+    features = FeatureSet.open(run.experiment.feats / "train")
+    aligned = Alignments.read(run.experiment.ali / "train", features)
+    data = labelled(features, Normalisation.read(run.experiment.cmvn), aligned)
     frames = np.random.default_rng(0).choice(data.usable(), GRADIENT_FRAMES)
     gradients = [network.hidden_gradients(data, frames[[index]]) for index in range(len(frames))]
     return [
@@ -70,6 +73,7 @@ def _row(outcome: Outcome, run: Run, table: str, place: dict[str, str]) -> dict[
         "dev_per": round(run.per("dev"), 2),
         "test_per": round(run.per("test"), 2),
         "kept_epoch": kept_epoch(run),
+        "caveats": "; ".join(run.score("test").caveats),
     }
     return row | {"status": "done"} | figures | errors
 

@@ -9,7 +9,6 @@ import numpy as np
 
 from asrdnn.corpus.named import shown_name
 from asrdnn.experiment.directory import SCORED_SETS
-from asrdnn.experiment.results import scored_pairs
 from asrdnn.reports.page import Page
 from asrdnn.scoring.significance import LEVEL, Difference, holm, paired_difference, seed_difference
 from asrdnn.studies.definition import Cell, Table
@@ -75,7 +74,7 @@ def _measures(table: Table, cells: list[_Finished]) -> dict[str, tuple[Measure, 
 def _size(runs: dict[int, Run]) -> str:
     if not runs:
         return ""
-    model = next(iter(runs.values())).experiment.applied_config.model
+    model = next(iter(runs.values())).experiment.used_config.model
     return f"{model.layers} x {model.units}"
 
 
@@ -88,6 +87,8 @@ def _table(page: Page, table: Table, cells: list[_Finished], seeds: int) -> None
             row[title] = _spread(values, digits)
         for what, figures in table.published.items():
             row[f"published {what}"] = figures.get(cell.label, "")
+        caveats = (each for run in runs.values() for each in run.score("test").caveats)
+        row["note"] = "; ".join(dict.fromkeys(caveats))
         row["diverged"] = f"{seeds - len(runs)} of {seeds}" if len(runs) < seeds else ""
         rows.append(row)
     filled = [column for column in rows[0] if any(row[column] for row in rows)]
@@ -109,8 +110,7 @@ def _reconstruction(run: Run, layer: int) -> float:
 
 def _per_difference(first: list[Run], second: list[Run]) -> Difference | None:
     references = [
-        {k: v[0] for k, v in scored_pairs(runs[0].experiment, "test").items()}
-        for runs in (first, second)
+        {k: v[0] for k, v in runs[0].score("test").pairs().items()} for runs in (first, second)
     ]
     if references[0] != references[1]:
         return None

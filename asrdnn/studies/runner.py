@@ -8,10 +8,12 @@ from itertools import chain
 from pathlib import Path
 
 from asrdnn.atomic import write_text
+from asrdnn.cores import usable_cores
 from asrdnn.corpus.named import obtain_corpus
-from asrdnn.experiment.supervisor import holding, stop_children, usable_cores
+from asrdnn.experiment.lock import locked
 from asrdnn.nnet.rates import finetune_rate
 from asrdnn.progress import counted, duration, log
+from asrdnn.run.processes import stop_children
 from asrdnn.settings import Config
 from asrdnn.studies.definition import Cell, Study
 from asrdnn.studies.forecast import expected_seconds
@@ -22,9 +24,9 @@ from asrdnn.studies.runs import Outcome, Run
 
 def _execute_all(what: str, runs: Iterable[Run], jobs: int) -> set[str]:
     """Returns the names of those that diverged."""
-    known: dict[Path, str | None] = {}
+    sound: set[Path] = set()
     unique = {run.experiment.name: run for run in runs}
-    status = {name: run.status(known) for name, run in unique.items()}
+    status = {name: run.status(sound) for name, run in unique.items()}
     due = [run for name, run in unique.items() if status[name] is None]
     log.info(f"{what}: {len(due)} of {len(unique)} runs to do")
     threads = max(1, usable_cores() // jobs)
@@ -102,7 +104,7 @@ def run_study(study: Study, work: Path, jobs: int, only_plan: bool) -> list[Path
     trials = _rate_trials(study, folder)
     for corpus in {cell.config.corpus for cell in study.cells}:
         obtain_corpus(corpus, work)
-    with holding(folder):
+    with locked(folder, f"asrdnn study {study.name}"):
         if (work / "corpora").is_dir() and not (folder / "corpora").exists():
             (folder / "corpora").unlink(missing_ok=True)
             (folder / "corpora").symlink_to(os.path.relpath(work / "corpora", folder))

@@ -9,11 +9,27 @@ from asrdnn.config.loading import save_config
 from asrdnn.config.portable import portable_settings
 from asrdnn.errors import DIVERGED_EXIT_STATUS, AsrdnnError
 from asrdnn.experiment.directory import Experiment
-from asrdnn.experiment.records import digest_of
-from asrdnn.experiment.supervisor import run_script
+from asrdnn.experiment.staleness import stale_behind
 from asrdnn.layout import recipe_root
+from asrdnn.records.fingerprints import digest_of
+from asrdnn.records.record import contents, load_record, record_path
+from asrdnn.results.scores import Score
+from asrdnn.results.status import Result
+from asrdnn.run.processes import run_script
 from asrdnn.settings import Config
 from asrdnn.studies.definition import Cell, Study
+
+
+def _corpus(experiment: Experiment) -> str | None:
+    """A digest of the corpus as it is now. The run's name stands for its settings."""
+    record = load_record(record_path(experiment.data, "prepare_data"))
+    if record is None or stale_behind([record], experiment):
+        return None
+    return digest_of([sorted(contents(record.inputs).values()), contents(record.outputs)])
+
+
+def mark_diverged(experiment: Experiment) -> None:
+    write_text(experiment.folder / "diverged", _corpus(experiment) or "")
 
 
 @dataclass(frozen=True)
@@ -33,22 +49,22 @@ class Run:
     def log(self) -> Path:
         return self.experiment.work / "log" / f"{self.experiment.name}.log"
 
-    def _inputs(self) -> str:
-        return digest_of([job.identity for job in self.experiment.jobs.values()])
-
-    def status(self, known: dict[Path, str | None]) -> str | None:
+    def status(self, sound: set[Path]) -> str | None:
         """Either "done" or "diverged", or None if it has to run."""
-        stale = self.experiment.stale_stages(known)
-        marker = self.experiment.folder / "diverged"
-        if not stale:
+        if {"dev", "test"} <= Result.of(self.experiment.folder, sound).scores.keys():
             return "done"
-        unchanged = (
-            "prepare" not in stale and marker.exists() and marker.read_text() == self._inputs()
+        marker = self.experiment.folder / "diverged"
+        return (
+            "diverged"
+            if marker.exists() and marker.read_text() == _corpus(self.experiment)
+            else None
         )
-        return "diverged" if unchanged else None
+
+    def score(self, subset: str) -> Score:
+        return Score(self.experiment.per_file(subset).parent)
 
     def per(self, subset: str) -> float:
-        return self.experiment.figures(subset)["per"]
+        return self.score(subset).per
 
     def execute(self, threads: int) -> str:
         experiment, config = self.experiment, self.log.with_suffix(".yaml")
@@ -59,7 +75,7 @@ class Run:
             recipe_root() / "steps" / "study_run.sh", [str(self.log), *arguments], variables
         )
         if status == DIVERGED_EXIT_STATUS:
-            write_text(experiment.folder / "diverged", self._inputs())
+            mark_diverged(experiment)
             return "diverged"
         if status:
             said = self.log.read_text("utf-8", "replace").rpartition("error: ")[2].strip()[-2000:]

@@ -10,18 +10,15 @@ import soundfile
 import soxr
 
 from asrdnn.errors import AsrdnnError
-from asrdnn.kaldi.archives import read_int_vectors
 from asrdnn.kaldi.tables import read_table
 
 FIRST = "TRAIN/DR1/FAAA0/SI1"
 
 
 def result(experiment):
-    wanted = {"prepare": "text", "features": "feats.ark", "align": "*.ark"}
+    wanted = {experiment.data: "text", experiment.feats: "feats.ark", experiment.ali: "*.ark"}
     return [
-        path.read_bytes()
-        for stage, name in wanted.items()
-        for path in sorted(experiment.jobs[stage].folder.rglob(name))
+        path.read_bytes() for folder, name in wanted.items() for path in sorted(folder.rglob(name))
     ]
 
 
@@ -148,7 +145,7 @@ def test_other_rates_and_stereo_keep_the_label_times(
             "".join(f"{int(a) * scale:.0f} {int(b) * scale:.0f} {p}\n" for a, b, p in rows)
         )
     ours, clean = (
-        np.concatenate(list(read_int_vectors(each.ali / "train.ark").values()))
+        np.concatenate(list(made.alignments(each).values()))
         for each in (made.run_stages(own_corpus, tmp_path / "w", last=3), trained)
     )
     assert (ours == clean).mean() > 0.99

@@ -9,7 +9,7 @@ import pytest
 import soundfile
 
 from asrdnn.errors import AsrdnnError
-from asrdnn.experiment.outputs import FeatureSet
+from asrdnn.folders.features import FeatureSet
 from asrdnn.kaldi.tables import read_table
 from asrdnn.lexicon.files import read_lexicon
 
@@ -67,7 +67,7 @@ def test_librispeech_halves_its_dev_speakers(tmp_path):
     overridden = made.run_stages(tmp_path, tmp_path / "w", *chosen, last=0, name="o")
     assert list(table(overridden, "train", "spk2utt")) == ["FCCC0", "MDDD0"]
     # The work directory inside the corpus is no part of it.
-    assert not experiment.jobs["prepare"].why_stale()
+    assert made.due(experiment.work) == 1
 
 
 def make_data_dirs(root, entry=lambda path: f"audio/{path.name}"):
@@ -91,7 +91,7 @@ def make_data_dirs(root, entry=lambda path: f"audio/{path.name}"):
 
 
 def features(experiment):
-    return list(FeatureSet.open(experiment.jobs["align"], "test").matrices())
+    return list(FeatureSet.open(experiment.feats / "test").matrices())
 
 
 def test_kaldi_directories_with_segments(tmp_path, trained):
@@ -118,10 +118,10 @@ def test_a_pipe_runs_only_when_allowed(tmp_path, trained):
 
 def test_a_file_behind_a_pipe_is_watched(tmp_path):
     root = make_data_dirs(tmp_path / "k", lambda path: f"cat {shlex.quote(str(path))} |")
-    job = made.run_stages(root, tmp_path / "w", "data.allow_pipes=true", last=0).jobs["prepare"]
-    assert not job.why_stale()
+    made.run_stages(root, tmp_path / "w", "data.allow_pipes=true", last=0)
+    assert made.due(tmp_path / "w") == 1
     (root / "audio/FAAA0.wav").write_bytes((root / "audio/MBBB0.wav").read_bytes())
-    assert "FAAA0.wav" in job.why_stale()
+    assert made.due(tmp_path / "w") == 0
 
 
 def test_kaldis_eval_is_the_test_set_and_other_folders_are_named(tmp_path, caplog):

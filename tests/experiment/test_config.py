@@ -5,7 +5,10 @@ import pytest
 from asrdnn import AsrdnnError
 from asrdnn.config.loading import load_config, parse_overrides, save_config
 from asrdnn.experiment.directory import check_name, default_name
+from asrdnn.nnet.kinds import KINDS
 from asrdnn.settings import SCARCE_STANDS_FOR
+
+for_training_set = KINDS["convolutional"].for_training_set
 
 CLEAN = "extends: paper\nfinetune:\n  rate: 1e-3\ndata:\n  dev_speakers: [007, 19]\n"
 
@@ -84,7 +87,7 @@ def test_different_overrides_get_different_names():
 
 def test_scarce_values_stand_in_on_a_short_training_set_alone():
     best = load_config("best")
-    short, long = best.for_training_set(179_999), best.for_training_set(180_000)
+    short, long = for_training_set(best, 29.99), for_training_set(best, 30)
     assert long == best
     for section, names in SCARCE_STANDS_FOR.items():
         for name in names:
@@ -95,6 +98,6 @@ def test_what_the_user_sets_holds_on_a_short_training_set_too(tmp_path):
     (tmp_path / "mine.yaml").write_text("extends: best\nmodel:\n  units: 96\n")
     config = load_config(tmp_path / "mine.yaml", {"finetune.max_epochs": "2"})
     save_config(tmp_path / "saved.yaml", config)
-    short = load_config(tmp_path / "saved.yaml").for_training_set(4)
+    short = for_training_set(load_config(tmp_path / "saved.yaml"), 4)
     assert (short.model.units, short.finetune.max_epochs) == (96, 2)
     assert short.model.members == config.scarce.members != config.model.members

@@ -7,6 +7,7 @@ from asrdnn.corpus.audio import Audio, read_audio
 from asrdnn.features import cmvn
 from asrdnn.features.filterbank import add_deltas, compute_features, log_filterbanks
 from asrdnn.features.frames import Frames
+from asrdnn.folders.features import FeatureSet, Normalisation
 from asrdnn.kaldi.archives import read_matrices, write_archive
 
 NOISE = np.random.default_rng(0).normal(0, 1000, 400_000)
@@ -68,10 +69,9 @@ def test_the_splice_never_crosses_an_utterance():
 
 @pytest.mark.parametrize("scope", ["global", "speaker"])
 def test_stage_2_normalises_by_training_set_or_speaker(corpus, tmp_path, scope):
-    from asrdnn.experiment.normalised import normalised_frames
-
-    job = made.run_stages(corpus, tmp_path, f"normalise.cmvn={scope}", last=2).jobs["finetune"]
-    train, test = (normalised_frames(job, subset)[1] for subset in ("train", "test"))
+    experiment = made.run_stages(corpus, tmp_path, f"normalise.cmvn={scope}", last=2)
+    sets = (FeatureSet.open(experiment.feats / subset) for subset in ("train", "test"))
+    train, test = map(Normalisation.read(experiment.cmvn).frames, sets)
     train, test = (frames.splice(np.arange(len(frames)), 0) for frames in (train, test))
     np.testing.assert_allclose([train.mean(0), train.std(0) - 1], 0, atol=1e-3)
     assert (np.abs(test.mean(0)).max() < 1e-3) == (scope == "speaker")

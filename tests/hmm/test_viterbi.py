@@ -13,7 +13,7 @@ from asrdnn.hmm.viterbi import viterbi
 
 INVENTORY = Inventory({"a": [0, 1], "b": [2, 3], "sil": [4]}, "sil", 5)
 SENTENCES = [["a", "b", "a"], ["sil", "b", "b"], ["a", "sil"]]
-BIGRAM = estimate_ngram(SENTENCES, INVENTORY.phones, 2)
+LM = estimate_ngram(SENTENCES, INVENTORY.phones, 2)
 
 
 def best_timing(phones, emissions, inventory=INVENTORY):
@@ -46,12 +46,12 @@ def test_recognition_equals_brute_force(seed, block):
     emissions = 3 * np.random.default_rng(seed).normal(size=(6, 5))
     scores = {
         phones: best_timing(phones, emissions)
-        + 1.5 * sentence_score(BIGRAM, phones)
+        + 1.5 * sentence_score(LM, phones)
         - 0.4 * len(phones)
         for length in range(1, 7)
         for phones in product(INVENTORY.phones, repeat=length)
     }
-    graph, tokens = recognition_graph(INVENTORY, BIGRAM, 1.5, 0.4)
+    graph, tokens = recognition_graph(INVENTORY, LM, 1.5, 0.4)
     path = viterbi(graph, emissions, block)
     assert path.score == pytest.approx(max(scores.values()), abs=1e-4)
     assert tuple(phones_on(path, tokens)) == max(scores, key=scores.get)
@@ -83,8 +83,8 @@ def test_every_order_decodes_as_brute_force_does(order, spoken, seed):
 
 def test_a_wide_beam_finds_the_exact_path_through_a_long_recording():
     emissions = 3 * np.random.default_rng(0).normal(size=(30_000, 5)).astype(np.float32)
-    exact = viterbi(recognition_graph(INVENTORY, BIGRAM, 1.5, 0.4)[0], emissions).labels
-    found = BeamSearch(INVENTORY, BIGRAM, 1.5, 0.4, beam=100).labels(emissions)
+    exact = viterbi(recognition_graph(INVENTORY, LM, 1.5, 0.4)[0], emissions).labels
+    found = BeamSearch(INVENTORY, LM, 1.5, 0.4, beam=100).labels(emissions)
     assert (found >= 0).sum() > 5000
     np.testing.assert_equal(found[found >= 0], exact[exact >= 0])
 
@@ -125,7 +125,7 @@ def test_a_state_that_never_occurred_does_not_win_by_its_prior():
     priors = log_priors(np.repeat([0, 1, 4], 100_000), 5)
     posteriors = np.log([[0.6, 0.37, 0.01, 0.01, 0.01]] * 2 + [[0.37, 0.6, 0.01, 0.01, 0.01]] * 2)
     assert np.isfinite(priors).all()
-    assert Decoder(INVENTORY, BIGRAM, priors, Weights(1, 0, 1)).phones(posteriors) == ["a"]
+    assert Decoder(INVENTORY, LM, priors, Weights(1, 0, 1)).phones(posteriors) == ["a"]
 
 
 def test_frames_take_the_phone_at_their_centre():

@@ -9,13 +9,14 @@ import numpy as np
 import pytest
 
 from asrdnn.errors import AsrdnnError
-from asrdnn.experiment.outputs import FeatureSet, read_inventory
+from asrdnn.folders.alignments import read_inventory
+from asrdnn.folders.features import FeatureSet
 from asrdnn.kaldi.archives import read_int_vectors, read_matrices, write_archive
 from asrdnn.kaldi.tables import read_table, read_token_table
 
 
 def alignments(experiment):
-    return read_int_vectors(experiment.ali / "train.ark")
+    return read_int_vectors(experiment.ali / "train/ali.ark")
 
 
 @pytest.mark.parametrize("source", ["", "ali.1.gz", "ali_to_pdf.txt.gz"])
@@ -24,7 +25,7 @@ def test_kaldis_alignments_keep_their_states_and_phones(sample, reference, tmp_p
     experiment = made.run_stages(sample, tmp_path, f"align.source={mono / source}", last=3)
     np.testing.assert_equal(alignments(experiment), read_int_vectors(mono / "ali_to_pdf.txt.gz"))
     states, numbers = (
-        read_inventory(experiment.ali).states,
+        read_inventory(experiment.ali / "train").states,
         read_table(mono / "phones.txt"),
     )
     phone_of = {state: int(numbers[phone]) for phone, own in states.items() for state in own}
@@ -93,7 +94,7 @@ def test_an_alignment_that_is_off(corpus, trained, tmp_path, caplog, change, ref
 
 @pytest.mark.parametrize("compression", [None, 2, 3, 5])
 def test_an_existing_feats_scp(corpus, trained, tmp_path, compression):
-    sets = [FeatureSet.open(trained.jobs["align"], subset) for subset in ("train", "dev", "test")]
+    sets = [FeatureSet.open(trained.feats / subset) for subset in ("train", "dev", "test")]
     static = {key: each.matrix(n)[:, :40] for each in sets for n, key in enumerate(each.keys)}
     kaldiio.save_ark(
         str(tmp_path / "f.ark"), static, str(tmp_path / "feats.scp"), compression_method=compression
@@ -101,7 +102,7 @@ def test_an_existing_feats_scp(corpus, trained, tmp_path, compression):
     experiment = made.run_stages(
         corpus, tmp_path / "w", f"features.scp={tmp_path}/feats.scp", last=1
     )
-    imported = FeatureSet.open(experiment.jobs["align"], "test")
+    imported = FeatureSet.open(experiment.feats / "test")
     np.testing.assert_allclose(
         imported.matrix(1), sets[2].matrix(1), atol=0.2 if compression else 1e-5
     )
@@ -117,7 +118,7 @@ def test_kaldi_reads_our_features(program, trained):
 
 def test_kaldi_decodes_our_log_likelihoods(program, trained, tmp_path):
     """Through a phone loop that Kaldi's own programs build, on a model with our state numbers."""
-    phones = read_inventory(trained.ali).phones
+    phones = read_inventory(trained.ali / "train").phones
     states = "".join(
         f"<State> {s} <PdfClass> {s} <Transition> {s} 0.5 <Transition> {s + 1} 0.5 </State>\n"
         for s in range(3)

@@ -9,7 +9,7 @@ import torch
 
 from asrdnn.errors import TrainingDiverged
 from asrdnn.features.frames import Frames
-from asrdnn.folders.model import Description
+from asrdnn.folders.description import Description
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.nnet import augment
 from asrdnn.nnet.batches import UNLABELLED, Labelled

@@ -110,8 +110,8 @@ def test_a_write_that_fails_is_one_message_and_the_run_goes_on_later(corpus, tmp
     assert "run the same command again" in done.stderr
     assert not list(tmp_path.rglob("feats.ark"))
     again = run(command).stderr
-    assert "stage 1," in again
-    assert "stage 0," not in again
+    assert "up to date: prepare_data.sh" in again
+    assert "up to date: make_features.sh" not in again
 
 
 def test_a_read_only_work_directory_is_one_message(corpus, tmp_path, program):

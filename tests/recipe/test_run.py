@@ -3,7 +3,6 @@
 import json
 import re
 import shutil
-import sys
 from contextlib import nullcontext
 
 import made
@@ -12,8 +11,6 @@ from made import ROOT, recipe_command, run
 
 from asrdnn.errors import TrainingDiverged
 from asrdnn.experiment.directory import Experiment
-from asrdnn.kaldi.tables import read_table
-from asrdnn.stages import score
 
 
 def times(work):
@@ -54,7 +51,7 @@ def test_stage_6_touches_nothing_earlier(work):
     changed = {str(p.relative_to(work)) for p, t in times(work).items() if before.get(p, t) != t}
     assert re.findall(r"stage (\d),", done.stderr) == ["6", "7"]
     assert "exp/e/decode_test/ctm" in changed
-    assert all(re.match(r"exp/e/.*(decod|score)", name) for name in changed), changed
+    assert all(re.match(r"exp/e/.*(decod|score|lm)", name) for name in changed), changed
     assert (work / "exp/e/decode_test/per").read_bytes() == per
 
 
@@ -106,7 +103,7 @@ def test_bad_options_are_refused_before_any_work(tmp_path, options, message):
 def test_help_and_an_up_to_date_run_do_not_import_torch(work):
     made.asrdnn("report", "--work", work)
     for options in (["--help"], ["--work", work, "--exp", "e"]):
-        imported = run([sys.executable, "-X", "importtime", "-m", "asrdnn", "run", *options]).stderr
+        imported = run([ROOT / "run.sh", *options], PYTHONPROFILEIMPORTTIME="1").stderr
         assert re.search(r"\| +click\n", imported)
         assert not re.search(r"\| +(torch|numba)\n", imported)
 
@@ -138,10 +135,10 @@ def test_two_gloo_processes_train_one_model(corpus, tmp_path):
 
 @pytest.mark.parametrize("epochs", [5, 6])
 def test_a_hopeless_per_is_an_error_or_after_few_epochs_a_warning(work, caplog, epochs):
-    job = Experiment.open(work / "exp/e").jobs["score"]
-    (job.folder / "epochs.csv").write_text("header\n" + "row\n" * epochs)
-    heard = job.folder / "decode_dev/phones.txt"
-    heard.write_text("".join(f"{key}\n" for key in read_table(heard)))
+    experiment = Experiment.open(work / "exp/e")
+    (experiment.folder / "epochs.csv").write_text("header\n" + "row\n" * epochs)
+    options = ("--set", "decode.insertion_penalties=1e9", "--set", "data.scoring=plain")
+    folders = (experiment.folder, experiment.data / "dev", work / "tuned")
     with pytest.raises(TrainingDiverged, match="100") if epochs > 5 else nullcontext():
-        score.run(job)
+        made.run_step("tune", "--update-model", *options, *folders)
     assert ("learned nothing" in caplog.text) == (epochs == 5)

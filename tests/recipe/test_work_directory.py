@@ -6,9 +6,10 @@ import made
 import pytest
 from made import ROOT, recipe_command, run
 
+from asrdnn.experiment.choice import choose_experiment
 from asrdnn.experiment.directory import Experiment
-from asrdnn.experiment.plan import choose_experiment
-from asrdnn.experiment.summaries import update_summaries
+from asrdnn.results.status import Result
+from asrdnn.results.summaries import update_summaries
 
 
 def test_its_folders_may_be_links_to_another_disk(corpus, tmp_path):
@@ -28,13 +29,13 @@ def test_a_corpus_inside_it_goes_along(corpus, tmp_path, carry):
     carry(old, new)
     experiment = Experiment.open(new / "exp/e")
     assert experiment.config.corpus == str(new / "demo")
-    assert next(iter(experiment.stale_stages())) == "normalise"
+    assert made.due(new) == 2
 
 
 def test_an_experiment_linked_from_another_work_directory_keeps_its_per(work, tmp_path):
     (tmp_path / "other/exp").mkdir(parents=True)
     (tmp_path / "other/exp/base").symlink_to(work / "exp/e")
-    assert not Experiment.open(tmp_path / "other/exp/base").stale_stages()
+    assert not Result.of(tmp_path / "other/exp/base").why_no_per
 
 
 def test_a_default_name_does_not_change_with_the_work_directorys_place(tmp_path):

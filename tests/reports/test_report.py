@@ -4,8 +4,8 @@ import subprocess
 
 import made
 
-from asrdnn.experiment.results import collect_results
 from asrdnn.reports.experiments import experiments_page
+from asrdnn.results.status import collect_results
 
 NAME = "<img src=x onerror=alert(1)> $a$ & b"
 PROBE = """<script>addEventListener("load", () => { document.title = JSON.stringify([

@@ -1,0 +1,275 @@
+"""`asrdnn step`: the options and arguments of the scripts in `steps/` and `local/`."""
+
+import functools
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from asrdnn.cli.options import config_option, set_option
+
+if TYPE_CHECKING:
+    from asrdnn.steps.context import Context
+    from asrdnn.steps.job import Job
+
+DUE_EXIT_STATUS = 10
+
+
+class _Folder(click.Path):
+    """Links are not followed: `data`, `store` and `exp` may be links to another disk."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Path:
+        return Path(os.path.abspath(os.fsdecode(super().convert(value, param, ctx))))
+
+
+class _Model(click.ParamType[Path]):
+    name = "model"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Path:
+        from asrdnn.folders.description import find_model
+
+        return find_model(value)
+
+
+_FOLDER, _FILE, MODEL = _Folder(file_okay=False), _Folder(exists=True, dir_okay=False), _Model()
+
+
+class _Step(click.Command):
+    def format_usage(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        script = f"{str(self.name).replace('-', '_')}.sh"
+        formatter.write_usage(script, " ".join(self.collect_usage_pieces(ctx)))
+
+
+class _Steps(click.Group):
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        from asrdnn.legacy.arguments import old_stage_call
+
+        if old := old_stage_call(args):
+            return "stage", stage, old
+        return super().resolve_command(ctx, args)
+
+
+@click.group(cls=_Steps, hidden=True)
+def step() -> None:
+    """Run one step of the recipe."""
+
+
+def carry_out(plan: "Callable[[], Job]", check: bool = False) -> int:
+    """With `check`, only say whether it is due, so that a cluster is not asked for nothing."""
+    from asrdnn.steps import running
+
+    in_group = "TORCHELASTIC_RUN_ID" in os.environ
+    if in_group and os.environ["RANK"] != "0":
+        running.assist(plan())
+        return 0
+    job = plan() if in_group else running.due(plan)  # the other processes would wait for ever
+    if job and check:
+        click.echo(running.log_file(job))
+        return DUE_EXIT_STATUS
+    if job:
+        running.run(job, force=in_group)
+    return 0
+
+
+def _step(name: str) -> Callable[[Callable[..., "Job"]], click.Command]:
+    """Makes a command of a function from a `Context` and arguments to a `Job`."""
+
+    def decorate(plan: Callable[..., "Job"]) -> click.Command:
+        @step.command(name, cls=_Step)
+        @config_option
+        @set_option
+        @click.option("--check", is_flag=True, hidden=True)
+        @functools.wraps(plan)
+        def command(config: str | None, overrides: tuple[str, ...], check: bool, **own: Any) -> int:
+            from asrdnn.steps.context import Context
+
+            # These arguments are settings too, and change what the others resolve to.
+            given = {"corpus": own.pop("corpus", None), "finetune.init": own.pop("init", None)}
+            overrides += tuple(f"{key}={value}" for key, value in given.items() if value)
+            return carry_out(lambda: plan(Context.load(config, overrides), **own), check)
+
+        return command
+
+    return decorate
+
+
+def _folders(*names: str) -> Callable[[Any], Any]:
+    def decorate(function: Any) -> Any:
+        for name in reversed(names):
+            function = click.argument(name, type=MODEL if name == "model" else _FOLDER)(function)
+        return function
+
+    return decorate
+
+
+def _folder_option(name: str, meaning: str) -> Callable[[Any], Any]:
+    return click.option(
+        name, type=MODEL if name == "--model" else _FOLDER, metavar="DIR", help=meaning
+    )
+
+
+@_step("prepare-data")
+@click.argument("corpus", nargs=-1, metavar="[CORPUS]", callback=lambda _, __, v: _at_most_one(v))
+@_folders("data")
+def prepare_data(context: "Context", data: Path) -> "Job":
+    """Write a data directory in DATA for each set of CORPUS, by default the config's corpus."""
+    from asrdnn.steps.prepare_data import job
+
+    return job(context, data)
+
+
+def _at_most_one(corpora: tuple[str, ...]) -> str | None:
+    if len(corpora) > 1:
+        raise click.BadParameter("give one corpus.")
+    return corpora[0] if corpora else None
+
+
+@_step("make-features")
+@click.option("--nj", type=click.IntRange(1, 10_000), default=1, metavar="N", help="Jobs at once.")
+@click.option("--shard", type=(int, int), hidden=True)
+@_folders("data", "feats")
+def make_features(
+    context: "Context", data: Path, feats: Path, nj: int, shard: tuple[int, int] | None
+) -> "Job":
+    """Compute the features of the data directory DATA, and write them in FEATS."""
+    from asrdnn.steps.make_features import compute_shard, job
+
+    planned = job(context, data, feats, nj, [sys.executable, "-P", "-m", "asrdnn", *sys.argv[1:]])
+    if shard:
+        compute_shard(planned, data, *shard)
+        raise click.exceptions.Exit
+    return planned
+
+
+@_step("compute-cmvn")
+@_folders("feats", "cmvn")
+def compute_cmvn(context: "Context", feats: Path, cmvn: Path) -> "Job":
+    """Write the mean and variance of the training features FEATS in CMVN."""
+    from asrdnn.steps.compute_cmvn import job
+
+    return job(context, feats, cmvn)
+
+
+@_step("align")
+@_folder_option("--model", "Align with this trained model.")
+@_folder_option("--like", "Use the states and the aligner of these training alignments.")
+@_folders("data", "feats", "ali")
+def align(
+    context: "Context", data: Path, feats: Path, ali: Path, model: Path | None, like: Path | None
+) -> "Job":
+    """Give each frame in FEATS an HMM state, and write the states in ALI.
+
+    They come from a model, from align.source, from the phone times in DATA, or from a flat start.
+    """
+    from asrdnn.steps.align import job
+
+    return job(context, data, feats, ali, model, like)
+
+
+@_step("pretrain")
+@_folders("feats", "cmvn", "stack")
+def pretrain(context: "Context", feats: Path, cmvn: Path, stack: Path) -> "Job":
+    """Pre-train the hidden layers on FEATS, one after another, and write them in STACK."""
+    from asrdnn.steps.pretrain import job
+
+    return job(context, feats, cmvn, stack)
+
+
+@_step("finetune")
+@_folder_option("--stack", "Start from these pre-trained layers.")
+@click.option("--init", metavar="DIR", help="Start from this trained model.")
+@_folder_option("--dev-feats", "The features that choose the epoch.")
+@_folder_option("--dev-ali", "Their alignments. Without both, some training data is held out.")
+@_folders("feats", "cmvn", "ali")
+@click.argument("out", metavar="MODEL", type=_FOLDER)
+def finetune(context: "Context", out: Path, **folders: Any) -> "Job":
+    """Train an acoustic model on FEATS and their alignments ALI, and write it in MODEL."""
+    from asrdnn.steps.finetune import Plan, job
+
+    return job(context, Plan(**folders), out)
+
+
+@_step("make-lm")
+@_folder_option("--model", "Fit the language model to this model's phones.")
+@_folders("data", "out")
+def make_lm(context: "Context", data: Path, out: Path, model: Path | None) -> "Job":
+    """Write OUT/lm.arpa: a phone n-gram of the text in DATA, or the file in decode.lm."""
+    from asrdnn.steps.make_lm import job
+
+    return job(context, data, out, model)
+
+
+lm_option = click.option(
+    "--lm", type=_FILE, metavar="ARPA", help="A phone language model.  [default: the model's]"
+)
+_feats_option = _folder_option("--feats", "The features of DATA, if they are stored already.")
+
+
+@_step("tune")
+@lm_option
+@_feats_option
+@click.option("--update-model", is_flag=True, help="Make the best weights the model's own.")
+@_folders("model", "data", "out")
+def tune(context: "Context", data: Path, out: Path, update_model: bool, **rest: Any) -> "Job":
+    """Find the decoding weights with the lowest PER on DATA. Write them in OUT, and decode."""
+    from asrdnn.folders.data import DataDir
+    from asrdnn.steps.decode import Plan
+    from asrdnn.steps.tune import job
+
+    return job(context, Plan(data=DataDir(data), **rest), out, update_model)
+
+
+@_step("decode")
+@lm_option
+@_feats_option
+@_folder_option("--weights", "A folder that tune.sh wrote.  [default: the model's weights]")
+@_folders("model", "data", "out")
+def decode(context: "Context", data: Path, out: Path, weights: Path | None, **rest: Any) -> "Job":
+    """Decode the data directory DATA with MODEL. Write the hypotheses and their times in OUT."""
+    from asrdnn.folders.data import DataDir
+    from asrdnn.steps.decode import Plan, job
+
+    return job(context, Plan(data=DataDir(data), **rest), out, weights)
+
+
+@_step("score")
+@_folders("data", "out")
+def score(context: "Context", data: Path, out: Path) -> "Job":
+    """Score the hypotheses in OUT against the text in DATA, and write OUT/per."""
+    from asrdnn.steps.score import job
+
+    return job(context, data, out)
+
+
+@click.command(hidden=True)
+@click.option("--config", type=_FILE, required=True)
+@click.option("--log")
+@click.option("--shards")
+@click.option("--shard", type=(int, int))
+@click.option("--nj", default=1)
+@click.option("--check", is_flag=True)
+@click.argument("name")
+@click.argument("folders", nargs=-1, type=_FOLDER)
+def stage(
+    config: Path,
+    log: str | None,
+    shard: tuple[int, int] | None,
+    check: bool,
+    name: str,
+    folders: tuple[Path, ...],
+    **_: object,
+) -> int:
+    """A whole stage, as the scripts of format 1 call it."""
+    from asrdnn.legacy.script import old_stage
+
+    if shard:  # those scripts ask for the shards first, but the step now makes its own
+        return 0
+    for plan in old_stage(name, config, folders, log):
+        if status := carry_out(plan, check):
+            return status
+    return 0

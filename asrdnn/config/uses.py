@@ -1,0 +1,60 @@
+"""Which settings each step uses. A change to any other setting leaves the step up to date."""
+
+from collections.abc import Iterable
+
+from asrdnn.nnet.kinds import KINDS
+from asrdnn.settings import Config
+
+_NETWORK = ("seed", "precision", "model.kind", "model.layers", "model.units")
+
+
+def keys_in(config: Config, names: Iterable[str], without: Iterable[str] = ()) -> list[str]:
+    """The dotted keys of these settings and sections."""
+    wanted, unwanted = set(names), set(without)
+    return [
+        key
+        for key in config.flat()
+        if {key, key.partition(".")[0]} & wanted and key not in unwanted
+    ]
+
+
+def ignored_by_kind(config: Config) -> list[str]:
+    own = KINDS[config.model.kind]
+    every = [key for kind in KINDS.values() for key in (*kind.training_keys, *kind.decoding_keys)]
+    return keys_in(config, every, keys_in(config, (*own.training_keys, *own.decoding_keys)))
+
+
+def prepare_keys(config: Config) -> list[str]:
+    return keys_in(config, ("corpus", "data"), ["data.scoring"])
+
+
+def feature_keys(config: Config) -> list[str]:
+    unused = ("frontend", "bins") if config.features.scp else ("frame_shift",)
+    return keys_in(config, ["features"], [f"features.{name}" for name in unused])
+
+
+def cmvn_keys(config: Config) -> list[str]:
+    return keys_in(config, ["normalise"], ignored_by_kind(config))
+
+
+def align_keys(config: Config) -> list[str]:
+    return keys_in(config, ["align"], ["align.passes"])
+
+
+def pretrain_keys(config: Config) -> list[str]:
+    settings = config.pretrain
+    if settings.method == "none":
+        return ["pretrain.method"]
+    unused = ["pretrain.cache_gb"]
+    if settings.method != "autoencoder":
+        unused += ["pretrain.cost", "pretrain.tau"]
+    elif settings.cost != "exp":
+        unused += ["pretrain.tau"]
+    return keys_in(config, (*_NETWORK, "model.activation", "pretrain"), unused)
+
+
+def finetune_keys(config: Config) -> list[str]:
+    unused = [*ignored_by_kind(config), "normalise.context"]  # that one comes with the CMVN
+    if config.finetune.cost != "exp":
+        unused += ["finetune.tau"]
+    return keys_in(config, (*_NETWORK, "finetune", *KINDS[config.model.kind].training_keys), unused)

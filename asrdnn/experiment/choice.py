@@ -1,0 +1,62 @@
+"""From the options of `run.sh` to an experiment."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from asrdnn.config.loading import DEFAULT_PRESET, dotted, load_config, parse_overrides
+from asrdnn.config.portable import portable, portable_settings
+from asrdnn.config.yaml_files import find_yaml
+from asrdnn.errors import AsrdnnError
+from asrdnn.experiment.directory import CONFIG_FILE, Experiment, check_name, default_name
+from asrdnn.folders.description import Description, find_model
+from asrdnn.layout import recipe_root
+from asrdnn.nnet.kinds import KINDS
+from asrdnn.records.fingerprints import digest_of
+from asrdnn.settings.fields import UNSET_SPELLINGS
+
+
+def choose_experiment(
+    work: Path, name: str | None, corpus: str | None, preset: str | None, overrides: Sequence[str]
+) -> Experiment:
+    """Options win over what a named experiment remembers, and that wins over the defaults."""
+    changes = parse_overrides(overrides)
+    chosen = changes if corpus is None else changes | dotted({"corpus": corpus}, Path(), "--corpus")
+    if name is not None:
+        folder = work / "exp" / check_name(name)
+        if not (folder / CONFIG_FILE).is_file():
+            return Experiment(folder, load_config(preset or _default_preset(changes), chosen))
+        if preset is None:
+            return Experiment(folder, load_config(folder / CONFIG_FILE, chosen))
+        remembered = {} if "corpus" in chosen else {"corpus": Experiment.open(folder).config.corpus}
+        return Experiment(folder, load_config(preset, chosen, defaults=remembered))
+    config = load_config(preset or _default_preset(changes), chosen)
+    label = _config_label(preset or _default_preset(changes), work)
+    folder = work / "exp" / default_name(config.corpus, label, portable_settings(changes, work))
+    # Two corpora whose folders have one name must not overwrite each other's results.
+    if (folder / CONFIG_FILE).is_file() and _corpus_of(folder) not in (None, config.corpus):
+        folder = folder.with_name(f"{folder.name}_{digest_of(config.corpus)[:6]}")
+    return Experiment(folder, config)
+
+
+def _default_preset(changes: Mapping[str, Any]) -> str:
+    """A model that is trained further needs the training settings of its own kind."""
+    if changes.get("finetune.init") in (None, *UNSET_SPELLINGS):
+        return DEFAULT_PRESET
+    return KINDS[Description.read(find_model(changes["finetune.init"])).model.kind].preset
+
+
+def _config_label(preset: str, work: Path) -> str:
+    """Two config files of one name must not overwrite each other's models."""
+    presets = (recipe_root() / "conf").resolve()
+    path = find_yaml(preset, presets).resolve()
+    if path.parent == presets or (path.parent == work and not (presets / path.name).exists()):
+        return path.stem
+    return f"{path.stem}-{digest_of(portable(path, work))[:6]}"
+
+
+def _corpus_of(folder: Path) -> str | None:
+    try:
+        return Experiment.open(folder).config.corpus
+    except AsrdnnError:
+        return None

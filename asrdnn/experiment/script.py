@@ -1,0 +1,59 @@
+"""The stages that `run.sh` states. They are read only to check options and to word messages."""
+
+import math
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from asrdnn.layout import recipe_root
+from asrdnn.records.chain import Stale
+
+_STAGE = re.compile(r"""^\s*(?:if\s+)?stage\s+["']?([^\s"']+)["']?(?:\s+["']?([^"';\n]*))?""", re.M)
+_NUMBER = re.compile(r"\d+(\.\d+)?")
+
+
+@dataclass(frozen=True)
+class Stage:
+    label: str  # its number as written
+    title: str
+    steps: frozenset[str]
+
+    @property
+    def number(self) -> float:
+        """Infinite for one that the script computes."""
+        return float(self.label) if _NUMBER.fullmatch(self.label) else math.inf
+
+    def __str__(self) -> str:
+        return f"stage {self.label} ({self.title.partition(':')[0]})"
+
+
+def running_script() -> Path:
+    return Path(os.environ.get("ASRDNN_RECIPE") or recipe_root() / "run.sh")
+
+
+@cache
+def read_stages(script: Path) -> list[Stage]:
+    text = script.read_text("utf-8", "replace") if script.is_file() else ""
+    _, *parts = _STAGE.split(re.sub(r"(?m)^\s*#.*", "", text))
+    return [
+        Stage(label, title or "", frozenset(re.findall(r"(\w+)\.sh\b", block)))
+        for label, title, block in zip(parts[::3], parts[1::3], parts[2::3], strict=True)
+    ]
+
+
+def stage_of(step: str) -> Stage | None:
+    return next((each for each in read_stages(running_script()) if step in each.steps), None)
+
+
+def earliest(found: Iterable[Stale]) -> Stale | None:
+    def place(stale: Stale) -> float:
+        return stage.number if (stage := stage_of(stale.step)) else math.inf
+
+    return min(found, key=place, default=None)
+
+
+def named(step: str) -> str:
+    return str(stage_of(step) or f"{step}.sh")

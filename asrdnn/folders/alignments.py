@@ -1,0 +1,112 @@
+"""A folder of alignments: the align step's, Kaldi's, or one made by hand."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pydantic import TypeAdapter
+
+from asrdnn.atomic import DamagedFile, read_json, write_json, write_text
+from asrdnn.errors import AsrdnnError, raise_together
+from asrdnn.folders.files import ALIGNER, ALIGNMENTS, INVENTORY, STATES
+from asrdnn.hmm.inventory import Inventory
+from asrdnn.kaldi.locate import AlignmentFiles
+from asrdnn.progress import counted, log
+from asrdnn.textfiles import numbered_lines
+
+if TYPE_CHECKING:
+    from asrdnn.arrays import Ints
+    from asrdnn.folders.features import FeatureSet
+
+FRAME_SLACK = 2  # front ends differ by this much in how they treat a recording's ends
+_SILENCES = ("h#", "sil", "SIL")
+
+
+def _kaldi_files(folder: Path) -> AlignmentFiles | None:
+    archives = sorted(folder.glob("ali.*.gz"))
+    if not archives or (folder / ALIGNMENTS).exists():
+        return None
+    return AlignmentFiles("transition_ids", archives, folder / "final.mdl")
+
+
+def alignment_inputs(folder: Path) -> dict[str, Path]:
+    """The files that `Alignments.read` reads, by name."""
+    if kaldi := _kaldi_files(folder):
+        return {path.name: path for path in kaldi.all()}
+    states = INVENTORY if (folder / INVENTORY).exists() else STATES
+    if not ((folder / ALIGNMENTS).is_file() and (folder / states).is_file()):
+        raise AsrdnnError(
+            f"{folder}: expected {ALIGNMENTS} with {STATES}, or Kaldi's ali.N.gz with final.mdl "
+            "and phones.txt. For other forms, set align.source"
+        )
+    return {name: folder / name for name in (ALIGNMENTS, states, ALIGNER)}
+
+
+def read_inventory(folder: Path) -> Inventory:
+    if (folder / INVENTORY).exists():
+        try:
+            return TypeAdapter(Inventory).validate_python(read_json(folder / INVENTORY))
+        except ValueError as error:
+            raise DamagedFile(folder / INVENTORY) from error
+    places = defaultdict(list)
+    for number, line in numbered_lines(folder / STATES):
+        state, phone, position = (*line.split(), "", "")[:3]
+        if not (state.isdecimal() and position.isdecimal()):
+            raise AsrdnnError(f"{folder / STATES}, line {number}: expected `state phone position`")
+        places[phone].append((int(position), int(state)))
+    states = {phone: [state for _, state in sorted(own)] for phone, own in places.items()}
+    if not (silence := next((name for name in _SILENCES if name in states), None)):
+        raise AsrdnnError(f"{folder / STATES}: one phone must be silence, named `sil` or `h#`")
+    return Inventory(states, silence, 1 + max(map(max, states.values())))
+
+
+@dataclass(frozen=True)
+class Alignments:
+    inventory: Inventory
+    states: "dict[str, Ints]"
+    # How they were made: `own_phones` (those of the transcripts), `pauses`, `outside_audio`.
+    facts: dict[str, Any]
+
+    @classmethod
+    def read(cls, folder: Path, features: "FeatureSet") -> "Alignments":
+        """Those of the utterances in `features`, fitted to their frames."""
+        from asrdnn.kaldi.alignments import import_alignments
+
+        kaldi, lengths = (
+            _kaldi_files(folder),
+            dict(zip(features.keys, features.lengths, strict=True)),
+        )
+        own = Inventory({}, "", 0) if kaldi else read_inventory(folder)
+        files = kaldi or AlignmentFiles("states", [folder / ALIGNMENTS], None)
+        inventory, found = import_alignments(files, own, lengths, features.facts.framing)
+        facts = read_json(folder / ALIGNER) if (folder / ALIGNER).exists() else {}
+        return cls(inventory, fitted(found, features, folder), facts)
+
+    def write(self, folder: Path) -> None:
+        from asrdnn.kaldi.archives import write_archive
+
+        write_archive(folder / ALIGNMENTS, sorted(self.states.items()))
+        write_text(folder / STATES, self.inventory.table())
+        write_json(folder / INVENTORY, asdict(self.inventory))
+        write_json(folder / ALIGNER, self.facts)
+
+
+def fitted(found: "Mapping[str, Ints]", features: "FeatureSet", source: Path) -> "dict[str, Ints]":
+    import numpy as np
+
+    lengths = dict(zip(features.keys, features.lengths, strict=True))
+    off = {key: len(found[key]) - n for key, n in lengths.items() if len(found.get(key, ()))}
+    problems = [
+        f"{key}: {len(found[key])} frames, but {lengths[key]} of features"
+        for key, difference in off.items()
+        if abs(difference) > FRAME_SLACK
+    ]
+    rate = features.facts.framing.rate
+    raise_together(
+        f"{source} does not fit; align the same audio at {rate:g} frames a second", problems
+    )
+    if changed := sum(map(bool, off.values())):
+        log.info(f"trimmed or extended {counted(changed, 'alignment')} by a frame or two, to fit")
+    return {key: np.pad(found[key], (0, FRAME_SLACK), "edge")[: lengths[key]] for key in off}

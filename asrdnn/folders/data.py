@@ -1,0 +1,114 @@
+"""A Kaldi data directory, whoever made it."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from asrdnn.atomic import read_json
+from asrdnn.corpus.named import corpus_folder
+from asrdnn.corpus.phones import SILENCE, TIMIT_SILENCE
+from asrdnn.folders.files import AUDIO_TABLES, CORPUS, CORPUS_LEXICON, TEXT, WORDS
+from asrdnn.kaldi.tables import read_table, read_token_table
+from asrdnn.settings.data import DataSettings
+
+if TYPE_CHECKING:
+    from asrdnn.corpus.audio import Audio
+    from asrdnn.corpus.listing import Listing
+    from asrdnn.hmm.graphs import Transcript
+
+
+@cache
+def corpus_listing(corpus: str, data: DataSettings, work: Path) -> "Listing":
+    from asrdnn.corpus.kinds import list_corpus
+
+    return list_corpus(corpus_folder(corpus, work), data)
+
+
+@dataclass(frozen=True)
+class DataDir:
+    """Stage 0 writes its phone set and lexicon in the folder above. Both may be absent."""
+
+    folder: Path
+
+    def audio_tables(self) -> dict[str, Path]:
+        return {name: self.folder / name for name in AUDIO_TABLES}
+
+    def text_files(self) -> dict[str, Path]:
+        return {TEXT: self.folder / TEXT, WORDS: self.folder / WORDS, CORPUS: self._above(CORPUS)}
+
+    def _above(self, name: str) -> Path:
+        return self.folder.parent / name
+
+    @property
+    def lexicon_file(self) -> Path:
+        return self._above(CORPUS_LEXICON)
+
+    @cached_property
+    def audio(self) -> "dict[str, Audio]":
+        """Kaldi reads a relative path from the recipe's folder, somewhere above the table."""
+        from asrdnn.corpus.data_dir import read_audio_table
+
+        folders, found = [self.folder, *self.folder.parents, Path.cwd()], {}
+        for key, audio in sorted(read_audio_table(self.folder).items()):
+            places = (each for each in folders if all(map(Path.is_file, audio.under(each).files())))
+            folder = next(places, folders[0])
+            folders = [folder, *(each for each in folders if each != folder)]
+            found[key] = audio.under(folder)
+        return found
+
+    def audio_files(self) -> dict[str, Path]:
+        """Each file, under the first utterance that is in it."""
+        files: dict[Path, str] = {}
+        for key, audio in self.audio.items():
+            for number, path in enumerate(audio.files()):
+                files.setdefault(path, f"audio {key} {number}")
+        return {role: path for path, role in files.items()}
+
+    @cached_property
+    def speakers(self) -> dict[str, str]:
+        """Without `utt2spk`, each utterance is a speaker."""
+        table = self.folder / "utt2spk"
+        known = read_table(table) if table.exists() else {}
+        return {key: known.get(key) or key for key in self.audio}
+
+    @cached_property
+    def text(self) -> dict[str, list[str]]:
+        return read_token_table(self.folder / TEXT)
+
+    @cached_property
+    def facts(self) -> dict[str, Any]:
+        """The `phones`, the `silence` among them, and the `scoring` rule that suits them."""
+        if self._above(CORPUS).exists():
+            return read_json(self._above(CORPUS))
+        used = {phone for sentence in self.text.values() for phone in sentence}
+        silence = next((name for name in (TIMIT_SILENCE, "SIL") if name in used), SILENCE)
+        return {
+            "phones": [silence, *sorted(used - {silence})],
+            "silence": silence,
+            "scoring": "timit" if silence == TIMIT_SILENCE else "plain",
+        }
+
+    @property
+    def has_words(self) -> bool:
+        return (self.folder / WORDS).exists() and self.lexicon_file.exists()
+
+    @property
+    def marks_silence(self) -> bool:
+        """Transcripts in words leave most silences out."""
+        silence = self.facts["silence"]
+        return not self.has_words and any(silence in each for each in self.text.values())
+
+    def transcripts(self, first_pronunciation: bool) -> "dict[str, Transcript]":
+        if not self.has_words:
+            return {key: [[[phone]] for phone in phones] for key, phones in self.text.items()}
+        from asrdnn.lexicon.files import read_lexicon
+
+        entries, ways = read_lexicon(self.lexicon_file).entries, 1 if first_pronunciation else None
+        return {
+            key: [[list(way) for way in entries[word][:ways]] for word in words]
+            if all(word in entries for word in words)
+            else [[[phone]] for phone in self.text[key]]
+            for key, words in read_token_table(self.folder / WORDS).items()
+            if key in self.text
+        }

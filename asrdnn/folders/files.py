@@ -1,0 +1,48 @@
+"""The names of the files that steps hand to each other."""
+
+# A data directory, as in Kaldi. Stage 0 puts the last three in the folder above its sets.
+AUDIO_TABLES = ("wav.scp", "segments", "utt2spk")
+TEXT = "text"
+WORDS = "words"
+PHONE_TIMES = "phones.ctm"
+CAVEATS = "caveats.txt"
+CORPUS = "corpus.json"
+CORPUS_LEXICON = "lang/lexicon.txt"
+CORPUS_LM = "lang/lm.arpa"
+
+# Features
+FEATURES = "features.json"
+FEATURE_FILES = (FEATURES, "feats.ark", "feats.scp", "utt2num_frames", "utt2spk")
+
+# Normalisation
+CMVN = "cmvn.json"
+CMVN_FILES = (CMVN, "global.ark", "speakers.ark")
+
+# Alignments
+ALIGNMENTS = "ali.ark"
+INVENTORY = "inventory.json"
+STATES = "states.txt"
+ALIGNER = "aligner.json"
+MIXTURES = "mixtures.safetensors"
+
+# Pre-training
+STACK = "stack.safetensors"
+EPOCHS = "epochs.csv"
+
+# A model. An experiment and an exported copy hold the same files.
+DESCRIPTION = "model.json"
+TENSORS = "model.safetensors"
+TRAINING = "training.json"
+ALIGNED_TEXT = "aligned_text"
+LM = "lm.arpa"
+DECODING = "decoding.json"
+LEXICON = "lexicon.txt"
+NETWORK_FILES = (DESCRIPTION, TENSORS, TRAINING)
+MODEL_FILES = (*NETWORK_FILES, LM, DECODING, LEXICON)
+
+# Decoding and scoring
+HYPOTHESES = "phones.txt"
+DECODED = "decoded.json"
+LOGLIKES = "loglikes.ark"
+PER = "per"
+FIGURES = "per.json"

@@ -1,0 +1,7 @@
+"""The kinds of acoustic model. These modules import torch only when they build a network."""
+
+from asrdnn.nnet.kinds.base import Kind
+from asrdnn.nnet.kinds.convolutional import ConvolutionalKind
+from asrdnn.nnet.kinds.feedforward import FeedForwardKind
+
+KINDS: dict[str, Kind] = {"feedforward": FeedForwardKind(), "convolutional": ConvolutionalKind()}

@@ -1,0 +1,67 @@
+"""The PER of one test set, as `steps/score.sh` left it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from asrdnn.atomic import read_json
+from asrdnn.folders.files import FIGURES, PER
+from asrdnn.kaldi.tables import read_token_table
+from asrdnn.progress import shown
+
+Pairs = dict[str, tuple[list[str], list[str]]]
+_WITHDRAWN = "stale_"
+
+
+@dataclass(frozen=True)
+class Score:
+    folder: Path
+
+    @property
+    def name(self) -> str:
+        return self.folder.name.removeprefix("decode_")
+
+    @cached_property
+    def figures(self) -> dict[str, Any]:
+        """The `per`, the `low` and `high` ends of its interval, sizes and `caveats`."""
+        return read_json(self.folder / FIGURES)
+
+    @property
+    def per(self) -> float:
+        return float(self.figures["per"])
+
+    @property
+    def caveats(self) -> list[str]:
+        """Each in a few words. The PER file has them in full."""
+        return list(dict.fromkeys(line.partition(": ")[0] for line in self.figures["caveats"]))
+
+    @property
+    def outside_audio(self) -> bool:
+        return "outside audio" in self.caveats
+
+    @property
+    def remark(self) -> str:
+        """What must stand beside the PER."""
+        return f" ({'; '.join(self.caveats)})" if self.caveats else ""
+
+    def line(self) -> str:
+        path = self.folder / PER
+        return f"{path.read_text('utf-8').splitlines()[0]}{self.remark}  {shown(path)}"
+
+    def pairs(self) -> Pairs:
+        """Each utterance's reference and hypothesis, as scored."""
+        said, heard = (read_token_table(self.folder / name) for name in ("ref.txt", "hyp.txt"))
+        return {key: (phones, heard[key]) for key, phones in said.items()}
+
+    def withdraw(self) -> bool:
+        """Keep the files under names that nothing takes for a result. True if there were any."""
+        paths = [path for name in (PER, FIGURES) if (path := self.folder / name).exists()]
+        for path in paths:
+            path.replace(path.with_name(_WITHDRAWN + path.name))
+        return bool(paths)
+
+    def restore(self) -> None:
+        for name in (PER, FIGURES):
+            if (path := self.folder / (_WITHDRAWN + name)).exists():
+                path.replace(self.folder / name)

@@ -1,0 +1,55 @@
+"""The tables of PERs that `RESULTS.md` and `report.html` both show."""
+
+from collections.abc import Iterator
+
+from asrdnn.corpus.named import shown_name
+from asrdnn.experiment.directory import SCORED_SETS
+from asrdnn.progress import counted
+from asrdnn.results.scores import Score
+from asrdnn.results.status import Result
+
+Row = dict[str, str]
+
+MAIN = "Phone error rates"
+
+
+def _about(score: Score, shown: str = "") -> Row:
+    figures = score.figures
+    return {
+        "95% interval": f"{figures['low']:.1f} to {figures['high']:.1f}",
+        "note": "; ".join(caveat for caveat in score.caveats if f"({caveat})" not in shown),
+        "test set": f"{counted(figures['utterances'], 'utterance')}, {figures['phones']} phones",
+    }
+
+
+def _main_row(result: Result) -> Row:
+    corpus = shown_name(result.experiment.config.corpus) if result.experiment else ""
+    row = {"experiment": result.name, "corpus": corpus, "dev PER": "", "test PER": ""}
+    row |= {"95% interval": "", "note": result.why_no_per or "", "test set": ""}
+    if test := result.scores.get("test"):
+        row |= {"test PER": f"{test.per:.2f}"} | _about(test, corpus)
+        if dev := result.scores.get("dev"):
+            own = [f"dev: {caveat}" for caveat in dev.caveats if caveat not in test.caveats]
+            row |= {
+                "dev PER": f"{dev.per:.2f}",
+                "note": "; ".join(filter(None, [row["note"], *own])),
+            }
+    return row
+
+
+def _rows(result: Result) -> Iterator[tuple[str, bool, Row]]:
+    test = result.scores.get("test")
+    yield MAIN, bool(test and test.outside_audio), _main_row(result)
+    for name, score in result.scores.items():
+        if name not in SCORED_SETS:
+            row = {"experiment": result.name, "set": name, "PER": f"{score.per:.2f}"}
+            yield "Further test sets", score.outside_audio, row | _about(score)
+
+
+def result_tables(results: list[Result]) -> dict[str, list[Row]]:
+    """By title. A model that heard outside audio never shares a column with one that did not."""
+    rows = [row for result in results for row in _rows(result)]
+    tables: dict[str, list[Row]] = {}
+    for title, outside, row in sorted(rows, key=lambda each: (each[0] != MAIN, each[1])):
+        tables.setdefault(title + ", with outside audio" * outside, []).append(row)
+    return tables

@@ -1,0 +1,165 @@
+"""The work of `steps/tune.sh` and `steps/decode.sh`."""
+
+from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, astuple, fields
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from asrdnn.arrays import Floats
+from asrdnn.atomic import write_json, write_rows, write_text
+from asrdnn.errors import AsrdnnError, TrainingDiverged
+from asrdnn.folders.features import FeatureSet
+from asrdnn.folders.files import DECODED, DECODING, EPOCHS, HYPOTHESES, LOGLIKES
+from asrdnn.folders.heard import Heard
+from asrdnn.folders.model import load_weights, read_tuning, save_weights
+from asrdnn.hmm.decoder import Decoder, Weights
+from asrdnn.hmm.inventory import Inventory
+from asrdnn.hmm.ngram import NGram, for_phones
+from asrdnn.kaldi.archives import write_archive
+from asrdnn.kaldi.arpa import read_arpa
+from asrdnn.kaldi.ctm import format_ctm
+from asrdnn.kaldi.tables import format_table
+from asrdnn.progress import log, progress
+from asrdnn.scoring.errors import count_errors
+from asrdnn.settings import FEW_EPOCHS
+from asrdnn.steps.decode import Plan
+from asrdnn.steps.job import Job
+from asrdnn.steps.posteriors import Posteriors
+from asrdnn.steps.references import HOPELESS_PER, References
+from asrdnn.steps.tune import GRID_KEYS
+from asrdnn.textfiles import read_text
+
+TUNING_FRAMES = 500_000  # more of dev would not move the weights
+UNTUNED = Weights(lm_weight=2, insertion_penalty=0, prior_scale=0.5)
+_NATURAL_ENDS = {"lm_weight": (0,), "insertion_penalty": (), "prior_scale": (0, 1)}
+
+
+def _start(job: Job, plan: Plan, settings: Mapping[str, Any]) -> tuple[Posteriors, NGram | None]:
+    """There is no language model for states that only Kaldi can decode."""
+    posteriors = Posteriors.compute(job, plan.model, plan.data, plan.feats, settings)
+    if set(posteriors.features.keys) != plan.data.audio.keys():
+        raise AsrdnnError(f"{plan.feats} and {plan.data.folder} hold different utterances")
+    model, inventory = posteriors.model, posteriors.model.description.inventory
+    if job.config.decode.loglikes or not inventory.states:
+        scaled = ((key, each - model.log_priors) for key, each in posteriors.each("likelihoods"))
+        write_archive(job.out / LOGLIKES, scaled)
+        log.info(f"wrote {job.folder / LOGLIKES}, for latgen-faster-mapped")
+    if not inventory.states:
+        return posteriors, None
+    lm = read_arpa(plan.lm_file)
+    return posteriors, for_phones(lm, inventory.phones, inventory.silence, str(plan.lm_file))
+
+
+def decode(job: Job, plan: Plan, tuning: Path) -> None:
+    stored = read_tuning(tuning, plan.model)
+    posteriors, lm = _start(job, plan, stored.get("model_settings", {}))
+    if lm is None:
+        return
+    if not stored:
+        log.warning(f"warning: {tuning.parent} has no weights for this model; tune.sh finds them")
+    weights = load_weights(plan.model, tuning) if stored else UNTUNED
+    tuned_on = stored.get("tuned_on", "dev") if stored else None
+    _write_hypotheses(job, posteriors, posteriors.each(plan.data.folder.name), lm, weights)
+    inventory = posteriors.model.description.inventory
+    write_notes(job.out, plan.model, inventory, posteriors.features, weights, tuned_on, lm.order)
+
+
+def tune(job: Job, plan: Plan, settings: Mapping[str, Any]) -> None:
+    posteriors, lm = _start(job, plan, settings)
+    if lm is None:
+        return
+    model, name = posteriors.model, plan.data.folder.name
+    inventory, kept = model.description.inventory, dict(posteriors.each(name))
+    references = References.of(
+        plan.data, inventory.phones, inventory.silence, job.config.data.scoring
+    )
+    keys = [key for key in kept if key in references.phones]
+    keys = keys[:: 1 + sum(map(len, kept.values())) // TUNING_FRAMES]
+    grid = [Weights(*each) for each in product(*(job.settings[key] for key in GRID_KEYS))]
+
+    def per(weights: Weights) -> float:
+        decoder = Decoder(inventory, lm, model.log_priors, weights)
+        pairs = [(references.phones[k], references.scored(decoder.phones(kept[k]))) for k in keys]
+        return round(count_errors(pairs).per, 4)
+
+    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+        pending = {weights: pool.submit(per, weights) for weights in grid}
+        rates = {weights: pending[weights].result() for weights in progress(grid, "tuning", "try")}
+    write_rows(job.out / "tuning.csv", (asdict(w) | {"per": rate} for w, rate in rates.items()))
+    best = min(rates, key=rates.__getitem__)
+    log.info(f"best of {len(grid)} on {name}: {best}")
+    if job.options["update_model"]:
+        _check_that_it_learned(rates[best], plan.model)
+    for warning in edge_warnings(rates, best):
+        log.warning(warning)
+    save_weights(job.out / DECODING, best, plan.model, tuned_on=name, model_settings=dict(settings))
+    _write_hypotheses(job, posteriors, kept.items(), lm, best)
+    write_notes(job.out, plan.model, inventory, posteriors.features, best, name, lm.order)
+
+
+def edge_warnings(rates: Mapping[Weights, float], best: Weights) -> list[str]:
+    """An end of the grid that beats all its other values may be beaten by one beyond it."""
+    warnings = []
+    for axis, (own, key) in enumerate(zip(fields(Weights), GRID_KEYS, strict=True)):
+        value = astuple(best)[axis]
+        others = {each: rate for each, rate in rates.items() if astuple(each)[axis] != value}
+        lower = {astuple(each)[axis] < value for each in others}
+        natural = value in _NATURAL_ENDS[own.name]
+        if len(lower) == 1 and not natural and min(others.values()) > rates[best]:
+            beyond = "higher" if True in lower else "lower"
+            warnings.append(
+                f"warning: the best {own.name}, {value:g}, lies on the edge of its grid; "
+                f"add {beyond} values to {key}"
+            )
+    return warnings
+
+
+def _check_that_it_learned(per: float, model: Path) -> None:
+    if per <= HOPELESS_PER or not (model / EPOCHS).exists():
+        return
+    finding = f"the model learned nothing: its best PER is {per:.1f}%"
+    _, *epochs = read_text(model / EPOCHS).splitlines()
+    if len(epochs) > FEW_EPOCHS:
+        raise TrainingDiverged(
+            f"{finding}. Change finetune.rate, or check that the transcripts belong to the audio"
+        )
+    log.warning(f"warning: {finding}; raise finetune.max_epochs or finetune.patience")
+
+
+def _write_hypotheses(
+    job: Job,
+    posteriors: Posteriors,
+    each: Iterable[tuple[str, Floats]],
+    lm: NGram,
+    weights: Weights,
+) -> None:
+    description = posteriors.model.description
+    decoder = Decoder(description.inventory, lm, posteriors.model.log_priors, weights)
+    found = {key: decoder.segments(own, description.framing) for key, own in each}
+    phones = {key: [segment.label for segment in own] for key, own in found.items()}
+    write_text(job.out / HYPOTHESES, format_table(phones))
+    write_text(job.out / "ctm", "".join(format_ctm(key, own) for key, own in found.items()))
+
+
+def write_notes(
+    out: Path,
+    model: Path,
+    inventory: Inventory,
+    features: FeatureSet,
+    weights: Weights,
+    tuned_on: str | None,
+    lm_order: int,
+) -> None:
+    """What scoring must know of the model, since it is not given one."""
+    heard = Heard.read(model)
+    notes = {"phones": inventory.phones, "silence": inventory.silence, "lm_order": lm_order}
+    notes |= {"weights": str(weights), "tuned_on": tuned_on}
+    unknown = "overlap with training not checked: this model does not record what it heard"
+    write_json(
+        out / DECODED,
+        notes | {"caveats": heard.caveats(Heard.of(features)) if heard else [unknown]},
+    )

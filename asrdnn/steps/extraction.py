@@ -1,0 +1,165 @@
+"""Computing or importing the features of a data directory, in shards that are then merged."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from asrdnn.arrays import Floats
+from asrdnn.atomic import read_json, write_json, write_text
+from asrdnn.corpus.audio import read_audio
+from asrdnn.errors import AsrdnnError, raise_together
+from asrdnn.features.filterbank import add_deltas
+from asrdnn.features.framing import SAMPLE_RATE, Framing, framing_of
+from asrdnn.features.front_ends import FrontEnd, front_end
+from asrdnn.folders.data import DataDir
+from asrdnn.folders.features import FeatureFacts
+from asrdnn.kaldi.archives import write_archive
+from asrdnn.kaldi.features import FeatureEntry, find_features, read_feature
+from asrdnn.kaldi.tables import format_table
+from asrdnn.layout import recipe_root
+from asrdnn.progress import log, progress
+from asrdnn.settings import FeatureSettings
+from asrdnn.steps.job import Job
+from asrdnn.steps.running import log_file
+
+IMPORTED = "imported"  # stands for `features.scp` in a model, which must not hold a user's path
+_AHEAD = 4  # utterances for each thread, which bounds the memory
+
+
+@dataclass
+class Shard:
+    archive: str
+    offsets: dict[str, int] = field(default_factory=dict)
+    sizes: dict[str, list[int]] = field(default_factory=dict)  # frames, dims, samples
+    problems: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Extractor:
+    data: DataDir
+    settings: FeatureSettings
+    allow_pipes: bool
+
+    @cached_property
+    def _front_end(self) -> FrontEnd:
+        return front_end(self.settings)
+
+    @cached_property
+    def _index(self) -> dict[str, FeatureEntry]:
+        return find_features(Path(self.settings.scp or ""), self.data.audio)
+
+    def _imported(self, key: str) -> Floats:
+        return add_deltas(read_feature(key, self._index[key]), self.settings.deltas)
+
+    def _features(self, key: str) -> tuple[Floats, int] | str:
+        """The matrix and the count of samples, or what is wrong."""
+        audio = self.data.audio[key]
+        if audio.is_pipe and not self.allow_pipes:
+            raise AsrdnnError(
+                f"{self.data.folder / 'wav.scp'}: {key} is a command pipe. If you trust the table, "
+                "allow it with --set data.allow_pipes=true"
+            )
+        try:
+            samples = read_audio(audio, self.allow_pipes)
+            matrix = self._imported(key) if self.settings.scp else self._front_end.compute(samples)
+        except AsrdnnError as error:
+            return str(error)
+        return matrix, len(samples)
+
+    def shard(self, folder: Path, number: int, shards: int, threads: int = 1) -> Shard:
+        """The set is cut in order, so the merged archive is the same for any number of shards."""
+        every, shard = list(self.data.audio), Shard(f"shard.{number}.ark")
+        keys = every[len(every) * (number - 1) // shards : len(every) * number // shards]
+        if any(audio.is_pipe for audio in self.data.audio.values()):
+            threads = 1  # a pipe's output is kept for the segments that follow
+        _ = self._index if self.settings.scp else self._front_end  # loaded once, by one thread
+
+        def computed() -> Iterator[tuple[Floats, int] | str]:
+            with ThreadPoolExecutor(max(threads, 1)) as pool:
+                for first in range(0, len(keys), _AHEAD * max(threads, 1)):
+                    yield from pool.map(self._features, keys[first : first + _AHEAD * threads])
+
+        def matrices() -> Iterator[tuple[str, Floats]]:
+            for key, found in zip(progress(keys, "features", "utt"), computed(), strict=True):
+                if isinstance(found, str):
+                    shard.problems.append(found)
+                else:
+                    shard.sizes[key] = [*found[0].shape, found[1]]
+                    yield key, found[0]
+
+        shard.offsets = write_archive(folder / shard.archive, matrices())
+        return shard
+
+    def merge(self, shards: Sequence[Shard], out: Path, archive_name: str) -> None:
+        """`archive_name` is the archive's path as `feats.scp` will give it."""
+        raise_together("features cannot be made", [each for s in shards for each in s.problems])
+        sizes = {key: size for shard in shards for key, size in shard.sizes.items()}
+        if not (frames := sum(size[0] for size in sizes.values())):
+            raise AsrdnnError(f"{self.data.folder}: no recording in it is as long as one frame")
+        widths = {size[1]: key for key, size in sizes.items()}
+        if len(widths) != 1:
+            raise AsrdnnError(f"features.scp: {' and '.join(widths.values())} differ in dimension")
+        index = {key: f"{archive_name}:{offset}" for key, offset in shards[0].offsets.items()}
+        with (out / shards[0].archive).rename(out / "feats.ark").open("ab") as merged:
+            for shard in shards[1:]:
+                start = merged.tell()
+                index |= {key: f"{archive_name}:{start + at}" for key, at in shard.offsets.items()}
+                with (out / shard.archive).open("rb") as stream:
+                    shutil.copyfileobj(stream, merged)
+                (out / shard.archive).unlink()
+        write_text(out / "feats.scp", format_table(index))
+        write_text(out / "utt2num_frames", format_table({k: str(v[0]) for k, v in sizes.items()}))
+        write_text(out / "utt2spk", format_table(self.data.speakers))
+        facts = self.facts(min(widths), {key: (size[0], size[2]) for key, size in sizes.items()})
+        facts.write(out)
+        log.info(f"{self.data.folder.name}: {frames} frames of {facts.dims} features")
+
+    def facts(self, dims: int, lengths: dict[str, tuple[int, int]]) -> FeatureFacts:
+        """`lengths` has each utterance's count of frames and of samples."""
+        if not self.settings.scp:
+            settings = self.settings.model_copy(update={"frame_shift": None})
+            return FeatureFacts(settings, dims, self._front_end.framing)
+        given = self.settings.frame_shift
+        framing = (
+            Framing(round(given * SAMPLE_RATE / 1000)) if given else framing_of(lengths.values())
+        )
+        off = [key for key, length in lengths.items() if not framing.spans(*length)]
+        shift = f"{1000 / framing.rate:g} ms"
+        log.info(f"the imported features have a frame every {shift}")
+        if off:
+            log.warning(
+                f"warning: at {shift} a frame, the features of {len(off)} utterances, such as "
+                f"{off[0]}, are not as long as their audio; check features.frame_shift"
+            )
+        return FeatureFacts(
+            self.settings.model_copy(update={"scp": IMPORTED}), dims, framing, not off
+        )
+
+
+def save_shard(shard: Shard, folder: Path) -> None:
+    write_json(folder / f"{shard.archive}.json", asdict(shard))
+
+
+def launch_shards(job: Job, command: Sequence[str], count: int) -> list[Shard]:
+    """Each where `conf/cmd.sh` says."""
+    launch: list[str | Path] = [
+        recipe_root() / "steps" / "launch.sh",
+        os.environ["ASRDNN_FEATURE_CMD"],
+        log_file(job),
+    ]
+    running = [
+        subprocess.Popen(["bash", *launch, *command, "--shard", str(number), str(count)])
+        for number in range(1, count + 1)
+    ]
+    if status := max(process.wait() for process in running):
+        raise SystemExit(status)  # the launcher has named the log
+    notes = [job.out / f"shard.{number}.ark.json" for number in range(1, count + 1)]
+    shards = [Shard(**read_json(path)) for path in notes]
+    for path in notes:
+        path.unlink()
+    return shards

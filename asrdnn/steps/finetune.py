@@ -1,0 +1,95 @@
+"""The acoustic model, its priors and a log of its epochs."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from asrdnn.atomic import read_json
+from asrdnn.config import uses
+from asrdnn.errors import AsrdnnError
+from asrdnn.features.framing import Framing
+from asrdnn.folders.alignments import alignment_inputs
+from asrdnn.folders.description import find_model
+from asrdnn.folders.files import (
+    CMVN,
+    CMVN_FILES,
+    FEATURE_FILES,
+    FEATURES,
+    NETWORK_FILES,
+    STACK,
+)
+from asrdnn.kaldi.tables import read_table
+from asrdnn.nnet.kinds import KINDS
+from asrdnn.records.record import load_record, record_path
+from asrdnn.steps.context import Context, require
+from asrdnn.steps.job import Job, roles
+
+
+@dataclass(frozen=True)
+class Plan:
+    feats: Path
+    cmvn: Path
+    ali: Path
+    stack: Path | None = None
+    dev_feats: Path | None = None
+    dev_ali: Path | None = None
+
+
+def job(context: Context, plan: Plan, out: Path) -> Job:
+    config = context.config
+    if bool(plan.dev_feats) != bool(plan.dev_ali):
+        raise AsrdnnError("--dev-feats and --dev-ali go together: give both or neither")
+    sets = {"": (plan.feats, plan.ali)}
+    sets |= {"dev ": (plan.dev_feats, plan.dev_ali)} if plan.dev_feats and plan.dev_ali else {}
+    needed = {plan.cmvn / CMVN: "compute_cmvn"}
+    for feats, ali in sets.values():
+        needed |= {feats / feature: "make_features" for feature in FEATURE_FILES} | {ali: "align"}
+    # A stack without weights is what `pretrain.method=none` leaves.
+    stack = plan.stack / STACK if plan.stack and not config.finetune.init else None
+    if plan.stack and stack and not _left_empty(plan.stack):
+        needed |= {stack: "pretrain"}
+    require(needed)
+
+    inputs = roles("cmvn", plan.cmvn, CMVN_FILES) | ({STACK: stack} if stack else {})
+    for name, (feats, ali) in sets.items():
+        inputs |= roles(f"{name}feats", feats, FEATURE_FILES)
+        inputs |= {f"{name}ali/{file}": path for file, path in alignment_inputs(ali).items()}
+    sources = {}
+    if config.finetune.init:
+        init = find_model(config.finetune.init)
+        if init.resolve() == out.resolve():
+            raise AsrdnnError(
+                "finetune.init names the model that would be replaced: choose another --exp. "
+                "To train this one further, raise finetune.max_epochs"
+            )
+        sources = roles("init", init, NETWORK_FILES)
+
+    def write(job: Job) -> None:
+        from asrdnn.steps.training import train_model
+
+        train_model(job, plan)
+
+    keys = uses.finetune_keys(config)
+    return Job(
+        "finetune",
+        context,
+        out,
+        write,
+        [key for key in keys if not key.startswith("scarce.")],
+        inputs,
+        sources,
+        used=KINDS[config.model.kind].for_training_set(config, _minutes(plan.feats)),
+        also_asked=[*keys, "pretrain.method", "align.passes"],
+    )
+
+
+def _left_empty(stack: Path) -> bool:
+    record = load_record(record_path(stack, "pretrain"))
+    return record is not None and not record.outputs
+
+
+def _minutes(feats: Path) -> float:
+    try:
+        frames = sum(map(int, read_table(feats / "utt2num_frames").values()))
+        return frames / Framing(**read_json(feats / FEATURES)["framing"]).rate / 60
+    except (ValueError, KeyError, TypeError) as error:
+        raise AsrdnnError(f"{feats}: its tables are damaged; make the features again") from error

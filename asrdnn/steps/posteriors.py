@@ -1,0 +1,81 @@
+"""A model's posteriors for a data directory, from stored features or from its audio."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from asrdnn.arrays import Floats
+from asrdnn.errors import AsrdnnError
+from asrdnn.features.frames import Frames
+from asrdnn.folders.data import DataDir
+from asrdnn.folders.features import FeatureFacts, FeatureSet, Normalisation
+from asrdnn.folders.model import TrainedModel
+from asrdnn.nnet.hardware import Hardware
+from asrdnn.progress import progress
+from asrdnn.steps.job import Job
+
+
+@dataclass(frozen=True)
+class Posteriors:
+    model: TrainedModel
+    features: FeatureSet
+
+    @classmethod
+    def compute(
+        cls,
+        job: Job,
+        folder: Path,
+        data: DataDir,
+        feats: Path | None,
+        settings: Mapping[str, Any] | None = None,
+        any_features: bool = False,
+    ) -> "Posteriors":
+        """With `any_features`, stored features that do not suit the model are passed over."""
+        model = TrainedModel.load(folder, settings)
+        model.network.to(Hardware.choose(job.config.device, "float32").device)
+        wanted = (model.description.features, model.description.dims, model.description.framing)
+        if any_features and feats and not FeatureFacts.read(feats).fits(*wanted):
+            feats = None
+        features = FeatureSet.open(feats) if feats else _extracted(job, model, data)
+        if not features.facts.fits(*wanted):
+            raise AsrdnnError(
+                f"the features of {feats or data.folder} are not of the kind that {folder} was "
+                "trained on: make them with that model's config"
+            )
+        return cls(model, features)
+
+    @cached_property
+    def _frames(self) -> Frames:
+        model = self.model
+        return Normalisation(model.description.normalise, model.statistics).frames(self.features)
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {key: index for index, key in enumerate(self.features.keys)}
+
+    def of(self, key: str) -> Floats:
+        """(frames, states), as logarithms."""
+        return self.model.network.log_posteriors(self._frames.utterance(self._places[key]))
+
+    def each(self, what: str) -> Iterator[tuple[str, Floats]]:
+        return ((key, self.of(key)) for key in progress(self.features.keys, what, "utt"))
+
+
+def _extracted(job: Job, model: TrainedModel, data: DataDir) -> FeatureSet:
+    from asrdnn.steps.extraction import Extractor
+
+    settings, scratch = model.description.features, job.scratch
+    if settings.scp:
+        if not (data.folder / "feats.scp").exists():
+            raise AsrdnnError(
+                f"the model was trained on imported features, and {data.folder} has no feats.scp"
+            )
+        settings = settings.model_copy(update={"scp": str(data.folder / "feats.scp")})
+    extractor = Extractor(data, settings, job.config.data.allow_pipes)
+    scratch.mkdir(parents=True)
+    extractor.merge([extractor.shard(scratch, 1, 1, torch.get_num_threads())], scratch, "feats.ark")
+    return FeatureSet.open(scratch)

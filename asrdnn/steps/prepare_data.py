@@ -1,0 +1,59 @@
+"""From a corpus of any kind to a data directory for each of its sets."""
+
+from pathlib import Path
+
+from asrdnn.atomic import write_text
+from asrdnn.config import uses
+from asrdnn.config.portable import portable
+from asrdnn.corpus.named import DEMO, corpus_folder, obtain_corpus
+from asrdnn.folders.data import corpus_listing
+from asrdnn.folders.files import CAVEATS, TEXT
+from asrdnn.layout import recipe_root
+from asrdnn.steps.context import Context
+from asrdnn.steps.job import Job
+
+SYNTHETIC = "synthetic speech: this says nothing about real speech"
+
+
+def job(context: Context, out: Path, whole: bool = False, lexicon: Path | None = None) -> Job:
+    """With `whole`, every utterance goes into one set, `test`.
+
+    `lexicon` is for a corpus that has words and no lexicon of its own.
+    """
+    config, work = context.config, context.work_directory(out)
+    downloads = work if work != out else Path.cwd()
+    if not corpus_folder(config.corpus, downloads).is_dir():
+        obtain_corpus(config.corpus, downloads)
+    listing = corpus_listing(config.corpus, config.data, downloads)
+
+    def write(job: Job) -> None:
+        from asrdnn.corpus.prepare import write_corpus
+
+        write_corpus(listing, config.data, job.out, job.folder, work, whole, lexicon)
+        if config.corpus == DEMO:
+            add_caveat(job.out, SYNTHETIC)
+
+    return Job(
+        "prepare_data",
+        context,
+        out,
+        write,
+        uses.prepare_keys(config),
+        {"the model's lexicon": lexicon} if lexicon else {},
+        sources={_role(path, work): path for path in listing.files()},
+        options={"whole": True} if whole else {},
+        faulty=bool(listing.problems),
+    )
+
+
+def _role(path: Path, work: Path) -> str:
+    recipes = recipe_root() / "recipes"
+    if path.is_relative_to(recipes):
+        return f"<recipes>/{path.relative_to(recipes)}"
+    return portable(path, work)
+
+
+def add_caveat(data: Path, line: str) -> None:
+    """To every set in `data`."""
+    for path in (table.with_name(CAVEATS) for table in data.glob(f"*/{TEXT}")):
+        write_text(path, (path.read_text("utf-8") if path.exists() else "") + f"{line}\n")

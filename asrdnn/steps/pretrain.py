@@ -1,0 +1,37 @@
+"""The stack of RBMs or auto-encoders, or nothing."""
+
+from pathlib import Path
+
+from asrdnn.atomic import write_rows
+from asrdnn.config import uses
+from asrdnn.folders.files import CMVN, CMVN_FILES, EPOCHS, FEATURE_FILES, FEATURES, STACK
+from asrdnn.progress import log
+from asrdnn.steps.context import Context, require
+from asrdnn.steps.job import Job, roles
+
+
+def job(context: Context, feats: Path, cmvn: Path, out: Path) -> Job:
+    keys = uses.pretrain_keys(context.config)
+    if context.config.pretrain.method == "none":
+        return Job("pretrain", context, out, lambda _: log.info("no pre-training"), keys)
+    require({feats / FEATURES: "make_features", cmvn / CMVN: "compute_cmvn"})
+    inputs = roles("feats", feats, FEATURE_FILES) | roles("cmvn", cmvn, CMVN_FILES)
+    return Job("pretrain", context, out, lambda job: _train(job, feats, cmvn), keys, inputs)
+
+
+def _train(job: Job, feats: Path, cmvn: Path) -> None:
+    from asrdnn.folders.checkpoint import CheckpointFile
+    from asrdnn.folders.features import FeatureSet, Normalisation
+    from asrdnn.nnet.hardware import Hardware
+    from asrdnn.nnet.pretrain import pretrain
+    from asrdnn.nnet.tensors import serialise
+
+    normalisation = Normalisation.read(cmvn)
+    config = job.config.model_copy(update={"normalise": normalisation.settings})
+    hardware = Hardware.choose(config.device, config.precision)
+    shape = f"{config.model.layers} x {config.model.units} {config.model.activation}"
+    log.info(f"{config.pretrain.method}, {shape}, on {hardware}")
+    frames = normalisation.frames(FeatureSet.open(feats))
+    stack, rows = pretrain(frames, config, hardware, CheckpointFile(job.checkpoint, job.identity()))
+    (job.out / STACK).write_bytes(serialise(stack))
+    write_rows(job.out / EPOCHS, rows)

@@ -1,0 +1,109 @@
+"""Running a job: skip it if it is current, refuse stale inputs, and withdraw what it outdates."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from asrdnn.errors import Refused
+from asrdnn.experiment.script import earliest, named, stage_of
+from asrdnn.experiment.staleness import stale_behind
+from asrdnn.progress import copy_log_to, log, shown
+from asrdnn.records.chain import Stale
+from asrdnn.records.record import Record, contents
+from asrdnn.steps.context import MissingInputs
+from asrdnn.steps.job import Job
+
+
+def forced() -> bool:
+    return bool(os.environ.get("ASRDNN_FORCE"))
+
+
+def log_file(job: Job) -> Path:
+    return Path(os.environ.get("ASRDNN_LOG") or job.folder / "log" / f"{job.step}.log")
+
+
+def _refuse_if_skipped(found: list[Stale]) -> None:
+    """`run.sh --stage N` cannot use what a stage before N has yet to make."""
+    start, stale = os.environ.get("ASRDNN_FIRST_STAGE"), earliest(found)
+    stage = stale and stage_of(stale.step)
+    if start and stale and stage and stage.number < float(start):
+        raise Refused(
+            f"cannot start at stage {start}: {stage} is out of date: {stale.reason}.\n"
+            f"Start from it with --stage {stage.label}, or leave --stage out."
+        )
+
+
+def due(plan: Callable[[], Job]) -> Job | None:
+    """The job, if it has to run."""
+    try:
+        job = plan()
+    except MissingInputs as error:
+        _refuse_if_skipped(error.missing)
+        raise
+    current, in_full_run = not forced() and job.is_current(), os.environ.get("ASRDNN_RUN")
+    if forced() or not in_full_run:  # a full run has just checked each step behind this one
+        _check_inputs(job)
+    if current:
+        job.refresh_record()
+        log.info(f"up to date: {job.step}.sh, in {shown(job.folder)}")
+        return None
+    return job
+
+
+def _check_inputs(job: Job) -> None:
+    producers = job.producers()
+    written = [
+        (record, file)
+        for record in producers
+        for path in job.inputs.values()
+        if (file := record.wrote(str(path))) and file.changed()
+    ]
+    edited = [file.path for _, file in written if os.path.exists(file.path)]
+    found = [
+        stale
+        for stale in stale_behind(producers, job.context.experiment)
+        if stale.reason not in [f"{path} was changed" for path in edited]
+        or stale.step not in [record.step for record, _ in written]
+    ]
+    found += [
+        Stale(record.step, record.folder, f"{file.path} is missing")
+        for record, file in written
+        if file.path not in edited
+    ]
+    _refuse_if_skipped(found)
+    for path in edited:
+        log.warning(f"warning: {path} was changed by hand, and is used as it is")
+    if stale := earliest(found):
+        log.warning(f"warning: an input is out of date: {stale.reason}; run {named(stale.step)}")
+
+
+def run(job: Job, force: bool = False) -> None:
+    copy_log_to(log_file(job))
+    with job.locked():
+        if not (force or forced()) and job.is_current():  # another run did it while this waited
+            job.refresh_record()
+            return
+        before = job.record
+        job.perform()
+    if before and _content(before) != _content(job.record):
+        _withdraw_outdated(job)
+
+
+def assist(job: Job) -> None:
+    """In every process of a group but the first, which alone speaks and writes."""
+    log.setLevel("ERROR")
+    job.work(job)
+
+
+def _content(record: Record | None) -> object:
+    return record and (contents(record.inputs), contents(record.outputs))
+
+
+def _withdraw_outdated(job: Job) -> None:
+    from asrdnn.results.status import withdraw_outdated
+    from asrdnn.results.summaries import update_summaries
+
+    work, experiment = job.work_directory, job.context.experiment
+    withdraw_outdated(work, experiment.folder if experiment else None)
+    if (work / "exp" / ".results.lock").exists():
+        update_summaries(work, report="no")

@@ -1,0 +1,170 @@
+"""The work of `steps/finetune.sh`: from folders to labelled frames, and from a network to files."""
+
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors.torch import load_file
+
+from asrdnn.atomic import write_rows, write_text
+from asrdnn.corpus.split import held_out
+from asrdnn.errors import AsrdnnError
+from asrdnn.folders.alignments import Alignments
+from asrdnn.folders.checkpoint import CheckpointFile
+from asrdnn.folders.description import Description, find_model
+from asrdnn.folders.features import FeatureSet, Normalisation
+from asrdnn.folders.files import ALIGNED_TEXT, EPOCHS, STACK
+from asrdnn.folders.heard import Heard
+from asrdnn.folders.model import TrainedModel
+from asrdnn.hmm.decoder import log_priors
+from asrdnn.hmm.segments import phones_from_states
+from asrdnn.kaldi.tables import format_table
+from asrdnn.nnet import distributed
+from asrdnn.nnet.batches import UNLABELLED, Labelled
+from asrdnn.nnet.hardware import Hardware
+from asrdnn.nnet.kinds import KINDS
+from asrdnn.nnet.label_noise import corrupt_labels
+from asrdnn.nnet.tensors import Tensors, prefixed
+from asrdnn.nnet.training import finetune, kept_epoch
+from asrdnn.progress import log
+from asrdnn.steps.finetune import Plan
+from asrdnn.steps.job import Job
+from asrdnn.steps.running import forced
+from asrdnn.steps.transfer import start_from
+
+LAST_EPOCH = ".last_epoch"
+
+
+def labelled(features: FeatureSet, normalisation: Normalisation, aligned: Alignments) -> Labelled:
+    states = [
+        aligned.states.get(key, np.full(length, UNLABELLED, np.int32))
+        for key, length in zip(features.keys, features.lengths, strict=True)
+    ]
+    frames = normalisation.frames(features)
+    return Labelled(frames, np.concatenate(states), aligned.inventory.usual_length)
+
+
+def _dev_set(plan: Plan, train: FeatureSet, aligned: Alignments) -> Labelled | None:
+    if not (plan.dev_feats and plan.dev_ali):
+        return None
+    features = FeatureSet.open(plan.dev_feats)
+    if not features.facts.fits(train.facts.settings, train.dims, train.facts.framing):
+        raise AsrdnnError(f"{plan.dev_feats} and {plan.feats} hold features of different kinds")
+    own = Alignments.read(plan.dev_ali, features)
+    if own.states and own.inventory != aligned.inventory:
+        log.warning(f"warning: {plan.dev_ali} has other states than {plan.ali}, and is not used")
+    if not own.states or own.inventory != aligned.inventory:
+        return None
+    return labelled(features, replace(Normalisation.read(plan.cmvn), speakers=None), own)
+
+
+def _with_some_held_out(train: Labelled, features: FeatureSet) -> tuple[Labelled, Labelled]:
+    owner = np.repeat(np.arange(len(features.keys)), features.lengths)
+    aligned = np.unique(owner[train.usable()])
+    what, groups = "speakers", features.speakers
+    if len({groups[index] for index in aligned}) < 2:
+        what, groups = "utterances", features.keys
+    if len(aligned) < 2:
+        raise AsrdnnError("dev has no alignments and training has one utterance: align dev too")
+    chosen = held_out({groups[index] for index in aligned})
+    names = " ".join(chosen[:20]) + " ..." * (len(chosen) > 20)
+    log.info(f"dev has no alignments, so these training {what} choose the epoch: {names}")
+    held = np.isin(groups, chosen)[owner]
+    rest, dev = (
+        replace(train, states=np.where(hide, UNLABELLED, train.states)) for hide in (held, ~held)
+    )
+    return rest, dev
+
+
+def _stack(folder: Path | None, description: Description) -> Tensors:
+    if folder is None or not (folder / STACK).exists():
+        return {}
+    stack = prefixed("layers", load_file(folder / STACK))
+    with torch.device("meta"):
+        network = description.build()
+    own, outputs = network.state_dict(), tuple(network.output_layers())
+    if any(
+        n not in own or own[n].shape != t.shape or n.startswith(outputs) for n, t in stack.items()
+    ):
+        raise AsrdnnError(f"{folder} holds layers of another network: pre-train with this config")
+    return stack
+
+
+def _checkpoint(job: Job) -> CheckpointFile:
+    """Unless the schedule is planned for a count of epochs, more can follow the last one."""
+    writes, record = distributed.rank() == 0, job.record
+    if job.config.finetune.schedule_name == "one_cycle":
+        return CheckpointFile(job.checkpoint, job.identity(), writes)
+    again = forced() and record is not None and record.settings == job.settings
+    identity = job.identity(without=("finetune.max_epochs", "finetune.patience"))
+    return CheckpointFile(
+        job.checkpoint, identity, writes, None if again else job.folder / LAST_EPOCH
+    )
+
+
+def train_model(job: Job, plan: Plan) -> None:
+    config, features = job.config, FeatureSet.open(plan.feats)
+    normalisation, aligned = Normalisation.read(plan.cmvn), Alignments.read(plan.ali, features)
+    if not aligned.states:
+        raise AsrdnnError(
+            f"{plan.ali} aligns none of the utterances in {plan.feats}: check the ids"
+        )
+    if config != job.context.config:
+        log.info(f"under {config.scarce.minutes:g} minutes of speech: the `scarce` settings apply")
+    facts, hardware = features.facts, Hardware.choose(config.device, config.precision)
+    description = Description(
+        facts.settings,
+        normalisation.settings,
+        config.model,
+        facts.dims,
+        aligned.inventory,
+        facts.framing,
+    )
+    if config.finetune.init:
+        description, start = start_from(find_model(config.finetune.init), description)
+    else:
+        start = _stack(plan.stack, description)
+    train, dev = labelled(features, normalisation, aligned), _dev_set(plan, features, aligned)
+    if dev is None:
+        train, dev = _with_some_held_out(train, features)
+    size, per_phone = description.inventory.size, train.states_per_phone
+    noisy = corrupt_labels(train.states, size, config.finetune, config.seed, per_phone)
+    train = replace(train, states=noisy)
+    with distributed.process_group(hardware):
+        if distributed.processes() > 1 and not KINDS[config.model.kind].parallel:
+            raise AsrdnnError(
+                f"a {config.model.kind} model trains in one process: empty torchrun_options"
+            )
+        build = partial(description.build, config.finetune.dropout)
+        network, epochs = finetune(build, start, train, dev, config, hardware, _checkpoint(job))
+        if distributed.rank():
+            return
+    priors = log_priors(train.states[train.usable()], size)
+    TrainedModel(description, network, priors, normalisation.statistics).save(job.out)
+    kept = kept_epoch(epochs, config)
+    write_rows(
+        job.out / EPOCHS, (asdict(each) | {"kept": int(each.epoch == kept)} for each in epochs)
+    )
+    write_provenance(job, features, aligned)
+    if config.finetune.schedule_name != "one_cycle" and job.checkpoint.exists():
+        job.checkpoint.replace(job.folder / LAST_EPOCH)
+
+
+def write_provenance(job: Job, features: FeatureSet, aligned: Alignments) -> None:
+    """What the model heard, and the phones of its labels if no transcript has them."""
+    heard = Heard.of(features).with_also(
+        Heard(outside_audio=aligned.facts.get("outside_audio", []))
+    )
+    if job.config.finetune.init:
+        before = Heard.read(find_model(job.config.finetune.init))
+        if not heard.covers(before):
+            heard = heard.with_also(Heard(outside_audio=["the model that training started from"]))
+        heard = heard.with_also(before or Heard())
+    heard.write(job.out)
+    if aligned.inventory.states and not aligned.facts.get("own_phones"):
+        text = {
+            key: phones_from_states(own, aligned.inventory) for key, own in aligned.states.items()
+        }
+        write_text(job.out / ALIGNED_TEXT, format_table(text))

@@ -1,0 +1,44 @@
+"""The decoding weights that give the lowest PER on one data directory, and its hypotheses."""
+
+from pathlib import Path
+
+from asrdnn.errors import AsrdnnError
+from asrdnn.folders.description import Description
+from asrdnn.folders.files import DECODING, TEXT
+from asrdnn.nnet.kinds import KINDS
+from asrdnn.steps.context import Context, require
+from asrdnn.steps.decode import Plan
+from asrdnn.steps.job import Job
+
+GRID_KEYS = ("decode.lm_weights", "decode.insertion_penalties", "decode.prior_scales")
+
+
+def job(context: Context, plan: Plan, out: Path, update_model: bool = False) -> Job:
+    inputs, sources = plan.files()
+    require({plan.data.folder / TEXT: "prepare_data"})
+    if update_model and plan.lm:
+        raise AsrdnnError(
+            "--update-model needs weights for the model's own lm.arpa: leave --lm out"
+        )
+    own = KINDS[Description.read(plan.model).model.kind].decoding_keys if context.given else ()
+
+    def write(job: Job) -> None:
+        from asrdnn.steps.decoding import tune
+
+        tune(
+            job,
+            plan,
+            {key.partition(".")[2]: job.settings[key] for key in own if key in job.settings},
+        )
+
+    return Job(
+        "tune",
+        context,
+        out,
+        write,
+        [*GRID_KEYS, "decode.loglikes", "data.scoring", *own],
+        inputs | plan.data.text_files(),
+        sources,
+        options={"update_model": update_model},
+        copies={DECODING: plan.model / DECODING} if update_model and out != plan.model else {},
+    )
