@@ -53,10 +53,11 @@ def open_corpus(
     opened: list[Opened] = []
     labelled: list[tuple[Utterance, Labels]] = []
     tiered: list[tuple[Utterance, list[Speech]]] = []
+    unused: set[str] = set()
     for each in progress(listing.utterances, "reading", "utt"):
         own, path = headers.get(each.audio.source), each.transcript
         if isinstance(path, Path) and path.suffix.lower() in TIER_SUFFIXES:
-            tiered += [(each, speeches) for speeches in _speeches(each, own, settings, faults)]
+            tiered += [(each, found) for found in _speeches(each, own, settings, faults, unused)]
             continue
         with faults.noting("transcripts that cannot be read"):
             found = _read(path, listing.kind) if isinstance(path, Path) else path
@@ -73,6 +74,7 @@ def open_corpus(
     opened += _from_labels(labelled, headers, as_phones, timit, settings, faults)
     opened += _from_tiers(tiered, headers, settings, faults)
     if not faults:
+        _say_which_tiers([speech for _, speeches in tiered for speech in speeches], unused)
         _say_what_is_converted(opened, headers)
     return opened
 
@@ -159,14 +161,18 @@ def _from_labels(
 
 
 def _speeches(
-    each: Utterance, header: Header | None, settings: DataSettings, faults: Faults
+    each: Utterance, header: Header | None, settings: DataSettings, faults: Faults, unused: set[str]
 ) -> Iterator[list[Speech]]:
+    """The names of the file's other tiers are added to `unused`."""
     path, tiers = Path(each.transcript), None
     with faults.noting("transcripts that cannot be read"):
         tiers = read_tiers(path, Path(each.audio.source), header.seconds if header else None)
     if header and tiers is not None:
         with faults.noting("files whose speech is in no evident tier"):
-            yield speech_tiers(tiers, path, settings.tiers, settings.phone_tiers, header.channels)
+            found = speech_tiers(tiers, path, settings.tiers, settings.phone_tiers, header.channels)
+            used = {tier.name for speech in found for tier in speech.tiers}
+            unused |= {tier.name for tier in tiers if tier.intervals} - used
+            yield found
 
 
 def _from_tiers(
@@ -187,11 +193,18 @@ def _from_tiers(
         if doubtful and not certain:
             speeches = [replace(first, speaker="")]
         yield from _cut(each, speeches, headers[each.audio.source], settings, faults)
-    for role in ("text", "words", "phones"):
-        tiers = [getattr(speech, role) for _, speeches in tiered for speech in speeches]
-        if names := sorted({f'"{tier.name}"' for tier in tiers if tier}):
-            more = ", ..." * (len(names) > _NAMES_SHOWN)
-            log.info(f"tiers read as {role}: {', '.join(names[:_NAMES_SHOWN])}{more}")
+
+
+def _say_which_tiers(speeches: list[Speech], unused: set[str]) -> None:
+    names = {
+        "read as utterances": {each.text.name for each in speeches if each.text},
+        "read as words": {each.words.name for each in speeches if each.words},
+        "read as timed phones": {each.phones.name for each in speeches if each.phones},
+        "not used (data.tiers chooses)": unused,
+    }
+    for what, own in names.items():
+        if shown := ", ".join(f'"{name}"' for name in sorted(own)[:_NAMES_SHOWN]):
+            log.info(f"tiers {what}: {shown}{', ...' * (len(own) > _NAMES_SHOWN)}")
 
 
 def _cut(

@@ -103,10 +103,10 @@ def _two_times(path: Path, lines: Lines) -> Labels | None:
     if path.suffix.lower() != ".phn":
         if len(rows) <= _MOSTLY * len(lines) or not any(row[3] for row in rows):
             return None
-        # Times start at 0, run down the file and have many digits. Spoken numbers stay words.
+        # Spoken numbers stay words. Times start at 0, run down the file and have many digits.
         first, last = rows[0], rows[-1]
         signs = [_number(first[1]) == 0, len(rows) > 1, len(last[2]) > 3, "\t" in first[0]]
-        if sum(signs) < 2:
+        if sum(signs) < (1 if len(rows) > 1 and not last[2].isdecimal() else 2):
             return None
     elif not lines:
         raise AsrdnnError(f"{path}: no labels; restore the file")
