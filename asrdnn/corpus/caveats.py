@@ -1,11 +1,14 @@
-"""What flatters or narrows the PER of a set, as far as stage 0 can see it."""
+"""What flatters or narrows the PER of a set, as far as stage 0 can see it.
+
+A caveat's words up to any colon stand beside the figure, so they must make sense alone.
+"""
 
 import filecmp
 import os
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 
-from asrdnn.corpus.contents import Opened
+from asrdnn.corpus.opened import Opened
 from asrdnn.corpus.phones import ScoringRule
 from asrdnn.corpus.references import References, Sets
 from asrdnn.lexicon.text import NOISE_PHONE
@@ -20,12 +23,10 @@ def caveats_of(name: str, sets: Sets, references: References) -> list[str]:
     members, training = sets[name], sets.get("train", []) if name != "train" else []
     lines = _of_references(name, references)
     if any(map(_is_anonymous, [*members, *training])) and training:
-        lines.append("the corpus does not name its speakers: they may have been heard in training")
+        lines.append("speakers unknown, and perhaps heard in training")
     trained_on = {(each.audio.source, each.speaker) for each in training}
     if cut := sum((each.audio.source, each.speaker) in trained_on for each in members):
-        lines.append(
-            f"{cut} of {len(members)} utterances are cut from recordings that were also trained on"
-        )
+        lines.append(f"{cut} of {len(members)} utterances are from recordings that were trained on")
     return lines
 
 
@@ -39,16 +40,16 @@ def _of_references(name: str, references: References) -> list[str]:
     unsaid = {word for word, way in references.guesses.items() if way[0].lower() == NOISE_PHONE}
     lines = []
     if references.spelled:
-        lines.append("the references are spellings: with no lexicon, letters stand for phones")
+        lines.append("letters stand for phones: with no lexicon, the references are spellings")
     for words, what in (
         (references.guesses.keys() - unsaid, "guessed pronunciations"),
-        (unsaid, f"{NOISE_PHONE} for words that could not be guessed"),
+        (unsaid, f"{NOISE_PHONE} for unknown words"),
     ):
         counts = [sum(word in words for word in sentence) for sentence in sentences]
         if any(counts):
             lines.append(
-                f"the references of {len(counts) - counts.count(0)} of {len(counts)} utterances "
-                f"hold {what} ({sum(counts)} of {sum(map(len, sentences))} words)"
+                f"{what} in {len(counts) - counts.count(0)} of {len(counts)} references: "
+                f"{sum(counts)} of the set's {sum(map(len, sentences))} words"
             )
     return lines
 
@@ -73,7 +74,8 @@ def warn_of_what_was_heard(sets: Sets) -> None:
     for each in sets["train"]:
         copies[_likeness(each)].append(each.audio.source)
     for name in sorted(sets.keys() - {"train"}):
-        if heard := sorted(speakers.intersection(each.speaker for each in sets[name])):
+        heard = sorted(speakers.intersection(each.speaker for each in sets[name]))
+        if heard and name != "dev":
             log.warning(
                 f"warning: {name} has {counted(len(heard), 'speaker')} heard in training, so its "
                 f"PER will be lower than for a new speaker: {_some(heard)}"

@@ -1,20 +1,26 @@
 """Opening a corpus's files: lengths, texts and times, with long recordings cut into utterances."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from asrdnn.corpus.audio import Audio, Header, check_duration, check_whole, open_audio
-from asrdnn.corpus.channels import speaker_channels
-from asrdnn.corpus.cutting import stretches
+from asrdnn.corpus.audio import Audio, Header, check_whole, open_audio
 from asrdnn.corpus.faults import Faults
 from asrdnn.corpus.labels import Labels, label_units, read_text_or_labels
-from asrdnn.corpus.listing import Listing, Utterance, as_id, recording_name
-from asrdnn.corpus.speech_tiers import Speech, speech_tiers
-from asrdnn.corpus.tiers import TIER_SUFFIXES, Interval, Tier, read_tiers
+from asrdnn.corpus.listing import Listing, Utterance
+from asrdnn.corpus.opened import (
+    SEGMENT_OVERHANG_SECONDS,
+    SHORT_AUDIO,
+    Opened,
+    as_opened,
+    cut_up,
+    measured,
+)
+from asrdnn.corpus.speech_tiers import Speech
+from asrdnn.corpus.tiered import open_tiered
+from asrdnn.corpus.tiers import TIER_SUFFIXES, Interval, Tier
 from asrdnn.corpus.timit import read_labels
 from asrdnn.features.framing import SAMPLE_RATE
 from asrdnn.lexicon.text import is_blank
@@ -23,19 +29,7 @@ from asrdnn.settings.data import DataSettings
 
 LABEL_OVERHANG_SECONDS = 0.025
 UNLABELLED_END_SECONDS = 0.25
-SEGMENT_OVERHANG_SECONDS = 0.5  # as Kaldi's extract-segments allows
 _NAMES_SHOWN = 10
-_SHORT_AUDIO = "recordings that end before their labels"
-
-
-@dataclass(frozen=True)
-class Opened(Utterance):
-    """An utterance whose files have been read. Times count from its start."""
-
-    seconds: float = 0.0
-    text: str = ""  # in words, or in phones that have no times
-    words: tuple[Interval, ...] = ()
-    phones: tuple[Interval, ...] = ()
 
 
 def open_corpus(
@@ -52,12 +46,11 @@ def open_corpus(
             headers[each.audio.source] = header(each.audio.source)
     opened: list[Opened] = []
     labelled: list[tuple[Utterance, Labels]] = []
-    tiered: list[tuple[Utterance, list[Speech]]] = []
-    unused: set[str] = set()
+    tiered: list[Utterance] = []
     for each in progress(listing.utterances, "reading", "utt"):
         own, path = headers.get(each.audio.source), each.transcript
         if isinstance(path, Path) and path.suffix.lower() in TIER_SUFFIXES:
-            tiered += [(each, found) for found in _speeches(each, own, settings, faults, unused)]
+            tiered.append(each)
             continue
         with faults.noting("transcripts that cannot be read"):
             found = _read(path, listing.kind) if isinstance(path, Path) else path
@@ -66,15 +59,14 @@ def open_corpus(
                 message = f"{name}: the transcript is empty; write it, or remove it"
                 faults.add("empty transcripts", message)
             elif own and isinstance(found, str):
-                opened += _measured(_opened(each, text=found), own, faults)
+                opened += measured(as_opened(each, text=found), own, faults)
             elif own and isinstance(found, Labels):
                 labelled.append((each, found))
     timit = listing.kind == "timit"
     as_phones = timit or bool(labelled and are_phones([labels.text for _, labels in labelled]))
     opened += _from_labels(labelled, headers, as_phones, timit, settings, faults)
-    opened += _from_tiers(tiered, headers, settings, faults)
+    opened += open_tiered(tiered, headers, settings, faults)
     if not faults:
-        _say_which_tiers([speech for _, speeches in tiered for speech in speeches], unused)
         _say_what_is_converted(opened, headers)
     return opened
 
@@ -94,32 +86,6 @@ def _read(path: Path, kind: str) -> str | Labels:
     return Labels(path, intervals, list(range(1, len(intervals) + 1)), whole_numbers=True)
 
 
-def _opened(each: Utterance, text: str = "") -> Opened:
-    return Opened(**vars(each), text=text)
-
-
-def _measured(each: Opened, header: Header, faults: Faults) -> Iterator[Opened]:
-    """The utterance with its length, unless the recording does not hold it."""
-    audio = each.audio
-    end = header.seconds if audio.end is None else audio.end
-    if end > header.seconds + SEGMENT_OVERHANG_SECONDS or audio.start >= header.seconds:
-        faults.add(
-            _SHORT_AUDIO,
-            f"{audio.source}: cut off at {header.seconds:.2f} s, before {each.id} ends at "
-            f"{end:.2f} s; copy it again, or correct the times",
-        )
-    elif audio.channel is not None and audio.channel >= header.channels:
-        faults.add(
-            "segments in a channel that is not there",
-            f"{audio.source}: {each.id} is in channel {audio.channel}, but counted from 0 the last "
-            f"is {header.channels - 1}; correct the segment",
-        )
-    else:
-        with faults.noting("utterances that are too long"):
-            check_duration(end - audio.start, audio.source)
-            yield replace(each, seconds=min(end, header.seconds) - audio.start)
-
-
 def _from_labels(
     labelled: list[tuple[Utterance, Labels]],
     headers: dict[str, Header],
@@ -133,7 +99,7 @@ def _from_labels(
     for each, labels in labelled:
         header, phones = headers[each.audio.source], as_phones and not labels.has_phrases
         if labels.whole_numbers and not phones:  # as in TIMIT's sentences, whose times say nothing
-            yield from _measured(_opened(each, labels.text), header, faults)
+            yield from measured(as_opened(each, labels.text), header, faults)
             continue
         with faults.noting("transcripts that cannot be read"):
             tier = Tier("", labels.in_seconds(units[labels.path], may_overlap=not phones))
@@ -141,16 +107,16 @@ def _from_labels(
             slack = LABEL_OVERHANG_SECONDS if timit else SEGMENT_OVERHANG_SECONDS
             if end > header.seconds + slack:
                 faults.add(
-                    _SHORT_AUDIO,
+                    SHORT_AUDIO,
                     f"{each.audio.source}: cut off at {header.seconds:.2f} s, before its labels "
                     f"end at {end:.2f} s; copy it again",
                 )
             elif timit:
-                whole = replace(_opened(each), phones=tuple(tier.intervals))
-                yield from _measured(whole, header, faults)
+                whole = replace(as_opened(each), phones=tuple(tier.intervals))
+                yield from measured(whole, header, faults)
             else:
                 role = "phones" if phones else "text" if labels.has_phrases else "words"
-                yield from _cut(each, [Speech("", **{role: tier})], header, settings, faults)
+                yield from cut_up(each, [Speech("", **{role: tier})], header, settings, faults)
             if phones and end < header.seconds - UNLABELLED_END_SECONDS:
                 unfinished.append(str(labels.path))
     if unfinished:
@@ -158,81 +124,6 @@ def _from_labels(
             f"warning: {counted(len(unfinished), 'label file')} may be cut off, ending well before "
             f"the audio: {', '.join(unfinished[:_NAMES_SHOWN])}"
         )
-
-
-def _speeches(
-    each: Utterance, header: Header | None, settings: DataSettings, faults: Faults, unused: set[str]
-) -> Iterator[list[Speech]]:
-    """The names of the file's other tiers are added to `unused`."""
-    path, tiers = Path(each.transcript), None
-    with faults.noting("transcripts that cannot be read"):
-        tiers = read_tiers(path, Path(each.audio.source), header.seconds if header else None)
-    if header and tiers is not None:
-        with faults.noting("files whose speech is in no evident tier"):
-            found = speech_tiers(tiers, path, settings.tiers, settings.phone_tiers, header.channels)
-            used = {tier.name for speech in found for tier in speech.tiers}
-            unused |= {tier.name for tier in tiers if tier.intervals} - used
-            yield found
-
-
-def _from_tiers(
-    tiered: list[tuple[Utterance, list[Speech]]],
-    headers: dict[str, Header],
-    settings: DataSettings,
-    faults: Faults,
-) -> Iterator[Opened]:
-    """A file's only tier is often named after its language or its file, and not its speaker."""
-    named = {speech.speaker for _, speeches in tiered for speech in speeches}
-    has_speaker_folders = len({each.speaker for each, _ in tiered if not each.anonymous}) > 1
-    in_talks = {speech.speaker for _, own in tiered if len(own) > 1 for speech in own}
-    for each, speeches in tiered:
-        first, *others = speeches
-        is_file_name = as_id(first.speaker) == as_id(recording_name(Path(each.audio.source)))
-        doubtful = has_speaker_folders or len(named) == 1 or is_file_name
-        certain = others or first.speaker in in_talks or first.tiers[0].participant
-        if doubtful and not certain:
-            speeches = [replace(first, speaker="")]
-        yield from _cut(each, speeches, headers[each.audio.source], settings, faults)
-
-
-def _say_which_tiers(speeches: list[Speech], unused: set[str]) -> None:
-    names = {
-        "read as utterances": {each.text.name for each in speeches if each.text},
-        "read as words": {each.words.name for each in speeches if each.words},
-        "read as timed phones": {each.phones.name for each in speeches if each.phones},
-        "not used (data.tiers chooses)": unused,
-    }
-    for what, own in names.items():
-        if shown := ", ".join(f'"{name}"' for name in sorted(own)[:_NAMES_SHOWN]):
-            log.info(f"tiers {what}: {shown}{', ...' * (len(own) > _NAMES_SHOWN)}")
-
-
-def _cut(
-    each: Utterance,
-    speeches: Sequence[Speech],
-    header: Header,
-    settings: DataSettings,
-    faults: Faults,
-) -> Iterator[Opened]:
-    source, alone = each.audio.source, len(speeches) == 1
-    channels = [None] if alone or header.channels == 1 else speaker_channels(source, speeches)
-    for speech, channel in zip(speeches, channels * len(speeches), strict=False):
-        base = _opened(each)
-        if speaker := as_id(speech.speaker):
-            key = f"{speaker}-{re.sub(f'^{re.escape(speaker)}-', '', each.id)}"
-            base = replace(base, id=key, speaker=speaker, anonymous=False)
-        taken = Counter[str]()
-        for start, end, text, words, phones in stretches(
-            speech, header.seconds, alone, settings.silences
-        ):
-            key, audio = base.id, Audio(source, channel=channel)
-            if (start, end) != (0, header.seconds):
-                key += f"-{round(1000 * max(start, 0)):08}"
-                audio = Audio(source, round(max(start, 0), 7), round(end, 7), channel)
-            taken[key] += 1  # labels in Audacity may start together
-            key += f"-{taken[key]}" * (taken[key] > 1)
-            cut = replace(base, id=key, audio=audio, text=text, words=words, phones=phones)
-            yield from _measured(cut, header, faults)
 
 
 def _say_what_is_converted(opened: Sequence[Opened], headers: dict[str, Header]) -> None:

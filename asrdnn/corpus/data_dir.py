@@ -12,7 +12,7 @@ from asrdnn.corpus.listing import Listing, Utterance
 from asrdnn.corpus.sets import gather_sets
 from asrdnn.errors import AsrdnnError
 from asrdnn.kaldi.locate import resolve
-from asrdnn.kaldi.tables import format_table, read_table, read_token_table
+from asrdnn.kaldi.tables import format_table, read_table
 from asrdnn.textfiles import finite
 
 
@@ -43,13 +43,6 @@ def _segment(
     return Audio(
         recordings[recording], first, None if last == -1 else last, None if side == -1 else side
     )
-
-
-def marks_silence(folder: Path, silence: str) -> bool:
-    """Whether the references of a data directory have a silence wherever there is a pause."""
-    if (folder / "words").exists() and not (folder / "phones.ctm").exists():
-        return False
-    return any(silence in phones for phones in read_token_table(folder / "text").values())
 
 
 def list_data_dirs(folders: list[Path], allow_pipes: bool) -> Listing:

@@ -28,14 +28,8 @@ _NOT_SPEAKERS = ("doc", "docs", "dict", "lang", "local", "prompts")
 def list_folder(root: Path, files: list[Path], suffixes: tuple[str, ...]) -> Listing:
     """`[train|dev|test/][SPEAKER/]**/NAME.wav`. A transcript has one of `suffixes`."""
     texts = [path for path in files if path.suffix.lower() in suffixes]
-    transcribed = {plain_name(path) for path in texts}
     sounds = [path for path in files if path.suffix.lower() in SUFFIXES]
-    wanted = [
-        path
-        for path in sounds
-        if path.suffix.lower() not in OPTIONAL_SUFFIXES
-        or (plain_name(path) in transcribed and not _is_documentation(path.parent, root))
-    ]
+    wanted = _without_originals(sounds, texts, root)
     folders = {path.parent for path in wanted or sounds}
     given = root
     # The corpus starts below any folders that only wrap it.
@@ -61,6 +55,21 @@ def list_folder(root: Path, files: list[Path], suffixes: tuple[str, ...]) -> Lis
             for name, own in sorted(by_set.items())
         ],
     )
+
+
+def _without_originals(sounds: list[Path], texts: list[Path], root: Path) -> list[Path]:
+    """A film or a phone's recording counts only if a transcript is there for it."""
+    wanted = [path for path in sounds if path.suffix.lower() not in OPTIONAL_SUFFIXES]
+    if len(wanted) == len(sounds):
+        return sounds
+    beside = {path.with_suffix("") for path in texts}
+    spare = set(map(plain_name, texts)) - set(map(plain_name, wanted))
+    return wanted + [
+        path
+        for path in sounds
+        if path.suffix.lower() in OPTIONAL_SUFFIXES and not _is_documentation(path.parent, root)
+        if path.with_suffix("") in beside or plain_name(path) in spare
+    ]
 
 
 def _list_set(

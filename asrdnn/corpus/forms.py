@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Literal
 
-from asrdnn.corpus.contents import Opened
+from asrdnn.corpus.opened import Opened
 from asrdnn.corpus.pauses import is_pause
 from asrdnn.corpus.phones import respelled
 from asrdnn.lexicon.entries import Lexicon

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from asrdnn.corpus.contents import Opened, open_corpus
+from asrdnn.corpus.contents import open_corpus
 from asrdnn.corpus.faults import Faults
 from asrdnn.corpus.forms import Form, are_in_phones, form_of, has_form
 from asrdnn.corpus.listing import Listing
+from asrdnn.corpus.opened import Opened
 from asrdnn.corpus.references import Sets
 from asrdnn.corpus.sets import with_further_sets
 from asrdnn.corpus.split import split_corpus, split_utterances
@@ -55,7 +56,7 @@ def choose_members(
         log.info(note)
     members = Members(form, main)
     if lacking := [each for each in everything if not has_form(each, form)]:
-        line = f"{len(lacking)} of the corpus's {len(everything)} utterances are left out"
+        line = f"{len(lacking)} of the corpus's {len(everything)} utterances left out"
         line += f": they {_LACKING[form]}"
         log.warning(f"warning: {line}, such as {lacking[0].id}")
         for name in main:

@@ -28,23 +28,24 @@ def pair_files(
     # A recording of one speaker must never get the text that another speaker's folder has spare.
     mixed = {sound.parent for sound in pairs}
     apart = ({path for path in own if path.parent not in mixed} for own in (lone_audio, lone_texts))
-    for sound, text in _twins(*apart).items():
-        pairs[sound] = text
+    for sound, own in _twins(*apart).items():
+        pairs[sound] = min(own, key=lambda text: suffixes.index(text.suffix.lower()))
         lone_audio.remove(sound)
-        lone_texts.remove(text)
+        lone_texts.difference_update(own)
     for text in sorted(path for path in lone_texts if path.suffix.lower() == ".eaf"):
         linked = [audio.get((text.parent, plain_name(name))) for name in linked_media(text)]
         if sounds := [sound for sound in linked if sound and sound in lone_audio]:
-            pairs[min(sounds, key=lambda sound: SUFFIXES.index(sound.suffix.lower()))] = text
-            lone_audio.difference_update(sounds)
+            sound = min(sounds, key=lambda sound: SUFFIXES.index(sound.suffix.lower()))
+            pairs[sound] = text
+            lone_audio.remove(sound)
             lone_texts.remove(text)
     if lone_audio or lone_texts:
         _report(files, lone_audio, lone_texts, suffixes, faults)
     return sorted(pairs.items(), key=lambda pair: (pair[0].parent, plain_name(pair[0])))
 
 
-def _twins(audio: set[Path], texts: set[Path]) -> dict[Path, Path]:
-    """Files whose paths differ in one folder, and that have no other such partner."""
+def _twins(audio: set[Path], texts: set[Path]) -> dict[Path, list[Path]]:
+    """The texts whose paths differ from a recording's in one folder, where that leaves no doubt."""
 
     def places(paths: set[Path]) -> dict[Hashable, list[Path]]:
         found = defaultdict[Hashable, list[Path]](list)
@@ -54,13 +55,14 @@ def _twins(audio: set[Path], texts: set[Path]) -> dict[Path, Path]:
                 found[folders[:at], folders[at + 1 :], name].append(path)
         return found
 
-    written = places(texts)
-    sounds = {
-        written[place][0]: heard[0]
-        for place, heard in places(audio).items()
-        if len(heard) == len(written.get(place, ())) == 1
-    }
-    return {sound: text for text, sound in sounds.items()}
+    written, twins, taken = places(texts), {}, set[Path]()
+    for place, (sound, *others) in places(audio).items():
+        own = written.get(place, [])
+        one_of_each = len({path.suffix.lower() for path in own}) == len(own)
+        if own and one_of_each and not others and sound not in twins and taken.isdisjoint(own):
+            twins[sound] = own
+            taken.update(own)
+    return twins
 
 
 def _report(

@@ -7,11 +7,11 @@ from pathlib import Path
 from asrdnn.atomic import write_json, write_text
 from asrdnn.config.portable import portable
 from asrdnn.corpus.caveats import caveats_of, warn_of_unheard_phones, warn_of_what_was_heard
-from asrdnn.corpus.contents import Opened
 from asrdnn.corpus.data_dir import data_dir_tables
 from asrdnn.corpus.kinds import FAULTS_FILE
 from asrdnn.corpus.listing import Listing
 from asrdnn.corpus.members import Members, choose_members
+from asrdnn.corpus.opened import Opened
 from asrdnn.corpus.phone_set import phone_set
 from asrdnn.corpus.phones import ScoringRule, timit_phones
 from asrdnn.corpus.references import Reference, References, make_references, timit_references
@@ -202,7 +202,7 @@ def _count(
         return []
     phones = f" and {standard[1]} scored phones" if name in FULL_SCORED_PHONES else ""
     caveat = (
-        f"TIMIT's standard {name} set has {standard[0]} utterances{phones}; "
+        f"not TIMIT's standard {name} set: that has {standard[0]} utterances{phones}; "
         "this PER will not compare with published ones"
     )
     log.warning(f"warning: {caveat}")

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 
-from asrdnn.corpus.contents import Opened
 from asrdnn.corpus.forms import Form
+from asrdnn.corpus.opened import Opened
 from asrdnn.corpus.pauses import is_pause, is_pause_among_words
 from asrdnn.corpus.phone_set import silence_among
 from asrdnn.corpus.phones import TIMIT_SILENCE, plain_spellings, respelled, timit_phones

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from asrdnn.atomic import read_json
 from asrdnn.corpus.named import corpus_folder
 from asrdnn.corpus.phones import SILENCE, TIMIT_SILENCE
-from asrdnn.folders.files import AUDIO_TABLES, CORPUS, CORPUS_LEXICON, TEXT, WORDS
+from asrdnn.folders.files import AUDIO_TABLES, CORPUS, CORPUS_LEXICON, PHONE_TIMES, TEXT, WORDS
 from asrdnn.kaldi.tables import read_table, read_token_table
 from asrdnn.settings.data import DataSettings
 
@@ -95,9 +95,10 @@ class DataDir:
 
     @property
     def marks_silence(self) -> bool:
-        """Transcripts in words leave most silences out."""
+        """Transcripts in words leave most silences out, unless their phones have times."""
         silence = self.facts["silence"]
-        return not self.has_words and any(silence in each for each in self.text.values())
+        from_words = self.has_words and not (self.folder / PHONE_TIMES).exists()
+        return not from_words and any(silence in each for each in self.text.values())
 
     def transcripts(self, first_pronunciation: bool) -> "dict[str, Transcript]":
         if not self.has_words:

@@ -22,13 +22,17 @@ def _names(value: Any) -> Any:
     """Only commas part them, since a tier's name may hold spaces."""
     if not isinstance(value, str):
         return value
+    if re.fullmatch(r"\[.*\]", value):  # typed as a list
+        return [name for each in value[1:-1].split(",") if (name := each.strip(" '\""))]
     found = ("" if value in UNSET_SPELLINGS else value).split(",")
     return [each.strip() for each in found if each.strip()]
 
 
 def _labels(value: Any) -> Any:
     """Commas or spaces part them. Brackets and quotes may belong to a label."""
-    return _names(",".join(value.split())) if isinstance(value, str) else value
+    if not isinstance(value, str) or re.fullmatch(r"\[[^][]*,[^][]*\]", value):
+        return _names(value)
+    return re.findall(r"[^\s,]+", "" if value in UNSET_SPELLINGS else value)
 
 
 class DataSettings(Section):

@@ -64,7 +64,7 @@ def test_one_table_gives_the_sets_by_a_column_or_by_folders(prepare, column):
     table = "\n".join(["file_name,text,split", *rows])
     data = prepare(dict.fromkeys(names, 0.2) | {"metadata.csv": table})
     assert [data.said(name) for name in ("train", "dev", "test")] == [["t r"], ["v a"], ["t e"]]
-    assert "does not name its speakers" in data.read("test/caveats.txt")
+    assert "speakers unknown" in data.read("test/caveats.txt")
 
 
 def test_rows_may_be_parts_of_a_recording(prepare):

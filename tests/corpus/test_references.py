@@ -6,8 +6,8 @@ import shutil
 import pytest
 from annotated import LEXICON, recordings, three_sets
 
-from asrdnn.corpus.data_dir import marks_silence
 from asrdnn.errors import AsrdnnError
+from asrdnn.folders.data import DataDir
 
 WORDS = {"lexicon.txt": "".join(f"{a}{b} {a} {b}\n" for a in "bdk" for b in "aiu")}
 
@@ -18,9 +18,9 @@ def test_an_unknown_word_is_guessed_listed_and_can_be_corrected(prepare, tmp_pat
     assert data.read("missing_words.txt") == "kudi 4\n3.5 1\n"
     assert data.read("guessed_words.txt") == "kudi\tk u d i\n3.5\tspn\n"
     assert data.read("test/caveats.txt") == (
-        "the references of 1 of 1 utterances hold guessed pronunciations (1 of 2 words)\n"
+        "guessed pronunciations in 1 of 1 references: 1 of the set's 2 words\n"
     )
-    assert "1 of 2 utterances hold spn for words that" in data.read("train/caveats.txt")
+    assert "spn for unknown words in 1 of 2 references" in data.read("train/caveats.txt")
     corrected = data.read("guessed_words.txt").replace("k u d i", "k u d").replace("spn", "d a")
     data = prepare({"fixed.txt": corrected}, f"data.extra_lexicon={tmp_path}/mine/fixed.txt")
     assert data.said() == ["b a k u d", "k u d spn d a"]
@@ -86,7 +86,7 @@ def test_kaldis_timit_directories_hold_phones_despite_their_lexicon(prepare, ref
     phones = {phone for line in lines for phone in line.split()[1:]}
     data = prepare(files | {"local/dict/lexicon.txt": "".join(f"{p} {p}\n" for p in phones)})
     assert data.read("test/text").split() == (reference / "data/test/text").read_text().split()
-    assert marks_silence(data.folder / "test", "sil")
+    assert DataDir(data.folder / "test").marks_silence
     assert "\tsil" in data.read("lang/lm.arpa")
 
 
@@ -148,4 +148,4 @@ def test_timed_words_and_sentences_are_not_phones(prepare):
 def test_a_few_recordings_without_timed_phones_are_left_out_and_counted(prepare):
     data = prepare(three_sets(LABELS["Julius"][1], "several whole words", suffix="lab"))
     assert data.times() == TIMES
-    assert "1 of the corpus's 4 utterances are left out" in data.read("test/caveats.txt")
+    assert "1 of the corpus's 4 utterances left out" in data.read("test/caveats.txt")

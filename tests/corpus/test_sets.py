@@ -8,8 +8,8 @@ import made
 import pytest
 from annotated import AUDIO, LEXICON, Prepared, recordings, textgrid, three_sets, write
 
-from asrdnn.corpus.data_dir import marks_silence
 from asrdnn.errors import AsrdnnError
+from asrdnn.folders.data import DataDir
 
 SETS = ("train", "dev", "test")
 
@@ -75,7 +75,7 @@ def test_the_users_own_sets_may_share_a_speaker_and_file_names(prepare, caplog, 
 def test_unknown_speakers_are_a_caveat_and_the_users_test_set_stays_whole(prepare):
     data = prepare(spoken("train", "test", count=10))
     assert [len(data.table(name)) for name in SETS] == [9, 1, 10]
-    assert "may have been heard in training" in data.read("test/caveats.txt")
+    assert "perhaps heard in training" in data.read("test/caveats.txt")
 
 
 def test_known_speakers_in_their_own_sets_have_no_caveat(prepare, caplog):
@@ -200,7 +200,7 @@ def test_a_models_lexicon_serves_a_test_set_in_words(prepare, tmp_path, text):
 def test_the_rule_of_scoring_changes_nothing_that_is_written(prepare):
     plain = prepare(three_sets("She had") | {"lexicon.txt": LEXICON})
     assert prepare({}, "data.scoring=timit").read("corpus.json") == plain.read("corpus.json")
-    assert not marks_silence(plain.folder / "test", "sil")
+    assert not DataDir(plain.folder / "test").marks_silence
 
 
 def test_many_faults_are_summed_up_and_listed_in_a_file(prepare, tmp_path):
@@ -225,9 +225,15 @@ def test_what_is_no_corpus_is_described(prepare):
 def test_texts_may_lie_in_a_folder_of_their_own(prepare):
     names = [f"{speaker}/1" for speaker in ("ann", "bob", "cy")]
     files = {f"wav48/{name}.wav": 0.2 for name in names}
+    files |= {f"lab/{name}.lab": "z iy" for name in names[2:]}
     data = prepare(files | {f"txt/{name}.txt": f"{name[0]} iy" for name in names})
     found = {key: text for name in SETS for key, text in data.table(name).items()}
-    assert found == {"ann-1": "a iy", "bob-1": "b iy", "cy-1": "c iy"}
+    assert found == {"ann-1": "a iy", "bob-1": "b iy", "cy-1": "z iy"}
+
+
+def test_originals_that_were_converted_change_nothing(prepare):
+    before = prepare(spoken("data/ann", "data/bob", "data/cy"))
+    assert members(prepare({"originals/u0.m4a": "?"})) == members(before)
 
 
 def test_a_recording_never_gets_another_speakers_text(prepare):

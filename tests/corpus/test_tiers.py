@@ -8,6 +8,7 @@ from pympi.Elan import Eaf
 
 from asrdnn.corpus.tiers import read_tiers
 from asrdnn.errors import AsrdnnError
+from asrdnn.folders.data import DataDir
 
 SENTENCES = [(0.2, 1.2, "She had."), (1.8, 2.8, 'He "shed".')]
 SAID = ["sh iy hh ae d", "hh iy sh eh d"]
@@ -83,7 +84,7 @@ def test_tiers_named_after_their_files_are_not_speakers(prepare):
     texts = {name: textgrid({name: SENTENCES}) for name in ("monday", "tuesday", "friday")}
     data = prepare(recordings(texts, "TextGrid"))
     assert data.speakers("test") == data.speakers("train") == ["mine"]
-    assert "cut from recordings that were also trained on" in data.read("test/caveats.txt")
+    assert "from recordings that were trained on" in data.read("test/caveats.txt")
 
 
 @pytest.mark.parametrize(("gains", "channels"), [((0.1, 1), [1, 0]), ((1, 0.1), [0, 1])])
@@ -107,6 +108,12 @@ def test_phone_tiers_are_alignments_and_word_tiers_teach_a_lexicon(prepare, tmp_
     data = prepare(files)
     assert (data.table("train"), data.times()) == ({"ann-u0": "ʃ i h æ d"}, PHONES)
     assert data.read("lang/lexicon.txt") == "had\t1\th æ d\nshe\t1\tʃ i\n"
+
+
+def test_labelled_pauses_are_marked_although_there_are_words(prepare):
+    data = prepare(grids({"words": WORDS, "phones": [(0, 0.5, "sp"), *PHONES]}))
+    assert data.said() == ["sil ʃ i h æ d sil"]
+    assert DataDir(data.folder / "train").marks_silence
 
 
 def test_a_setting_names_a_phone_tier_or_leaves_it_out(prepare):
