@@ -4,6 +4,7 @@ python -m benchmarks.pronunciations LEXICON [--words dev] [--learn-from N]
 """
 
 import hashlib
+import os
 import time
 from pathlib import Path
 
@@ -32,6 +33,7 @@ def main(lexicon: Path, words: str, learn_from: int | None) -> None:
     held_out = [word for word in entries if _hash(word) % 10 == tenth]
     unused = {word for word in entries if _hash(word) % 10 in (0, tenth)}
     kept = sorted(sorted(entries.keys() - unused, key=_hash)[:learn_from])
+    os.environ["XDG_CACHE_HOME"] = os.devnull  # so that the learning is timed
     guesser = Guesser(Lexicon({word: entries[word] for word in kept}))
     started = time.process_time()
     guesser.guess(next(filter(str.isalpha, held_out)))

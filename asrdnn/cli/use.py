@@ -10,9 +10,10 @@ from asrdnn.cli.options import FILE, FOLDER
 
 if TYPE_CHECKING:
     from asrdnn.recognition.recognizer import Recognizer, Transcription
+    from asrdnn.recognition.transcript_files import Transcript
 
 _PATH = click.Path(path_type=Path)
-_model_argument = click.argument("model", type=FOLDER)
+_model_argument = click.argument("model")
 
 
 def _output_options(*formats: str) -> list[click.Parameter]:
@@ -39,32 +40,36 @@ def _output_options(*formats: str) -> list[click.Parameter]:
 
 
 def _recognise(
-    model: Path,
-    sources: tuple[Path, ...],
-    recognise: "Callable[[Recognizer, Path], Transcription]",
+    model: str,
+    recordings: dict[str, Path],
+    recognise: "Callable[[Recognizer, Path], tuple[Transcription, Transcript | None]]",
     form: str,
     out: Path | None,
     plot: bool,
     one_speaker: bool,
+    lexicon: Path | None = None,
 ) -> int:
     from asrdnn.atomic import write_bytes
-    from asrdnn.recognition.batch import for_each, name_recordings, readable
-    from asrdnn.recognition.formats import render, save
+    from asrdnn.recognition.batch import for_each, readable
+    from asrdnn.recognition.formats import TIER_FORMATS, Origin, render, save, table_ids
     from asrdnn.recognition.recognizer import Recognizer
 
-    recordings = name_recordings(sources)
-    if form == "textgrid" and len(recordings) > 1 and out is None:
-        raise click.UsageError("a TextGrid holds one recording, so several need --out DIR.")
-    recognizer = Recognizer.load(model)
+    if form in TIER_FORMATS and len(recordings) > 1 and out is None:
+        raise click.UsageError(
+            "a TextGrid or an ELAN file holds one recording, so several need --out DIR."
+        )
+    recognizer, ids = Recognizer.load(model), table_ids(recordings)
+    recognizer.pronouncer.check(lexicon)  # a bad one is reported once
     if one_speaker:
         recognizer = recognizer.for_speaker(readable(recordings))
 
     def work(name: str, audio: Path) -> None:
-        found = recognise(recognizer, audio)
+        found, transcript = recognise(recognizer, audio)
+        origin = Origin(ids[name], audio, transcript)
         if out is None:
-            click.echo(render(name, found, form), nl=False)
+            click.echo(render(name, found, form, origin), nl=False)
         else:
-            save(out, name, found, form)
+            save(out, name, found, form, origin)
         if plot:
             from asrdnn.recognition.picture import draw
 
@@ -73,52 +78,82 @@ def _recognise(
     return for_each(recordings, work)
 
 
-@click.command(params=_output_options("text", "ctm", "textgrid", "json"))
+@click.command(params=_output_options("text", "ctm", "textgrid", "eaf", "json"))
 @_model_argument
 @click.argument("audio", nargs=-1, required=True, type=_PATH)
-def transcribe(model: Path, audio: tuple[Path, ...], phones: str, **output: Any) -> int:
-    """Recognise the phones in AUDIO files or folders. MODEL is an experiment or an export."""
-    return _recognise(model, audio, lambda own, path: own.transcribe(path, phones=phones), **output)
+def transcribe(model: str, audio: tuple[Path, ...], phones: str, **output: Any) -> int:
+    """Recognise the phones in AUDIO files or folders.
+
+    MODEL is an experiment, an export, or `english`.
+    """
+    from asrdnn.recognition.batch import name_recordings
+
+    def recognise(recognizer: "Recognizer", path: Path) -> tuple["Transcription", None]:
+        return recognizer.transcribe(path, phones=phones), None
+
+    return _recognise(model, name_recordings(audio), recognise, **output)
 
 
-@click.command(params=_output_options("textgrid", "ctm", "json"))
+@click.command(params=_output_options("textgrid", "eaf", "ctm", "word-ctm", "json"))
 @_model_argument
 @click.argument("audio", type=_PATH)
 @click.argument("transcript", type=_PATH, required=False)
-@click.option("--lexicon", type=FILE, help="For a transcript in words.  [default: the model's]")
+@click.option("--lexicon", type=FILE, help="Pronunciations to add to the model's.")
+@click.option(
+    "--tier",
+    "tiers",
+    multiple=True,
+    metavar="NAME",
+    help="A tier that holds speech, where that is not evident. It may be given again, or hold *.",
+)
 def align(
-    model: Path,
+    model: str,
     audio: Path,
     transcript: Path | None,
     lexicon: Path | None,
+    tiers: tuple[str, ...],
     phones: str,
     **output: Any,
 ) -> int:
-    """Find the times of the phones or words in the file TRANSCRIPT.
+    """Find the times of the words and phones in TRANSCRIPT: a text, a TextGrid or an ELAN file.
 
-    Without TRANSCRIPT, the .lab or .txt file beside AUDIO is read, and AUDIO may be a folder.
+    Without TRANSCRIPT, the one beside AUDIO is read, and AUDIO may be a folder or a manifest.
+    MODEL is an experiment, an export, or `english`.
     """
-    from asrdnn.corpus.labels import read_transcript
-    from asrdnn.recognition.transcripts import transcript_beside
+    from asrdnn.corpus.manifest import manifests_among
+    from asrdnn.recognition.formats import save_guesses
+    from asrdnn.recognition.recording import Recording
+    from asrdnn.recognition.tasks import list_tasks
+    from asrdnn.recognition.transcript_files import read_transcript
 
-    if transcript and audio.is_dir() and transcript.resolve() != audio.resolve():
-        raise click.UsageError(
-            "a folder's transcripts lie beside its recordings: leave TRANSCRIPT out."
-        )
+    if transcript and audio.is_dir():
+        if transcript.resolve() == audio.resolve():
+            transcript = None
+        elif not (transcript.is_file() and manifests_among([transcript])):
+            raise click.UsageError(
+                "a folder's transcripts lie beside its recordings: leave TRANSCRIPT out."
+            )
+    tasks = list_tasks(audio, transcript, bool(tiers))
+    guesses: dict[str, list[str]] = {}
 
-    def recognise(recognizer: "Recognizer", path: Path) -> "Transcription":
-        text = read_transcript(
-            transcript if transcript and not audio.is_dir() else transcript_beside(path)
-        )
-        return recognizer.align(path, text, lexicon=lexicon, phones=phones)
+    def recognise(recognizer: "Recognizer", path: Path) -> tuple["Transcription", "Transcript"]:
+        if isinstance(written := tasks.transcript(path), Path):
+            written = read_transcript(written, Recording.file(path), tiers)
+        found = recognizer.align(path, written, lexicon=lexicon, phones=phones)
+        guesses.update(found.guesses)
+        return found, written
 
-    return _recognise(model, (audio,), recognise, **output)
+    status = _recognise(model, tasks.recordings, recognise, lexicon=lexicon, **output)
+    if guesses and output["out"]:
+        save_guesses(output["out"], guesses)
+    tasks.faults.raise_summary()
+    return status
 
 
 @click.command()
 @_model_argument
 @click.argument("out", type=FOLDER)
-def export(model: Path, out: Path) -> None:
+def export(model: str, out: Path) -> None:
     """Copy all that recognition needs from MODEL into the new folder OUT."""
     from asrdnn.recognition.export import export_model
 

@@ -19,7 +19,7 @@ from asrdnn.errors import AsrdnnError
 from asrdnn.features.framing import SAMPLE_RATE
 
 # Films and phones' originals lie in many a corpus: without a transcript they are passed over.
-OPTIONAL_SUFFIXES = UNREADABLE_SUFFIXES = containers.SUFFIXES
+OPTIONAL_SUFFIXES = containers.SUFFIXES
 # In order of preference, where one recording is there in several forms.
 SUFFIXES = (
     *(".wav", ".wave", ".flac", ".sph", ".nist", ".aiff", ".aif", ".aifc", ".au", ".caf", ".w64"),

@@ -87,6 +87,11 @@ class Lexicon:
         }
         return Lexicon({word: ways for word, ways in entries.items() if ways})
 
+    def with_entries(self, added: "Lexicon") -> "Lexicon":
+        """An added word takes the place of this lexicon's entries for it, in any case."""
+        kept = {key: ways for key, ways in self.entries.items() if folded(key) not in added.entries}
+        return Lexicon(kept | added.entries)
+
     def text(self) -> str:
         # With a probability column, so that a phone such as `1` or `.5` is never taken for one.
         return "".join(

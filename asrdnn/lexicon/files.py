@@ -1,8 +1,11 @@
 """Lexicon files as Kaldi, CMUdict, HTK, the Montreal Forced Aligner and dictionaries have them."""
 
+import gc
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 
@@ -24,6 +27,19 @@ _TAGS_OR_PHONES = {"n", "v", "a", "j", "r", "nn", "jj", "rb", "dt", "in", "cc", 
 Said = tuple[Row, list[str]]
 
 
+@contextmanager
+def without_collecting() -> Iterator[None]:
+    """A lexicon is many small lists, and Python would spend most of the time looking for cycles."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@without_collecting()
 def read_lexicon(path: Path) -> Lexicon:
     lines = [
         (number, unicodedata.normalize("NFC", line))

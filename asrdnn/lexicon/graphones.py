@@ -37,7 +37,17 @@ def can_learn_from(word: str, phones: Sequence[str]) -> bool:
 
 
 class GraphoneModel:
-    def __init__(self, words: Sequence[str], pronunciations: Sequence[Sequence[str]]) -> None:
+    def __init__(self, graphones: list[tuple[str, list[str]]], ngrams: Ngrams) -> None:
+        """The n-gram's tokens after `END` are these graphones."""
+        self.graphones, self.ngrams = graphones, ngrams
+        self.choices: dict[str, list[int]] = {}  # each letter's tokens
+        for token, (letter, _) in enumerate(graphones, END + 1):
+            self.choices.setdefault(letter, []).append(token)
+
+    @classmethod
+    def learn(
+        cls, words: Sequence[str], pronunciations: Sequence[Sequence[str]]
+    ) -> "GraphoneModel":
         """There is at least one pair, and each passes `can_learn_from`."""
         (letters, alphabet), (phones, names) = _numbered(words), _numbered(pronunciations)
         needed = -(-phones.lengths // letters.lengths)
@@ -51,27 +61,28 @@ class GraphoneModel:
         distinct, tokens = np.unique(codes, return_inverse=True)
         example = np.zeros(len(distinct), np.int64)
         example[tokens] = np.arange(len(tokens))
-        self._phones: dict[int, list[str]] = {}
-        self.choices: dict[str, list[int]] = {}  # each letter's graphones
-        for token, at in enumerate(example, END + 1):
+        graphones = []
+        for at in example:
             own = phones.symbols[starts[at] : starts[at] + sizes[at]]
-            self._phones[token] = [names[phone] for phone in own]
-            self.choices.setdefault(alphabet[letters.symbols[at]], []).append(token)
+            graphones.append((alphabet[letters.symbols[at]], [names[phone] for phone in own]))
         edges = np.column_stack([letters.starts, letters.starts + letters.lengths]).ravel()
         text = np.insert(tokens + END + 1, edges, np.tile([END, BEGIN], len(letters.lengths)))
-        self._ngrams = Ngrams(text[::-1].copy(), ORDER)
+        return cls(graphones, Ngrams.estimate(text[::-1].copy(), ORDER))
 
     def pronounce(self, word: str) -> list[str]:
         """Every letter must be in `choices`. Empty if the lexicon sounds none of them."""
-        states, scores = self._ngrams.start(), np.zeros(1)
+        states, scores = self.ngrams.start(), np.zeros(1)
         paths = np.zeros((1, 0), np.int64)
         for choices in [*(self.choices[letter] for letter in reversed(word)), [END]]:
             source, choice = np.divmod(np.arange(len(scores) * len(choices)), len(choices))
             tokens = np.array(choices)[choice]
-            gains, states = self._ngrams.step(states[source], tokens)
+            gains, states = self.ngrams.step(states[source], tokens)
             scores = scores[source] + gains
             kept = np.argsort(-scores, kind="stable")[:BEAM]
             states, scores = states[kept], scores[kept]
             paths = np.column_stack([tokens[kept], paths[source[kept]]])
-        said = ([phone for token in path[1:] for phone in self._phones[token]] for path in paths)
+        said = (
+            [phone for token in path[1:] for phone in self.graphones[token - END - 1][1]]
+            for path in paths
+        )
         return next(filter(None, said), [])

@@ -8,6 +8,7 @@ from itertools import islice
 
 from asrdnn.lexicon.entries import Lexicon
 from asrdnn.lexicon.graphones import GraphoneModel, can_learn_from
+from asrdnn.lexicon.learned import learned_once
 from asrdnn.lexicon.spelling import are_ipa, letters, spelled
 from asrdnn.lexicon.text import NOISE_PHONE, folded, is_noise
 
@@ -61,7 +62,7 @@ class Guesser:
                     if can_learn_from(word, way) and way[0].lower() != NOISE_PHONE:
                         words.append(word)
                         pronunciations.append(way)
-        return GraphoneModel(words, pronunciations) if words else None
+        return learned_once(words, pronunciations) if words else None
 
     @cached_property
     def _reads_digits(self) -> bool:

@@ -10,21 +10,33 @@ from asrdnn.corpus.audio import SUFFIXES
 from asrdnn.corpus.listing import by_recording, recording_name, walk
 from asrdnn.errors import AsrdnnError
 from asrdnn.progress import log, progress
-from asrdnn.recognition.pieces import pieces
+from asrdnn.recognition.recording import Recording
 
 
-def name_recordings(sources: Sequence[Path]) -> dict[str, Path]:
-    """A file is named by its stem, and one in a folder by its path there. No two share a name."""
+def name_recordings(sources: Sequence[Path], root: Path | None = None) -> dict[str, Path]:
+    """A file is named by its stem, and one in a folder, or under `root`, by its path there."""
     names: dict[Path, str] = {}
     for source in sources:
-        if not source.is_dir():
-            names[source.absolute()] = recording_name(source)
-            continue
-        found = sorted(by_recording(walk(source), SUFFIXES).values())
-        if not found:
-            raise AsrdnnError(f"{source}: no audio in it ({' '.join(SUFFIXES)})")
-        for path in found:
-            names[path.absolute()] = str(path.parent.relative_to(source) / recording_name(path))
+        if source.is_dir():
+            names |= {path: name for name, path in names_in_folder(source, walk(source)).items()}
+        else:
+            inside = root and Path(os.path.abspath(source)).is_relative_to(os.path.abspath(root))
+            names[source.absolute()] = _name(source, root if root and inside else source.parent)
+    return _distinct(names)
+
+
+def names_in_folder(root: Path, files: list[Path]) -> dict[str, Path]:
+    found = sorted(by_recording(files, SUFFIXES).values())
+    if not found:
+        raise AsrdnnError(f"{root}: no audio in it ({' '.join(SUFFIXES)})")
+    return _distinct({path.absolute(): _name(path, root) for path in found})
+
+
+def _name(path: Path, root: Path) -> str:
+    return str(Path(os.path.relpath(path.parent, root), recording_name(path)))
+
+
+def _distinct(names: dict[Path, str]) -> dict[str, Path]:
     counts = Counter(names.values())
     if clashing := [path for path, name in names.items() if counts[name] > 1]:
         common = os.path.commonpath([os.path.abspath(path.parent) for path in clashing])
@@ -36,7 +48,7 @@ def readable(recordings: dict[str, Path]) -> Iterator[Path]:
     """Those that can be read to their end. The others are reported when their turn comes."""
     for path in recordings.values():
         with suppress(AsrdnnError):
-            for _ in pieces(path, 0):
+            for _ in Recording.file(path).pieces():
                 pass
             yield path
 

@@ -1,46 +1,99 @@
-"""A transcription as text, CTM, a Praat TextGrid or JSON."""
+"""A transcription as text, CTM, JSON, a Praat TextGrid or an ELAN file."""
 
 import json
-import tempfile
-from dataclasses import asdict
+from collections.abc import Iterable
+from dataclasses import asdict, replace
 from pathlib import Path
-
-from praatio import textgrid
+from typing import NamedTuple
+from urllib.parse import quote
 
 from asrdnn.atomic import FORMAT_VERSION, set_aside, write_text
 from asrdnn.corpus.listing import as_id
+from asrdnn.errors import AsrdnnError
 from asrdnn.kaldi.ctm import format_ctm
-from asrdnn.recognition.recognizer import Transcription
+from asrdnn.lexicon.guesses import guesses_text
+from asrdnn.progress import log
+from asrdnn.recognition.tier_files import elan, textgrid
+from asrdnn.recognition.transcript_files import Transcript
+from asrdnn.recognition.transcription import Transcription
 
-SUFFIXES = {"text": ".phones", "ctm": ".ctm", "textgrid": ".TextGrid", "json": ".json"}
+SUFFIXES = {
+    "text": ".phones",
+    "ctm": ".ctm",
+    "word-ctm": ".words.ctm",
+    "json": ".json",
+    "textgrid": ".TextGrid",
+    "eaf": ".eaf",
+}
+GUESSES = "guessed_words.txt"
+TIER_FORMATS = ("textgrid", "eaf")
 
 
-def _textgrid(found: Transcription) -> str:
-    grid, end = textgrid.Textgrid(), round(found.duration, 7)
-    for name, segments in (("words", found.words), ("phones", found.phones)):
-        if segments or name == "phones":
-            grid.addTier(
-                textgrid.IntervalTier(name, [(s.start, s.end, s.label) for s in segments], 0, end)
-            )
-    with tempfile.TemporaryDirectory() as folder:  # praatio writes only to a path
-        path = Path(folder, "grid")
-        grid.save(str(path), "long_textgrid", includeBlankSpaces=True)
-        return path.read_text("utf-8")
+class Origin(NamedTuple):
+    """What a transcription was made from."""
+
+    key: str = ""  # from `table_ids`
+    audio: Path = Path()
+    transcript: Transcript | None = None
 
 
-def render(name: str, found: Transcription, form: str) -> str:
+_UNKNOWN = Origin()
+
+
+def table_ids(names: Iterable[str]) -> dict[str, str]:
+    """For each name a different id, which has no space and does not begin a CTM's comment."""
+    names = list(names)
+    ids = {name: name for name in names if as_id(name) == name and not name.startswith(";;")}
+    taken = set(ids)
+    for name in names:
+        if name not in ids:
+            key = as_id(name)
+            if key in taken or key.startswith(";;"):
+                key = "".join(quote(c) if c.isspace() or c == ";" else c for c in name)
+            while key in taken:
+                key += "_"
+            ids[name] = key
+            taken.add(key)
+    return ids
+
+
+def render(
+    name: str, found: Transcription, form: str, origin: Origin = _UNKNOWN, folder: Path = Path()
+) -> str:
+    key = origin.key or table_ids([name])[name]
     if form == "text":
-        return f"{as_id(name)} {found.text}".rstrip() + "\n"
-    if form == "ctm":
-        return format_ctm(as_id(name), found.phones)
+        return f"{key} {found.text}".rstrip() + "\n"
     if form == "json":
         content = {"format_version": FORMAT_VERSION, "id": name, **asdict(found)}
         return json.dumps(content, ensure_ascii=False) + "\n"
-    return _textgrid(found)
+    if form == "textgrid":
+        return textgrid(found, origin.transcript)
+    if form == "eaf":
+        return elan(found, origin.transcript, origin.audio, folder)
+    if form == "word-ctm" and not found.words:
+        raise AsrdnnError("the transcript is in phones, so it has no words; use --format ctm")
+    ids = table_ids(found.speakers)
+    speakers = {f"{key}-{ids[each]}": own for each, own in found.speakers.items()} or {key: found}
+    return "".join(
+        format_ctm(own_key, [replace(each, label=as_id(each.label)) for each in segments])
+        for own_key, own in speakers.items()
+        if (segments := own.phones if form == "ctm" else own.words)
+    )
 
 
-def save(folder: Path, name: str, found: Transcription, form: str) -> None:
-    path, text = folder / f"{name}{SUFFIXES[form]}", render(name, found, form)
-    if form == "textgrid" and path.is_file() and path.read_bytes() != text.encode():
+def save(
+    folder: Path, name: str, found: Transcription, form: str, origin: Origin = _UNKNOWN
+) -> None:
+    path = folder / f"{name}{SUFFIXES[form]}"
+    text = render(name, found, form, origin, path.parent)
+    if form in TIER_FORMATS and path.is_file() and path.read_bytes() != text.encode():
         set_aside(path)  # people correct these by hand
     write_text(path, text)
+
+
+def save_guesses(folder: Path, guesses: dict[str, list[str]]) -> None:
+    path, text = folder / GUESSES, guesses_text(dict(sorted(guesses.items())))
+    if path.is_file() and path.read_bytes() != text.encode():
+        set_aside(path)  # it is there to be corrected
+    write_text(path, text)
+    log.info(f"the guesses are in {path}: correct a copy, and give that to --lexicon")

@@ -12,6 +12,7 @@ from asrdnn.corpus.audio import FULL_SCALE, Audio, read_audio
 from asrdnn.features.framing import SAMPLE_RATE
 from asrdnn.progress import log
 from asrdnn.recognition.recognizer import Recognizer, Transcription
+from asrdnn.recognition.recording import Recording
 
 SHOWN_SECONDS = 20
 _DECIBELS_SHOWN = 70
@@ -73,11 +74,13 @@ def _tiers(axes: Axes, found: Transcription, seconds: float) -> None:
 
 
 def _posteriors(axes: Axes, recognizer: Recognizer, samples: Floats) -> None:
-    posteriors = recognizer.posteriors(samples / FULL_SCALE)
+    listener, parts = recognizer.listener, [Recording.of(samples / FULL_SCALE, SAMPLE_RATE)]
+    (piece,) = listener.log_posteriors(parts, listener.conditions(parts))
+    posteriors = np.exp(piece.values)
     by_phone = {phone: posteriors[:, states].sum(1) for phone, states in recognizer.states.items()}
     shown = sorted(by_phone, key=lambda phone: -by_phone[phone].max())[:_PHONES_SHOWN]
     shown.sort(key=lambda phone: by_phone[phone].argmax())
-    framing = recognizer._framing
+    framing = listener.model.description.framing
     end = framing.boundary_time(len(posteriors))
     extent = (end - len(posteriors) / framing.rate, end, len(shown) - 0.5, -0.5)
     rows = [by_phone[phone] for phone in shown]

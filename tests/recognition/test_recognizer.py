@@ -118,5 +118,5 @@ def test_a_model_that_does_not_fit(work, change, message):
 
 
 def test_stress_and_case_fall_away_though_the_model_has_a_phone_beyond_arpabet(tmp_path):
-    _, phones = Pronouncer(["AA", "K", "sp"], tmp_path / "none").read("k AA1 sp", None)
-    assert phones == [[["K"]], [["AA"]], [["sp"]]]
+    script = Pronouncer(["AA", "K", "sp"], tmp_path / "none").read("k AA1 sp", None)
+    assert script.units == [[["K"]], [["AA"]], [["sp"]]]

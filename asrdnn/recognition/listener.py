@@ -1,0 +1,95 @@
+"""From recordings to a model's posteriors, piece by piece, whatever its front end."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from statistics import median_low
+from typing import NamedTuple
+
+import numpy as np
+
+from asrdnn.arrays import Floats
+from asrdnn.features import cmvn
+from asrdnn.features.framing import SAMPLE_RATE
+from asrdnn.folders.model import TrainedModel
+from asrdnn.recognition.conditions import Conditions, measure
+from asrdnn.recognition.recording import Recording
+
+PRIOR_FRAMES = 100
+# Speakers of one corpus differ by about so much. Within it, audio is heard as the recipe hears it.
+USUAL_DECIBELS = 6
+_IN_MEMORY_BYTES = 1 << 22
+
+
+class Frames(NamedTuple):
+    """A piece's frames. They carry on from those of the piece before, with none left out."""
+
+    part: int
+    start: float  # seconds into the part
+    end: float
+    values: Floats
+
+
+@dataclass(frozen=True)
+class Listener:
+    model: TrainedModel
+    speaker: Floats | None = None  # statistics to normalise by, in place of each recording's own
+    speaker_lacks: float | None = None  # decibels, in most of the speaker's recordings
+
+    def for_speaker(self, recordings: Sequence[Recording]) -> "Listener":
+        if self.model.description.normalise.cmvn == "global":
+            return self
+        lacking = [self.conditions([each]).lacking for each in recordings]
+        known = [each for each in lacking if each is not None]
+        pooled = Listener(self.model, None, median_low(known) if known else None)
+        total = np.zeros_like(self.model.statistics)
+        for recording, own in zip(recordings, lacking, strict=True):
+            for frames in self._features([recording], pooled._gain(own)):
+                total += cmvn.accumulate(frames.values)
+        return replace(pooled, speaker=total if total[0, -1] else None)
+
+    def conditions(self, parts: Sequence[Recording]) -> Conditions:
+        return measure((piece for part in parts for piece in part.pieces()), self.model)
+
+    def log_posteriors(self, parts: Sequence[Recording], found: Conditions) -> Iterator[Frames]:
+        """`parts` are one speaker's, and are normalised together."""
+        for frames in self._normalised(parts, self._gain(found.lacking)):
+            yield frames._replace(values=self.model.network.log_posteriors(frames.values))
+
+    def _gain(self, lacking: float | None) -> float:
+        """A speaker's recordings get one gain, but for any that are far from the others."""
+        usual = self.speaker_lacks
+        if usual is not None and (lacking is None or abs(lacking - usual) < 2 * USUAL_DECIBELS):
+            lacking = usual
+        return 10 ** (lacking / 20) if lacking and abs(lacking) > USUAL_DECIBELS else 1
+
+    def _normalised(self, parts: Sequence[Recording], gain: float) -> Iterator[Frames]:
+        known = self.speaker
+        if self.model.description.normalise.cmvn == "global":
+            known = self.model.statistics
+        if known is not None:
+            for frames in self._features(parts, gain):
+                yield frames._replace(values=cmvn.normalise(frames.values, known))
+            return
+        # The features wait in a file until their statistics are known: an encoder's are costly.
+        with tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES) as waiting:
+            total, places = np.zeros_like(self.model.statistics), []
+            for frames in self._features(parts, gain):
+                total += cmvn.accumulate(frames.values)
+                np.save(waiting, frames.values)
+                places.append(frames[:3])
+            own = cmvn.smoothed(total, self.model.statistics, PRIOR_FRAMES)
+            waiting.seek(0)
+            for place in places:
+                yield Frames(*place, cmvn.normalise(np.load(waiting), own))
+
+    def _features(self, parts: Sequence[Recording], gain: float) -> Iterator[Frames]:
+        shift = self.model.description.framing.shift
+        for number, part in enumerate(parts):
+            start, left = 0, np.zeros(0, np.float32)
+            for piece in part.pieces():
+                samples = np.concatenate([left, piece.samples * np.float32(gain)])
+                features = self.model.front_end.compute(samples)
+                end = start + len(samples)
+                yield Frames(number, start / SAMPLE_RATE, end / SAMPLE_RATE, features)
+                start, left = start + len(features) * shift, samples[len(features) * shift :]
