@@ -64,6 +64,10 @@ def fits(inventory: Inventory, words: Transcript, frames: int) -> bool:
     return frames >= sum(map(inventory.fewest_frames, words or [[[inventory.silence]]]))
 
 
+def is_long(frames: int, framing: Framing) -> bool:
+    return frames > EXACT_SECONDS * framing.rate
+
+
 def align(
     inventory: Inventory,
     words: Transcript,
@@ -81,7 +85,7 @@ def align(
         return None
     best, garbage = _best_and_garbage(inventory, scores)
     margin = float((best - garbage).mean())  # sets the penalties, whatever the scores' scale
-    long = len(scores) > EXACT_SECONDS * framing.rate
+    long = is_long(len(scores), framing)
     gap_weight = -GAP_SECONDS * framing.rate * margin if gaps or long else None
     # Garbage gets two columns after the model's own: one for the words' spn, and one for gaps.
     noise, gap, silence = inventory.size, inventory.size + 1, inventory.states[inventory.silence]

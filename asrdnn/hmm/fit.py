@@ -32,6 +32,9 @@ class Fit:
     def misfit(self) -> float:
         return float(self.loss.sum() / max(float(self.chance_loss.sum()), 1e-9))
 
+    def __getitem__(self, frames: slice) -> "Fit":
+        return Fit(self.loss[frames], self.chance_loss[frames])
+
     def doubtful_spans(self, framing: Framing) -> list[tuple[float, float]]:
         """The starts and ends, in seconds, of the stretches that the text does not fit."""
         frames, width = len(self.loss), SPAN_SECONDS * framing.rate

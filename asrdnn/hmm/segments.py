@@ -41,8 +41,13 @@ def states_from_segments(
         first, last = np.searchsorted(centres, [segment.start - 1e-9, segment.end - 1e-9])
         owner[first:last] = index
     phones = [*(segment.label for segment in segments), inventory.silence]
+    return share_among_states(owner, phones, inventory)
+
+
+def share_among_states(owner: Ints, phones: Sequence[str], inventory: Inventory) -> Ints:
+    """`owner` has each frame's place in `phones`. A run of one owner passes through its states."""
     parts = []
-    for run in np.split(owner, np.flatnonzero(np.diff(owner)) + 1) if frames else []:
+    for run in np.split(owner, np.flatnonzero(np.diff(owner)) + 1) if len(owner) else []:
         states = np.array(inventory.states[phones[run[0]]])
         parts.append(states[(2 * np.arange(len(run)) + 1) * len(states) // (2 * len(run))])
     return np.concatenate([np.zeros(0, np.int32), *parts]).astype(np.int32)
