@@ -24,6 +24,7 @@ INVENTORY = "inventory.json"
 STATES = "states.txt"
 ALIGNER = "aligner.json"
 MIXTURES = "mixtures.safetensors"
+FIT = "fit.txt"
 
 # Pre-training
 STACK = "stack.safetensors"

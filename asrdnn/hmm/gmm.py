@@ -59,6 +59,13 @@ class Mixtures:
             np.concatenate([self.variances, self.variances]),
         )
 
+    def pooled(self) -> "Mixtures":
+        """One Gaussian a state. That is too few to have learned a wrong transcript by heart."""
+        weights = self.weights[..., None]
+        means = (weights * self.means).sum(0, keepdims=True)
+        variances = (weights * (self.variances + (self.means - means) ** 2)).sum(0, keepdims=True)
+        return Mixtures(self.weights.sum(0, keepdims=True), means, variances)
+
     def log_likelihoods(self, frames: Floats) -> Floats:
         """(frames, states). The best Gaussian stands for its mixture, to spare the exponentials."""
         coefficients = _coefficients(self)
@@ -71,7 +78,7 @@ class Mixtures:
         return best
 
 
-@lru_cache(maxsize=1)  # the same mixtures score one utterance after another
+@lru_cache(maxsize=2)  # the same mixtures score one utterance after another
 def _coefficients(mixtures: Mixtures) -> Floats:
     """(gaussians, states, 2 dims + 1): times [x, x^2, 1] they give each log density."""
     precision = 1 / mixtures.variances

@@ -1,6 +1,8 @@
 """Aligning transcripts that have no times, with Gaussian mixtures or with a trained network."""
 
+import math
 from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -8,18 +10,20 @@ import numpy as np
 from safetensors.numpy import load_file, save_file
 
 from asrdnn.arrays import Floats, Ints
+from asrdnn.atomic import write_text
 from asrdnn.corpus.phones import respelled
 from asrdnn.errors import AsrdnnError, raise_together
 from asrdnn.features.cepstra import cepstra_with_deltas
 from asrdnn.features.cmvn import accumulate, normalise
 from asrdnn.folders.features import FeatureSet
-from asrdnn.folders.files import MIXTURES
+from asrdnn.folders.files import FIT, MIXTURES
 from asrdnn.folders.heard import Heard
-from asrdnn.hmm.alignment import align, fits, scaled
+from asrdnn.hmm.alignment import align, fits, is_long, scaled
 from asrdnn.hmm.flat_start import train_mixtures
 from asrdnn.hmm.gmm import Mixtures
 from asrdnn.hmm.graphs import Transcript
 from asrdnn.hmm.inventory import NOISE, Inventory
+from asrdnn.hmm.ranking import rank, warn_of_doubts
 from asrdnn.progress import log, progress
 from asrdnn.steps.align import Plan
 from asrdnn.steps.job import Job
@@ -47,14 +51,29 @@ def align_transcripts(
     }
     if not transcripts:
         return {}, {}
+    facts: dict[str, Any] = {}
     if plan.model:
         scores, facts = _network_scores(job, plan, plan.model, features, inventory)
+        judge = scores
     else:
-        scores, facts = _mixture_scores(job, plan, features, inventory, transcripts, pauses), {}
-    states = {}
+        scores, judge = _mixture_scores(job, plan, features, inventory, transcripts, pauses)
+    framing = features.facts.framing
+
+    def misfit_of(audio: str, text: str) -> float:
+        found = align(inventory, every[text], judge(audio), pauses, framing)
+        return found.misfit if found else math.inf
+
+    states, spans = {}, {}
+    misfits = dict.fromkeys(every.keys() & set(features.keys), math.inf)
     for key in progress(list(transcripts), "aligning", "utt"):
-        if found := align(inventory, transcripts[key], scores(key), pauses, features.facts.framing):
+        if found := align(inventory, transcripts[key], scores(key), pauses, framing):
             states[key] = found.states
+            misfits[key] = found.misfit if judge is scores else misfit_of(key, key)
+            if is_long(len(found.states), framing):
+                spans[key] = found.doubtful_spans()
+    verdicts = rank(misfits, spans, misfit_of)
+    write_text(job.out / FIT, "".join(f"{each}\n" for each in verdicts))
+    warn_of_doubts(verdicts, plan.data.folder.name, str(job.folder / FIT))
     return states, facts
 
 
@@ -65,8 +84,11 @@ def _mixture_scores(
     inventory: Inventory,
     transcripts: dict[str, Transcript],
     pauses: bool,
-) -> Scores:
-    """The mixtures learn from this set, unless it is aligned like another."""
+) -> tuple[Scores, Scores]:
+    """The scores to align by, and those to judge the fit by.
+
+    The mixtures learn from this set, unless it is aligned like another.
+    """
     matrices = dict(zip(features.keys, features.statics(), strict=True))
     speakers = dict(zip(features.keys, features.speakers, strict=True))
     statistics: dict[str, Floats] = {}
@@ -74,6 +96,7 @@ def _mixture_scores(
         own = accumulate(cepstra_with_deltas(matrix))
         statistics[speakers[key]] = statistics.get(speakers[key], 0) + own
 
+    @lru_cache(maxsize=1)
     def cepstra(key: str) -> Floats:
         return normalise(cepstra_with_deltas(matrices[key]), statistics[speakers[key]])
 
@@ -82,7 +105,11 @@ def _mixture_scores(
     else:
         mixtures = train_mixtures(inventory, transcripts, cepstra, pauses, features.facts.framing)
         save_file(vars(mixtures), job.out / MIXTURES)
-    return lambda key: mixtures.log_likelihoods(cepstra(key))
+    pooled = mixtures.pooled()
+    return (
+        lambda key: mixtures.log_likelihoods(cepstra(key)),
+        lambda key: pooled.log_likelihoods(cepstra(key)),
+    )
 
 
 def _columns(own: Inventory, theirs: Inventory) -> Ints:
