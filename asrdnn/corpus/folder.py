@@ -37,11 +37,11 @@ def list_folder(root: Path, files: list[Path], suffixes: tuple[str, ...]) -> Lis
         root /= tops.pop()
     sets = _set_folders(root, folders)
     # Texts that lie apart from the audio, as in lab/ beside wav/, are needed where none is beside.
-    lone = {plain_name(path) for path in wanted} - {
-        plain_name(path) for path in texts if path.parent in folders
-    }
-    apart = {path.parent for path in texts if plain_name(path) in lone}
-    folders |= apart | _speakers_without_audio(root, files, folders)
+    apart = [path for path in texts if path.parent not in folders]
+    beside = {plain_name(path) for path in texts if apart and path.parent in folders}
+    lone = {plain_name(path) for path in wanted if apart} - beside
+    folders |= _speakers_without_audio(root, apart, folders)
+    folders |= {path.parent for path in apart if plain_name(path) in lone}
     by_set = defaultdict(list)
     for path in files:
         if path.parent in folders:
@@ -93,9 +93,9 @@ def _list_set(
         listing.utterances.append(
             Utterance(key, speaker, Audio(str(audio)), transcript, anonymous=anonymous)
         )
-    used = {text.with_suffix("") for _, text in pairs if text.suffix.lower() not in TIER_SUFFIXES}
-    tiered = [path for path in files if path.suffix.lower() in TIER_SUFFIXES]
-    if passed := [path for path in tiered if path.with_suffix("") in used]:
+    tiered = {path.with_suffix(""): path for path in files if path.suffix.lower() in TIER_SUFFIXES}
+    plain = [text for _, text in pairs if tiered and text.suffix.lower() not in TIER_SUFFIXES]
+    if passed := [tiered[stem] for text in plain if (stem := text.with_suffix("")) in tiered]:
         listing.remarks.append(
             f"not used: {counted(len(passed), 'file')} such as {passed[0]}, since a text lies "
             "beside each. To use their tiers instead, name them with data.tiers"

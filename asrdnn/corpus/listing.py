@@ -96,8 +96,9 @@ def _visible(name: str) -> bool:
 
 def recording_name(path: Path) -> str:
     """`SI1027.WAV` and `SI1027.WAV.wav` are one recording."""
-    name, suffix = os.path.splitext(path.stem)
-    return name if suffix.lower() in SUFFIXES else path.stem
+    stem = path.stem
+    name, dot, suffix = stem.rpartition(".")
+    return name if name and (dot + suffix).lower() in SUFFIXES else stem
 
 
 def plain_name(path: Path) -> str:

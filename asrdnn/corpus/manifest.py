@@ -102,15 +102,16 @@ def _read(table: Path, recordings: _Recordings, faults: Faults) -> list[Row]:
         else:
             with faults.noting("rows that cannot be read"):
                 audio = Audio(str(path), *_span(cells, place))
-                found.append(Row(audio, cells["text"], cells["speaker"], cells["set"]))
+                speaker = re.sub(r"^(\d+)\.0$", r"\1", cells["speaker"])  # as pandas saves 7
+                found.append(Row(audio, cells["text"], speaker, cells["set"]))
     return found
 
 
 def _span(cells: Cells, place: str) -> tuple[float, float | None]:
-    if not (cells["end"] or cells["length"]):
+    if not (cells["start"] or cells["end"]):
         return 0.0, None
     try:
-        start = _seconds(cells["start"] or "0")
+        start = _seconds(cells["start"])
         end = _seconds(cells["end"]) if cells["end"] else start + _seconds(cells["length"])
         if not 0 <= start < end:
             raise ValueError

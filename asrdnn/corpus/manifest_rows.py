@@ -7,7 +7,6 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from asrdnn.corpus.audio import SUFFIXES
 from asrdnn.corpus.faults import Faults
 from asrdnn.errors import AsrdnnError
 from asrdnn.textfiles import read_text
@@ -27,6 +26,7 @@ COLUMNS = {
     "set": "split set subset",
     "start": "start start_time begin begin_time offset",
     "end": "end end_time stop",
+    "length": "duration",
 }
 _SEPARATORS = "\t,;|"
 _TITLE_ROWS = 10
@@ -42,7 +42,7 @@ def is_manifest(path: Path) -> bool:
     except OSError as error:
         raise AsrdnnError(f"{path}: {error.strerror}") from error
     if _is_json(path):
-        return bool(_columns(re.findall(r'"(\w+)"\s*:', head.lstrip().partition("\n")[0])))
+        return bool(_columns(re.findall(r'"(\w+)"\s*:', head)))
     return bool(_header(head) or _has_bars(head))
 
 
@@ -101,17 +101,16 @@ def _barred_rows(text: str) -> Iterator[tuple[int, Cells]]:
 
 
 def _json_rows(path: Path, text: str, faults: Faults) -> Iterator[tuple[int, Cells]]:
+    if text.lstrip().startswith("["):
+        raise AsrdnnError(f"{path}: one JSON list; save it as JSON Lines, with an object a line")
     for number, line in _lines(text):
         try:
             entry = json.loads(line, parse_int=str, parse_float=str)
             values = list(entry.values())
         except (ValueError, AttributeError, RecursionError):
             faults.add("rows that cannot be read", f"{path}, line {number}: not a JSON object")
-            continue
-        cells = {column: _as_cell(values[at]) for column, at in _columns(list(entry)).items()}
-        if "offset" in entry and "duration" in entry:  # NeMo's
-            cells["length"] = _as_cell(entry["duration"])
-        yield number, cells
+        else:
+            yield number, {key: _as_cell(values[at]) for key, at in _columns(list(entry)).items()}
 
 
 def _as_cell(value: object) -> str:
@@ -125,37 +124,39 @@ def _as_cell(value: object) -> str:
 def _table_rows(
     path: Path, text: str, skipped: int, separator: str, faults: Faults
 ) -> Iterator[tuple[int, Cells]]:
-    lines = io.StringIO(text, newline=None).readlines()[skipped:]
+    lines = [line.rstrip(" \n") + "\n" for line in io.StringIO(text, newline=None)][skipped:]
     # Common Voice quotes nothing, so a sentence there may open a quotation that never closes.
-    raw = separator in "\t|" and not lines[0].startswith('"')
+    even = len({line.count(separator) for line in lines if line.strip()}) == 1
+    raw = separator in "\t|" and even
     reader = csv.reader(
-        lines, delimiter=separator, quotechar=None if raw else '"', skipinitialspace=True
+        lines,
+        delimiter=separator,
+        quotechar=None if raw else '"',
+        skipinitialspace=True,
+        strict=True,
     )
+    number = skipped + 1
     try:
         names = next(reader)
-        columns, number = _columns(names), skipped + 2
+        columns, number = _columns(names), number + 1
         width = max(at for at, name in enumerate(names) if name.strip()) + 1
         for row in reader:
-            place, lines_taken = f"{path}, line {number}", skipped + reader.line_num + 1 - number
             if any(cell.strip() for cell in row[width:]):
                 faults.add(
                     "rows that cannot be read",
-                    f"{place}: more cells than the header has; put a text with {separator!r} "
-                    "between double quotes",
+                    f"{path}, line {number}: more cells than the header has; put a text with "
+                    f"{separator!r} between double quotes",
                 )
-            elif lines_taken > 1 and any(_names_audio(cell.partition("\n")[2]) for cell in row):
-                faults.add("rows that cannot be read", f"{place}: a quotation is not closed")
             elif "".join(row).strip() and row != names:
                 row += [""] * width
                 cells = {column: row[at] for column, at in columns.items()}
                 yield number, {key: _unquoted(cell) if raw else cell for key, cell in cells.items()}
-            number += lines_taken
+            number = skipped + reader.line_num + 1
     except csv.Error as error:
-        raise AsrdnnError(f"{path}, line {skipped + reader.line_num}: {error}") from error
-
-
-def _names_audio(text: str) -> bool:
-    return any(suffix.lower() in SUFFIXES for suffix in re.findall(r"\w(\.\w+)", text))
+        raise AsrdnnError(
+            f"{path}, line {number}: a quotation does not close at the end of its cell; put the "
+            'whole cell in double quotes, and write "" for each one inside it'
+        ) from error
 
 
 def _unquoted(cell: str) -> str:

@@ -24,6 +24,7 @@ TABLES = {
     "semicolons.csv": "sep=;\nSpeaker;File name;Transcription;\nann;a;She, had;\nbob;b é;he;\n",
     "titled.csv": "Field trip,,\n,,\n" + CSV.replace("She, had", "She,\nhad"),
     "tabs.tsv": 'path\tsentence\tclient_id\na.wav\t"She had\tann\nb é.mp3\t"""he"""\tbob\n',
+    "excel.tsv": CSV.replace(",", "\t").replace("\t had", "\nhad"),
     "moved.csv": CSV.replace("wavs/", "/home/ann/corpus/wavs/"),
     "metadata.jsonl": json_lines("file_name", "transcription", "speaker_id"),
     "nemo.json": json_lines("audio_filepath", "text", "speaker"),
@@ -89,16 +90,18 @@ def test_a_missing_recording_is_not_taken_from_another_folder(prepare):
     ("name", "table", "message"),
     [
         ("t.csv", CSV.replace('"', ""), "line 2: more cells than the header"),
-        ("t.csv", CSV.replace('had"', "had"), "line 2: a quotation is not closed"),
+        ("t.csv", CSV.replace('had"', "had"), "line 2: a quotation does not close"),
         ("t.csv", CSV.replace(",he,", ",,"), "line 3: no text"),
         ("t.csv", CSV.replace("b é", "c"), 'line 3: no recording "wavs/c.wav"'),
         ("t.csv", CSV.replace("text", "Satz"), "columns named file_name and text.*,Satz,"),
         ("t.csv", CSV.encode("cp1252"), "save it as UTF-8"),
         ("t.csv", CSV.encode("utf-16"), "save it as UTF-8"),
         ("t.jsonl", TABLES["metadata.jsonl"][:-5], "line 2: not a JSON object"),
+        ("t.csv", "file,text,start,end\na.wav,he,,0.5", "line 2: needs a start and a later end"),
+        ("t.json", '[{"file": "a.wav", "text": "he"}]', "save it as JSON Lines"),
         ("t.xlsx", "PK", 'save it as "CSV UTF-8"'),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_a_faulty_table_is_refused(prepare, name, table, message):
     with pytest.raises(AsrdnnError, match=message):
