@@ -2,7 +2,7 @@
 
 Scores are (frames, states): the log-likelihoods of mixtures, or a network's through `scaled`.
 Sound that no phone of the transcript stands for is scored as garbage: by the mean of the frame's
-few best states (Boite et al., ICASSP 1993). The right phones beat that, and wrong ones do not.
+few best states. The right phones beat that, and wrong ones do not.
 """
 
 from collections.abc import Iterator

@@ -1,8 +1,8 @@
 """Roughly when each word of a long transcript is spoken, so that a search need look only there.
 
 The phones that are heard with no transcript are set beside the transcript's by edit distance.
-Where the two agree for a while, they are anchors (Moreno et al., ICSLP 1998). The comparison is
-of the whole recording, so a pause or a stretch of wrong text cannot lead it astray for good.
+Where the two agree for a while, they are anchors. The comparison is of the whole recording, so
+a pause or a stretch of wrong text cannot lead it astray for good.
 """
 
 from collections.abc import Sequence

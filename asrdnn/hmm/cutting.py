@@ -1,6 +1,6 @@
 """Cutting a long recording that has been aligned into pieces of an utterance's length."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from asrdnn.arrays import Ints
 from asrdnn.hmm.alignment import Alignment
 from asrdnn.hmm.fit import SPAN_DOUBTFUL
+from asrdnn.hmm.graphs import Token
 
 PIECE_SECONDS = 4, 12
 KEPT_PAUSE_SECONDS = 1
@@ -15,7 +16,7 @@ KEPT_PAUSE_SECONDS = 1
 
 def fitting_pieces(found: Alignment, words: int) -> Iterator[tuple[slice, slice]]:
     """The words and the frames of each piece that fits. Cuts fall in the longest pauses."""
-    starts, ends = _word_frames(found, words)
+    starts, ends = word_frames(found.labels, found.tokens, words)
     shortest, longest = (round(seconds * found.framing.rate) for seconds in PIECE_SECONDS)
     # Each side of a cut takes half of the pause there.
     pauses = np.r_[2 * starts[0], starts[1:] - ends[:-1], 2 * (len(found.states) - ends[-1])]
@@ -32,10 +33,10 @@ def fitting_pieces(found: Alignment, words: int) -> Iterator[tuple[slice, slice]
         first = stop
 
 
-def _word_frames(found: Alignment, words: int) -> tuple[Ints, Ints]:
+def word_frames(labels: Ints, tokens: Sequence[Token], words: int) -> tuple[Ints, Ints]:
     """The first frame of each word, and the one after its last."""
-    starts, ends = np.full(words, len(found.labels)), np.zeros(words, int)
-    for start, end in pairwise([*np.flatnonzero(found.labels >= 0), len(found.labels)]):
-        if (word := found.tokens[found.labels[start]].word) is not None:
+    starts, ends = np.full(words, len(labels)), np.zeros(words, int)
+    for start, end in pairwise([*np.flatnonzero(labels >= 0), len(labels)]):
+        if (word := tokens[labels[start]].word) is not None:
             starts[word], ends[word] = min(starts[word], start), end
     return starts, ends

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +12,7 @@ from asrdnn.arrays import Floats, Ints
 from asrdnn.atomic import write_text
 from asrdnn.corpus.phones import respelled
 from asrdnn.errors import AsrdnnError, raise_together
-from asrdnn.features.cepstra import cepstra_with_deltas
-from asrdnn.features.cmvn import accumulate, normalise
+from asrdnn.features.cepstra import speaker_cepstra
 from asrdnn.folders.features import FeatureSet
 from asrdnn.folders.files import FIT, MIXTURES
 from asrdnn.folders.heard import Heard
@@ -89,17 +87,7 @@ def _mixture_scores(
 
     The mixtures learn from this set, unless it is aligned like another.
     """
-    matrices = dict(zip(features.keys, features.statics(), strict=True))
-    speakers = dict(zip(features.keys, features.speakers, strict=True))
-    statistics: dict[str, Floats] = {}
-    for key, matrix in matrices.items():
-        own = accumulate(cepstra_with_deltas(matrix))
-        statistics[speakers[key]] = statistics.get(speakers[key], 0) + own
-
-    @lru_cache(maxsize=1)
-    def cepstra(key: str) -> Floats:
-        return normalise(cepstra_with_deltas(matrices[key]), statistics[speakers[key]])
-
+    cepstra = speaker_cepstra(features.keys, features.speakers, features.statics())
     if plan.like and (plan.like / MIXTURES).exists():
         mixtures = Mixtures(**load_file(plan.like / MIXTURES))
     else:

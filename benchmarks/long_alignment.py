@@ -1,0 +1,90 @@
+"""Aligning long recordings near their anchors, beside the exact search, on one core.
+
+DATA, FEATS and ALI are the folders of a training set that a flat start has aligned. Its utterances
+are joined, and a word is right if it starts within five frames of where it did in its utterance.
+"""
+
+import time
+import tracemalloc
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+import click
+import numpy as np
+import pandas as pd
+from safetensors.numpy import load_file
+
+from asrdnn.arrays import Floats, Ints
+from asrdnn.features.cepstra import speaker_cepstra
+from asrdnn.folders.alignments import read_inventory
+from asrdnn.folders.data import DataDir
+from asrdnn.folders.features import FeatureSet
+from asrdnn.folders.files import MIXTURES
+from asrdnn.hmm.alignment import align
+from asrdnn.hmm.cutting import word_frames
+from asrdnn.hmm.gmm import Mixtures
+from asrdnn.hmm.graphs import Transcript, alignment_graph
+from asrdnn.hmm.viterbi import viterbi
+from benchmarks.transcript_fit import FOLDER
+
+Search = Callable[[Transcript, Floats], Ints]  # gives each word's first frame
+
+
+def measure(
+    search: Search, texts: Sequence[Transcript], scores: Floats, truth: Floats
+) -> list[str]:
+    """`truth` is NaN for the words that were never said."""
+    words, started = [word for text in texts for word in text], time.process_time()
+    errors = abs(search(words, scores) - truth)[~np.isnan(truth)]
+    seconds = time.process_time() - started
+    tracemalloc.start()
+    search(words, scores)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return [f"{seconds:.1f}", f"{peak / 1e6:.0f}", f"{(errors <= 5).mean():.1%}"]
+
+
+@click.command(help=__doc__)
+@click.argument("data", type=FOLDER)
+@click.argument("feats", type=FOLDER)
+@click.argument("ali", type=FOLDER)
+def main(data: Path, feats: Path, ali: Path) -> None:
+    features, inventory = FeatureSet.open(feats), read_inventory(ali)
+    mixtures, framing = Mixtures(**load_file(ali / MIXTURES)), features.facts.framing
+    cepstra = speaker_cepstra(features.keys, features.speakers, features.statics())
+    texts = list(map(DataDir(data).transcripts(False).__getitem__, features.keys))
+    offsets = np.cumsum([0, *features.lengths])
+
+    def anchored(words: Transcript, scores: Floats) -> Ints:
+        found = align(inventory, words, scores, True, framing)
+        assert found
+        return word_frames(found.labels, found.tokens, len(words))[0]
+
+    def exact(words: Transcript, scores: Floats) -> Ints:
+        graph, tokens = alignment_graph(inventory, words)
+        path = viterbi(graph, scores)
+        assert path
+        return word_frames(path.labels, tokens, len(words))[0]
+
+    def row(search: Search, minutes: int, fault: str, changed: Sequence[Transcript]) -> list[str]:
+        count = int(np.searchsorted(offsets, minutes * 60 * framing.rate))
+        scores = [mixtures.log_likelihoods(cepstra(key)) for key in features.keys[:count]]
+        truth = [
+            offsets[n] + anchored(text, own) if text is texts[n] else np.full(len(text), np.nan)
+            for n, (text, own) in enumerate(zip(changed[:count], scores, strict=True))
+        ]
+        figures = measure(search, changed[:count], np.vstack(scores), np.concatenate(truth))
+        return [search.__name__, str(minutes), fault, *figures]
+
+    missing, wrong = ([*texts[:20], *middle, *texts[30:]] for middle in ([[]] * 10, texts[-10:]))
+    whole = partial(row, fault="whole", changed=texts)
+    rows = [whole(exact, 15), whole(anchored, 15), whole(anchored, 30), whole(anchored, 60)]
+    for fault, changed in (("ten utterances missing", missing), ("ten replaced", wrong)):
+        rows += [row(search, 15, fault, changed) for search in (exact, anchored)]
+    columns = ["search", "minutes", "transcript", "processor seconds", "peak MB", "words right"]
+    print(pd.DataFrame(rows, columns=columns).to_markdown(index=False, disable_numparse=True))
+
+
+if __name__ == "__main__":
+    main()
