@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 from itertools import chain, groupby
 from operator import attrgetter
-from statistics import fmean, median
+from statistics import fmean
 
 import numpy as np
 
 from asrdnn.arrays import Floats
 from asrdnn.errors import AsrdnnError
-from asrdnn.hmm.alignment import align, scaled
+from asrdnn.hmm.alignment import Alignment, align, scaled
 from asrdnn.hmm.segments import Segment
 from asrdnn.lexicon.text import NOISE_PHONE
 from asrdnn.progress import counted
@@ -20,8 +20,10 @@ from asrdnn.recognition.transcription import Transcription, in_form, placed
 from asrdnn.recognition.transcripts import Script
 
 _SHOWN = 10
-# The misfit misses a wrong text where a model knows few phones. Most confidences are then under:
-_UNHEARD = 0.02
+_UNHEARD = 0.02  # a phone's confidence
+_FEW_UNHEARD, _MANY_UNHEARD = 1 / 3, 0.4  # shares of the phones
+_SURE_MISFIT = 0.75
+_GAP_SECONDS, _SILENT = 0.5, 0.25  # a pause this long, with less confidence, holds speech
 
 
 class Aligner:
@@ -86,13 +88,8 @@ class Aligner:
         self._guesses |= script.guesses
         segments, units = zip(*found.segments(log_posteriors), strict=True)
         phones = placed(segments, turn.start, end)
-        doubtful = [(turn.start + a, turn.start + b) for a, b in found.doubtful_spans()]
-        heard = [
-            p.confidence or 0 for p in phones if p.label not in (NOISE_PHONE, inventory.silence)
-        ]
-        if not doubtful and heard and median(heard) < _UNHEARD:
-            doubtful = [(turn.start, end)]
-        self._doubtful += doubtful
+        spans = _doubtful(found, segments, units)
+        self._doubtful += [(turn.start + first, turn.start + last) for first, last in spans]
         spoken = [
             (script.owners[unit], phone)
             for phone, unit in zip(phones, units, strict=True)
@@ -117,6 +114,23 @@ class Aligner:
                 f"model's phones ({NOISE_PHONE} stands for any sound): {_listed(said)}"
             )
         return tuple(found)
+
+
+def _doubtful(
+    found: Alignment, phones: Sequence[Segment], units: Sequence[int | None]
+) -> list[tuple[float, float]]:
+    """Where the text does not fit. The share of phones that go unheard is a second opinion.
+
+    The misfit alone doubts a weak model's right text, and passes a wrong one where phones are few.
+    """
+    spans, whole = found.doubtful_spans(), [(0.0, phones[-1].end)]
+    unheard = [(each.confidence or 0) < _UNHEARD for each in phones if each.label != NOISE_PHONE]
+    if not spans:
+        return whole if sum(unheard) > _MANY_UNHEARD * len(unheard) else []
+    pauses = [each for each, unit in zip(phones, units, strict=True) if unit is None]
+    gap = any(p.end - p.start > _GAP_SECONDS and (p.confidence or 0) < _SILENT for p in pauses)
+    slight = spans == whole and found.misfit < _SURE_MISFIT and not gap
+    return [] if slight and sum(unheard) < _FEW_UNHEARD * len(unheard) else spans
 
 
 def _listed(items: Sequence[str]) -> str:

@@ -88,7 +88,7 @@ def test_words_that_look_like_phones_are_words_if_the_lexicon_has_them(
 
 def test_a_wrong_text_or_silence_gets_a_warning(aligner):
     silence = np.random.default_rng(0).normal(0, 0.003, len(SAMPLES))
-    for audio, text in ((SAMPLES, "seem seem"), (silence, TEXT)):
+    for audio, text in ((SAMPLES, "seem seem"), (SAMPLES, "key"), (silence, TEXT)):
         assert "does not fit" in aligner.align(audio, text).warnings[-1]
 
 
