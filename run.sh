@@ -14,8 +14,9 @@ if stage 0 "prepare: data directories and phone tables"; then
   "$root/local/prepare_data.sh" --config "$config" "$data"
 fi
 
-if stage 1 "features: log-mel filterbanks with deltas"; then
-  for set in train dev $(test_sets); do
+if stage 1 "features: log-mel filterbanks, or an encoder's outputs"; then
+  "$steps/make_features.sh" --config "$config" --nj "$nj" --copies "$data/train" "$feats/train"
+  for set in dev $(test_sets); do
     "$steps/make_features.sh" --config "$config" --nj "$nj" "$data/$set" "$feats/$set"
   done
 fi

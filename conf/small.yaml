@@ -24,6 +24,13 @@ features:
   scp:                # an existing feats.scp, or a folder of data directories, instead of the audio
   frame_shift: auto   # of those features, in milliseconds; auto finds it from the length of the audio
 
+encoder:              # a pretrained speech encoder, whose outputs go beside the filterbanks
+  name:               # a hub name or a folder; empty for none
+  layers: auto        # whose outputs are averaged, counted from 1; auto suits the encoder
+  tuned: 0            # how many layers above those are trained with the head
+  speeds:             # of extra copies of the training set, such as 0.9, 1.1
+  context: 0          # replaces normalise.context, since an encoder has heard the context already
+
 normalise:
   cmvn: global        # over the training set, or by speaker
   context: 5          # frames spliced on each side
@@ -38,11 +45,11 @@ align:
   states: auto        # of each phone; auto is 3 for frames of 10 ms, and fewer for longer ones
 
 model:
-  kind: feedforward   # or convolutional
+  kind: feedforward   # or convolutional, or head (on an encoder)
   activation: softplus  # sigmoid, relu or softplus
   layers: 3           # hidden layers, or residual blocks
   units: 512          # in each
-  # The rest are of a convolutional model.
+  # The rest are of a convolutional model. A head has a kernel and members too.
   kernel: 7           # each block's width, in 20 ms steps
   channels: 32        # of the convolutions over frequency and time
   front_layers: 0     # more of those convolutions; with any, pooling and dropout follow them
@@ -73,8 +80,8 @@ finetune:
   patience: 8         # stop after this many epochs with no better dev frame accuracy
   epoch_frames: 300000  # an epoch draws at most this many frames; empty for all
   batch_size: 256     # frames
-  weight_decay: 0.2   # of a convolutional model, by AdamW
-  neighbours: 0.5     # of a convolutional model: the weight of predicting the phones before and after
+  weight_decay: 0.2   # of a convolutional model or a head, by AdamW
+  neighbours: 0.5     # of the same two: the weight of predicting the phones before and after
   wrong_labels: 0     # for studies: the share of training frames given a wrong state
   thinning: 0         # for studies: the share of every second phone's training frames to drop
 

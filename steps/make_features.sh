@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # The features of one data directory.
-#   make_features.sh [--nj N] DATA FEATS
+#   make_features.sh [--nj N] [--copies] DATA FEATS
 # --help lists the options, and asrdnn/steps/make_features.py does the work.
 # shellcheck source=steps/launch.sh
 . "$(dirname -- "$0")/launch.sh"

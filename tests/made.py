@@ -108,7 +108,8 @@ def run_stages(corpus, work, *overrides, last=7, name="e"):
 
     run(0, "prepare-data", e.data)
     tests = sorted(path.name for path in e.data.glob("test*"))
-    for subset in ("train", "dev", *tests):
+    run(1, "make-features", "--copies", e.data / "train", e.feats / "train")
+    for subset in ("dev", *tests):
         run(1, "make-features", e.data / subset, e.feats / subset)
     (data, feats, ali), dev = ([p / s for p in (e.data, e.feats, e.ali)] for s in ("train", "dev"))
     run(2, "compute-cmvn", feats, e.cmvn)

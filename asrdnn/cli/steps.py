@@ -131,15 +131,22 @@ def _at_most_one(corpora: tuple[str, ...]) -> str | None:
 
 @_step("make-features")
 @click.option("--nj", type=click.IntRange(1, 10_000), default=1, metavar="N", help="Jobs at once.")
+@click.option("--copies", is_flag=True, help="For training: add the copies of encoder.speeds.")
 @click.option("--shard", type=(int, int), hidden=True)
 @_folders("data", "feats")
 def make_features(
-    context: "Context", data: Path, feats: Path, nj: int, shard: tuple[int, int] | None
+    context: "Context",
+    data: Path,
+    feats: Path,
+    nj: int,
+    copies: bool,
+    shard: tuple[int, int] | None,
 ) -> "Job":
     """Compute the features of the data directory DATA, and write them in FEATS."""
     from asrdnn.steps.make_features import compute_shard, job
 
-    planned = job(context, data, feats, nj, [sys.executable, "-P", "-m", "asrdnn", *sys.argv[1:]])
+    again = [sys.executable, "-P", "-m", "asrdnn", *sys.argv[1:]]
+    planned = job(context, data, feats, nj, again, copies)
     if shard:
         compute_shard(planned, data, *shard)
         raise click.exceptions.Exit

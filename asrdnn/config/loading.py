@@ -56,6 +56,9 @@ def dotted(settings: Mapping[str, Any], folder: Path, origin: object) -> dict[st
         )
         if isinstance(value, str) and value not in not_paths and not is_ready:
             flat[key] = str((folder / os.path.expanduser(value)).resolve())
+    encoder = flat.get("encoder.name")  # a folder, or else a name on the hub
+    if isinstance(encoder, str) and encoder and (folder / os.path.expanduser(encoder)).is_dir():
+        flat["encoder.name"] = str((folder / os.path.expanduser(encoder)).resolve())
     return flat
 
 
@@ -77,6 +80,7 @@ def _overridden(base: dict[str, Any], later: Mapping[str, Any]) -> dict[str, Any
         for name in names
         if f"{section}.{name}" in later
     }
+    unset |= {"encoder.context": ""} if "normalise.context" in later else {}
     return {**base, **unset, **later}
 
 
@@ -136,6 +140,9 @@ def load_config(
     kind = config.model.kind
     if config.pretrain.method != "none" and not (KINDS[kind].pretrained or config.finetune.init):
         raise AsrdnnError(f"a {kind} model is not pre-trained: set pretrain.method=none")
+    misfit = KINDS[kind].misfit(bool(config.encoder.name), bool(config.encoder.tuned))
+    if misfit and not config.finetune.init:
+        raise AsrdnnError(misfit)
     return config
 
 

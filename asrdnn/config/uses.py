@@ -30,7 +30,8 @@ def prepare_keys(config: Config) -> list[str]:
 
 def feature_keys(config: Config) -> list[str]:
     unused = ("frontend", "bins") if config.features.scp else ("frame_shift",)
-    return keys_in(config, ["features"], [f"features.{name}" for name in unused])
+    used = ("features", "encoder", "precision") if config.encoder.name else ("features",)
+    return keys_in(config, used, ["encoder.context", *(f"features.{name}" for name in unused)])
 
 
 def cmvn_keys(config: Config) -> list[str]:

@@ -42,13 +42,6 @@ class Encoder:
         """Tuned layers need the highest frozen layer's output beside the mean."""
         return self.width * (2 if self.tuned else 1)
 
-    def computes_as(self, other: "Encoder | None") -> bool:
-        """The same weights give the same features, whatever name they were found under."""
-        if other is None:
-            return False
-        own = self.source.sha256, self.layers, self.tuned
-        return own == (other.source.sha256, other.layers, other.tuned)
-
 
 def _shape(folder: Path) -> tuple[str, int, int]:
     """The model's type, depth and width."""

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +18,10 @@ _FILES = [_CONFIG, *_WEIGHTS, "model.safetensors.index.json"]
 
 @dataclass(frozen=True)
 class Source:
-    """One exact set of weights."""
+    """One exact set of weights. Two are equal whatever names they were found under."""
 
-    name: str  # on the hub, or a folder's absolute path
-    revision: str | None  # the hub's commit
+    name: str = field(compare=False)  # on the hub, or a folder's absolute path
+    revision: str | None = field(compare=False)  # the hub's commit
     sha256: str
 
     @classmethod
@@ -48,7 +48,8 @@ class Source:
         return folder
 
     def __str__(self) -> str:
-        return f"{self.name} (revision {(self.revision or self.sha256)[:12]})"
+        name = self.name if self.revision else Path(self.name).name
+        return f"{name} (revision {(self.revision or self.sha256)[:12]})"
 
 
 def read_config(folder: Path) -> dict[str, Any]:
@@ -56,6 +57,10 @@ def read_config(folder: Path) -> dict[str, Any]:
         return dict(json.loads((folder / _CONFIG).read_bytes()))
     except (ValueError, TypeError) as error:
         raise AsrdnnError(f"{folder / _CONFIG}: not a model's JSON; copy it again") from error
+
+
+def files_in(folder: Path) -> list[Path]:
+    return [folder / _CONFIG, *_weight_files(folder)]
 
 
 def _weight_files(folder: Path) -> list[Path]:

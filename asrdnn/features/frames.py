@@ -1,6 +1,7 @@
 """A set's normalised, spliced frames, gathered batch by batch from a memory-mapped archive."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -37,15 +38,42 @@ def _gather(
                 values[dim] = (values[dim] - mean[dim]) * scale[dim]
 
 
+@compiled
+def _gather_codes(
+    content: Ints,
+    offsets: Ints,
+    starts: Ints,
+    zeros: Floats,
+    scales: Floats,
+    frames: Ints,
+    out: Floats,
+) -> None:
+    dims = zeros.shape[1]
+    width = out.shape[1] // dims
+    for row, frame in enumerate(frames):
+        utterance = np.searchsorted(starts, frame, side="right") - 1
+        first, length = starts[utterance], starts[utterance + 1] - starts[utterance]
+        zero, scale = zeros[utterance], scales[utterance]
+        for slot in range(width):
+            neighbour = min(max(frame - first + slot - width // 2, 0), length - 1)
+            source = content[offsets[utterance] + 2 * dims * neighbour :]
+            values = out[row, dims * slot :]
+            for dim in range(dims):
+                code = np.float32(source[2 * dim]) + np.float32(256) * source[2 * dim + 1]
+                values[dim] = (code - zero[dim]) * scale[dim]
+
+
 @dataclass(frozen=True)
 class Frames:
     """Frames are numbered through the whole set, utterance after utterance."""
 
     content: Ints  # the archive's bytes
-    offsets: Ints  # (utterances,) where each one's float32 values begin
+    offsets: Ints  # (utterances,) where each one's values begin
     starts: Ints  # (utterances + 1,) the number of each one's first frame
     means: Floats  # (utterances, dims)
     scales: Floats  # (utterances, dims)
+    # (utterances, 2) for 16-bit codes in place of float32: the value of code 0, and of one step.
+    codes: Floats | None = None
 
     @classmethod
     def of(cls, *utterances: Floats) -> "Frames":
@@ -67,9 +95,25 @@ class Frames:
         """(frames, (2 context + 1) dims). At an utterance's edge its last frame repeats."""
         if out is None:
             out = np.empty((len(frames), (2 * context + 1) * self.dims), np.float32)
-        tables = (self.content, self.offsets, self.starts, self.means, self.scales)
-        _gather(*tables, frames.astype(np.int64, copy=False), out, out.view(np.uint8))
+        tables, frames = (
+            (self.content, self.offsets, self.starts),
+            frames.astype(np.int64, copy=False),
+        )
+        if self.codes is None:
+            _gather(*tables, self.means, self.scales, frames, out, out.view(np.uint8))
+        else:
+            _gather_codes(*tables, *self._code_normalisation, frames, out)
         return out
+
+    @cached_property
+    def _code_normalisation(self) -> tuple[Floats, Floats]:
+        assert self.codes is not None
+        lowest, step = self.codes[:, :1], self.codes[:, 1:]
+        return (self.means - lowest) / step, self.scales * step
+
+    def typical_normalisation(self) -> tuple[Floats, Floats]:
+        """The mean and the scale, averaged over the utterances."""
+        return self.means.mean(0), self.scales.mean(0)
 
     def utterance(self, index: int) -> Floats:
         return self.splice(np.arange(self.starts[index], self.starts[index + 1]), 0)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from asrdnn.arrays import Floats
+from asrdnn.encoders.encoder import Encoder
 from asrdnn.features.filterbank import compute_features
 from asrdnn.features.framing import STANDARD_FRAMING, Framing
 from asrdnn.settings import FeatureSettings
@@ -26,5 +27,15 @@ class Filterbanks:
         return compute_features(samples, self.settings)
 
 
-def front_end(settings: FeatureSettings) -> FrontEnd:
-    return Filterbanks(settings)
+def front_end(
+    settings: FeatureSettings,
+    encoder: Encoder | None = None,
+    device: str = "cpu",
+    precision: str = "auto",
+) -> FrontEnd:
+    if encoder is None:
+        return Filterbanks(settings)
+    from asrdnn.encoders.front_end import EncoderFrontEnd
+    from asrdnn.nnet.hardware import Hardware
+
+    return EncoderFrontEnd(settings, encoder, Hardware.choose(device, precision))

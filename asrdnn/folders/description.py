@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from pydantic import TypeAdapter
 
 from asrdnn.atomic import read_json
+from asrdnn.encoders.encoder import Encoder
 from asrdnn.errors import AsrdnnError
 from asrdnn.features.framing import STANDARD_FRAMING, Framing
 from asrdnn.folders.files import DESCRIPTION, TENSORS
@@ -42,6 +43,7 @@ class Description:
     dims: int
     inventory: Inventory
     framing: Framing = STANDARD_FRAMING
+    encoder: Encoder | None = None
 
     @classmethod
     def read(cls, folder: Path) -> "Description":
@@ -59,7 +61,7 @@ class Description:
     @property
     def sizes(self) -> Sizes:
         planes = self.features.deltas + 1
-        return Sizes(self.dims, planes, self.normalise.context, self.inventory.size)
+        return Sizes(self.dims, planes, self.normalise.context, self.inventory.size, self.encoder)
 
     def build(self, dropout: float = 0.0) -> "AcousticModel":
         return KINDS[self.model.kind].build(self.model, self.sizes, dropout)
@@ -68,7 +70,12 @@ class Description:
 def with_init(config: Config) -> Config:
     """The model in `finetune.init` decides the features and the network, which is trained."""
     if not config.finetune.init:
-        return config
+        replaces = config.encoder.name and config.encoder.context is not None
+        return (
+            config.with_values({"normalise.context": config.encoder.context})
+            if replaces
+            else config
+        )
     init = Description.read(find_model(config.finetune.init))
     if bool(init.features.scp) != bool(config.features.scp):
         made = "imported features: give yours in" if init.features.scp else "audio: empty"
@@ -80,4 +87,15 @@ def with_init(config: Config) -> Config:
         for name, value in getattr(init, section).model_dump(mode="json").items()
         if f"{section}.{name}" not in kept
     }
+    values["encoder.name"] = init.encoder and init.encoder.source.name
+    if init.encoder:
+        values |= {"encoder.layers": init.encoder.layers, "encoder.tuned": init.encoder.tuned}
     return config.with_values(values | {"pretrain.method": "none"})
+
+
+def chosen_encoder(config: Config) -> Encoder | None:
+    """It is downloaded if need be. A model to start from needs the very weights that it had."""
+    if config.finetune.init:
+        return Description.read(find_model(config.finetune.init)).encoder
+    settings = config.encoder
+    return Encoder.choose(settings.name, settings.layers, settings.tuned) if settings.name else None

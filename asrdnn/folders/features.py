@@ -2,7 +2,7 @@
 
 import mmap
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,16 +11,18 @@ from pydantic import TypeAdapter
 
 from asrdnn.arrays import Floats
 from asrdnn.atomic import DamagedFile, read_json, write_json
+from asrdnn.encoders.encoder import Encoder
 from asrdnn.errors import AsrdnnError
 from asrdnn.features.cmvn import accumulate, mean_and_scale
 from asrdnn.features.framing import Framing
 from asrdnn.folders.files import CMVN, FEATURES
-from asrdnn.kaldi.archives import MATRIX_HEADER_BYTES, read_matrices
+from asrdnn.kaldi.archives import MATRIX_HEADER_BYTES, TWO_BYTE_HEADER, read_matrices
 from asrdnn.kaldi.tables import read_table
 from asrdnn.settings import FeatureSettings, NormaliseSettings
 
 if TYPE_CHECKING:
     from asrdnn.features.frames import Frames
+    from asrdnn.folders.description import Description
 
 GLOBAL = "global"
 
@@ -33,6 +35,9 @@ class FeatureFacts:
     dims: int
     framing: Framing
     spans_audio: bool = True  # imported features may lack frames, such as the silent ones
+    encoder: Encoder | None = None  # its features are many, so each takes two bytes and not four
+    # For each copy at another speed, which only training reads: its original's id, and the speed.
+    copies: dict[str, tuple[str, float]] = field(default_factory=dict)
 
     @classmethod
     def read(cls, folder: Path) -> "FeatureFacts":
@@ -44,11 +49,12 @@ class FeatureFacts:
     def write(self, folder: Path) -> None:
         write_json(folder / FEATURES, TypeAdapter(FeatureFacts).dump_python(self, mode="json"))
 
-    def fits(self, settings: FeatureSettings, dims: int, framing: Framing) -> bool:
-        """Whether a model that was trained on such features can take these."""
-        imported = self.settings.scp and settings.scp
-        same = bool(imported) or self.settings == settings
-        return same and (self.dims, self.framing) == (dims, framing)
+    def fits(self, other: "FeatureFacts | Description") -> bool:
+        """Whether this model, or one that was trained on those features, can take these."""
+        settings = other.settings if isinstance(other, FeatureFacts) else other.features
+        same = bool(self.settings.scp and settings.scp) or self.settings == settings
+        shape = other.dims, other.framing, other.encoder
+        return same and (self.dims, self.framing, self.encoder) == shape
 
 
 @dataclass(frozen=True)
@@ -63,17 +69,20 @@ class FeatureSet:
     lengths: list[int]
 
     @classmethod
-    def open(cls, folder: Path) -> "FeatureSet":
+    def open(cls, folder: Path, copies: bool = False) -> "FeatureSet":
         facts = FeatureFacts.read(folder)
         index, counts, speakers = (
             read_table(folder / name) for name in ("feats.scp", "utt2num_frames", "utt2spk")
         )
+        index = {key: at for key, at in index.items() if copies or key not in facts.copies}
+        header, value = (TWO_BYTE_HEADER.size, 2) if facts.encoder else (MATRIX_HEADER_BYTES, 4)
         try:
-            offsets = [int(at.rpartition(":")[2]) + MATRIX_HEADER_BYTES for at in index.values()]
+            offsets = [int(at.rpartition(":")[2]) + header for at in index.values()]
             lengths = [int(counts[key]) for key in index]
             with (folder / "feats.ark").open("rb") as stream:
                 content = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
-            if np.max(np.add(offsets, 4 * facts.dims * np.array(lengths))) > len(content):
+            ends = np.add(offsets, value * facts.dims * np.array(lengths))
+            if ends[np.flatnonzero(lengths)].max() > len(content):
                 raise ValueError
             return cls(facts, list(index), [speakers[k] for k in index], content, offsets, lengths)
         except (ValueError, KeyError) as error:
@@ -85,17 +94,31 @@ class FeatureSet:
     def dims(self) -> int:
         return self.facts.dims
 
-    def matrix(self, index: int) -> Floats:
-        count = self.lengths[index] * self.dims
-        return np.frombuffer(self.content, "<f4", count, self.offsets[index]).reshape(-1, self.dims)
+    def code(self, index: int) -> tuple[float, float]:
+        """Of a two-byte matrix: the value of code 0, and of one step."""
+        if not self.lengths[index]:
+            return 0.0, 1.0
+        start = self.offsets[index] - TWO_BYTE_HEADER.size
+        lowest, span = TWO_BYTE_HEADER.unpack_from(self.content, start)
+        return lowest, span / 65_535
+
+    def matrix(self, index: int, columns: int | None = None) -> Floats:
+        count, kind = self.lengths[index] * self.dims, "<u2" if self.facts.encoder else "<f4"
+        stored = np.frombuffer(self.content, kind, count, self.offsets[index] if count else 0)
+        values: Floats = stored.reshape(-1, self.dims)[:, :columns]
+        if not self.facts.encoder:
+            return values
+        lowest, step = self.code(index)
+        return values.astype(np.float32) * step + lowest
 
     def matrices(self) -> Iterator[Floats]:
         return map(self.matrix, range(len(self.keys)))
 
     def statics(self) -> Iterator[Floats]:
-        """Each matrix without its deltas."""
-        width = self.dims // (self.facts.settings.deltas + 1)
-        return (matrix[:, :width] for matrix in self.matrices())
+        """Each matrix without its deltas, and without an encoder's outputs."""
+        settings = self.facts.settings
+        width = settings.bins if self.facts.encoder else self.dims // (settings.deltas + 1)
+        return (self.matrix(index, width) for index in range(len(self.keys)))
 
     def speaker_statistics(self, known: Mapping[str, Floats] | None = None) -> dict[str, Floats]:
         """Those of the `known` speakers are not computed again."""
@@ -132,4 +155,7 @@ class Normalisation:
         )
         content = np.frombuffer(features.content, np.uint8)
         starts = np.cumsum([0, *features.lengths])
-        return Frames(content, np.array(features.offsets), starts, means, scales)
+        codes = None
+        if features.facts.encoder:
+            codes = np.array(list(map(features.code, range(len(features.keys)))), np.float32)
+        return Frames(content, np.array(features.offsets), starts, means, scales, codes)

@@ -35,7 +35,7 @@ class TrainedModel:
 
     @cached_property
     def front_end(self) -> FrontEnd:
-        return front_end(self.description.features)
+        return front_end(self.description.features, self.description.encoder)
 
     def save(self, folder: Path) -> None:
         tensors = prefixed("network", self.network.state_dict())
@@ -75,9 +75,10 @@ class TrainedModel:
         features = self.description.features
         inventory = self.description.inventory
         dims = self.description.dims
+        encoded = self.description.encoder.dims if self.description.encoder else 0
         fits = (
             self.statistics.shape == (2, dims + 1)
-            and (features.scp or dims == features.bins * (features.deltas + 1))
+            and (features.scp or dims == features.bins * (features.deltas + 1) + encoded)
             and (not inventory.states or inventory.silence in inventory.states)
             and all(
                 own and 0 <= min(own) <= max(own) < inventory.size

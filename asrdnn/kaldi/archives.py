@@ -13,6 +13,7 @@ from typing import BinaryIO
 
 import kaldiio
 import numpy as np
+from kaldiio.compression_header import kTwoByteAuto
 from kaldiio.matio import read_matrix_or_vector
 
 from asrdnn.arrays import Floats, Ints
@@ -21,6 +22,7 @@ from asrdnn.textfiles import read_bytes
 
 MAX_MATRIX_VALUES = 100_000_000
 MATRIX_HEADER_BYTES = 15  # of a float32 matrix
+TWO_BYTE_HEADER = struct.Struct("<6xff8x")  # gives the lowest value, and the range
 _BINARY = b"\0B"
 _KEY = re.compile(rb"\s*([^\s\0]+)(?:[ \t]|(?=\r?\n)|\Z)")
 _SIZED_INT = np.dtype([("size", "i1"), ("value", "<i4")])
@@ -34,14 +36,21 @@ _MATRIX_TYPES = {
 }
 
 
-def write_archive(path: Path, entries: Iterable[tuple[str, Floats | Ints]]) -> dict[str, int]:
-    """Write a binary archive, and return each entry's offset as an scp file gives it."""
+def write_archive(
+    path: Path, entries: Iterable[tuple[str, Floats | Ints]], two_byte: bool = False
+) -> dict[str, int]:
+    """Write a binary archive, and return each entry's offset as an scp file gives it.
+
+    With `two_byte`, a matrix is compressed to Kaldi's CM2: 16-bit steps over its own range.
+    """
     offsets = {}
     with path.open("wb") as stream:
         for key, array in entries:
             offsets[key] = stream.tell() + len(key.encode()) + 1
             kaldiio.save_ark(
-                stream, {key: array.astype(np.int32) if array.dtype.kind in "iu" else array}
+                stream,
+                {key: array.astype(np.int32) if array.dtype.kind in "iu" else array},
+                compression_method=kTwoByteAuto if two_byte and array.size else None,
             )
     return offsets
 

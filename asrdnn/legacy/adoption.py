@@ -79,7 +79,7 @@ class Adoption:
             for key, count in frames.items()
         }
         dims = read_json(folder / files.FEATURES)["dims"]
-        facts = Extractor(data, config.features, False).facts(dims, lengths)
+        facts = Extractor(data, config, config.features).facts(dims, lengths)
         if facts.framing != STANDARD_FRAMING:
             if (data.folder / files.PHONE_TIMES).exists() and not config.align.flat_start:
                 raise WrongLabels("its labels were for frames of 10 ms, and its features are not")

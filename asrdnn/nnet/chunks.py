@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,26 +17,38 @@ from asrdnn.nnet.augment import augment, jumping_starts, stretched_times
 from asrdnn.nnet.batches import UNLABELLED, Labelled
 from asrdnn.nnet.costs import COSTS
 from asrdnn.nnet.hardware import CPU, Hardware
-from asrdnn.nnet.kinds.convolutional import chunk_epoch_frames
 from asrdnn.nnet.tensors import Tensors, prefixed, under
 from asrdnn.settings import Config
 
-CHUNK_FRAMES = 192
+
+@dataclass(frozen=True)
+class Chunks:
+    length: int  # in frames
+    epoch_frames: int
+    planes: int | None = None  # of filterbanks, which are augmented; other features are not
 
 
 class ChunkLearner(Learner):
     def __init__(
-        self, model: nn.Module, planes: int, data: Labelled, config: Config, hardware: Hardware
+        self,
+        model: nn.Module,
+        chunks: Chunks,
+        data: Labelled,
+        config: Config,
+        hardware: Hardware,
+        groups: list[dict[str, Any]] | None = None,
     ) -> None:
-        self._planes, self._data, self._config, self._hardware = planes, data, config, hardware
+        """Each of the `groups` of parameters may take its own `share` of the learning rate."""
+        self._planes, self._length = chunks.planes, chunks.length
+        self._data, self._config, self._hardware = data, config, hardware
         self._usable = data.usable()
         # A run is the frames that one state lasts.
         self._run_starts = np.flatnonzero(np.diff(data.states, prepend=-2))
         self._run_starts = self._run_starts[data.states[self._run_starts] != UNLABELLED]
-        each_member = max(1, config.finetune.batch_size // CHUNK_FRAMES)
+        each_member = max(1, config.finetune.batch_size // self._length)
         self._chunks = each_member * config.model.members
-        step_frames = each_member * CHUNK_FRAMES * distributed.processes()
-        drawn = min(chunk_epoch_frames(len(self._usable)), config.finetune.epoch_frames or math.inf)
+        step_frames = each_member * self._length * distributed.processes()
+        drawn = min(chunks.epoch_frames, config.finetune.epoch_frames or math.inf)
         self.steps = math.ceil(drawn / step_frames)
         self.frames = self.steps * step_frames
         self._module = self._model = model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -42,7 +56,7 @@ class ChunkLearner(Learner):
             devices = None if hardware.device == CPU else [hardware.device]
             self._model = nn.parallel.DistributedDataParallel(model, devices)
         self._optimiser = torch.optim.AdamW(
-            model.parameters(),
+            groups or model.parameters(),
             betas=(0.9, 0.98),
             weight_decay=config.finetune.weight_decay,
             fused=True,
@@ -51,9 +65,16 @@ class ChunkLearner(Learner):
 
     def _batch(self) -> tuple[Tensor, Tensor]:
         """(chunks, frames, dims), and the targets. Utterances are laid end to end."""
+        if self._planes is None:
+            places = torch.randint(len(self._usable), (self._chunks, 1)) + torch.arange(
+                self._length
+            )
+            frames = self._usable.take(places.numpy().ravel(), mode="wrap")
+            x = torch.from_numpy(self._data.frames.splice(frames, 0)).to(self._hardware.device)
+            return x.unflatten(0, places.shape), self._targets(frames).unflatten(0, places.shape)
         settings = self._config.augment
-        times = stretched_times(self._chunks, CHUNK_FRAMES, settings.time_stretch)
-        start = jumping_starts(self._chunks, CHUNK_FRAMES, len(self._usable), settings.jumps)
+        times = stretched_times(self._chunks, self._length, settings.time_stretch)
+        start = jumping_starts(self._chunks, self._length, len(self._usable), settings.jumps)
         before, after, nearest = (
             self._usable[(start + each.long()).numpy().ravel() % len(self._usable)]
             for each in (times, times + 1, times.round())
@@ -62,8 +83,8 @@ class ChunkLearner(Learner):
             torch.from_numpy(self._data.frames.splice(each, 0)) for each in (before, after)
         )
         x = first.lerp(second, times.frac().view(-1, 1)).to(self._hardware.device)
-        x = augment(x.view(self._chunks, CHUNK_FRAMES, self._planes, -1), settings)
-        return x.flatten(2), self._targets(nearest).view(self._chunks, CHUNK_FRAMES, -1)
+        x = augment(x.view(self._chunks, self._length, self._planes, -1), settings)
+        return x.flatten(2), self._targets(nearest).view(self._chunks, self._length, -1)
 
     def _targets(self, frames: Ints) -> Tensor:
         """(frames, 3): each frame's state, and the states one phone before and one after."""
@@ -85,11 +106,12 @@ class ChunkLearner(Learner):
             states = targets[..., :1]
             t = torch.zeros_like(log_y).scatter_(2, states, 1.0)
             cost = COSTS[settings.cost].value(log_y, t, settings.tau).mean()
-            neighbours = targets[:, :: CHUNK_FRAMES // neighbour_logits.shape[1], 1:]
+            neighbours = targets[:, :: self._length // neighbour_logits.shape[1], 1:]
             cost += settings.neighbours * functional.cross_entropy(
                 neighbour_logits.flatten(0, 2).float(), neighbours.flatten()
             )
-            self._optimiser.param_groups[0]["lr"] = rate
+            for group in self._optimiser.param_groups:
+                group["lr"] = rate * group.get("share", 1)
             self._optimiser.zero_grad()
             cost.backward()
             self._optimiser.step()

@@ -8,11 +8,13 @@ from asrdnn.arrays import Floats
 from asrdnn.nnet.acoustic_model import AcousticModel, Learner
 from asrdnn.nnet.augment import warp_frequency
 from asrdnn.nnet.batches import Labelled
-from asrdnn.nnet.chunks import ChunkLearner
+from asrdnn.nnet.chunks import ChunkLearner, Chunks
 from asrdnn.nnet.hardware import Hardware
+from asrdnn.nnet.kinds.convolutional import chunk_epoch_frames
 from asrdnn.settings import Config, ModelSettings
 
 STRIDE = 2  # frames; the blocks run at half the frame rate, and each step gives two outputs
+CHUNK_FRAMES = 192
 WIDEST_VIEW = 0.06  # the largest frequency warp among the views of an utterance
 
 
@@ -22,7 +24,7 @@ def _over_time(layer: nn.Module, x: Tensor) -> Tensor:
     return maps.permute(0, 2, 3, 1)[:, :, 0]
 
 
-class _Block(nn.Module):
+class Block(nn.Module):
     def __init__(self, units: int, kernel: int, dropout: float) -> None:
         super().__init__()
         self.context = nn.Sequential(
@@ -67,7 +69,7 @@ class _Member(nn.Module):
         self.front_dropout = nn.Dropout2d(dropout if settings.front_layers else 0)
         self.blocks = nn.Sequential(
             nn.Linear(wide * bands, settings.units),
-            *(_Block(settings.units, settings.kernel, dropout) for _ in range(settings.layers)),
+            *(Block(settings.units, settings.kernel, dropout) for _ in range(settings.layers)),
             nn.LayerNorm(settings.units),
         )
         self.output = nn.Linear(settings.units, STRIDE * states)
@@ -130,4 +132,5 @@ class Convolutional(AcousticModel):
         return [f"members.{n}.{name}" for n in members for name in ("output", "neighbours")]
 
     def learner(self, data: Labelled, config: Config, hardware: Hardware) -> Learner:
-        return ChunkLearner(self, self.planes, data, config, hardware)
+        chunks = Chunks(CHUNK_FRAMES, chunk_epoch_frames(len(data.usable())), self.planes)
+        return ChunkLearner(self, chunks, data, config, hardware)

@@ -61,5 +61,6 @@ def warn_of_ignored_settings(experiment: Experiment, given: Collection[str]) -> 
     # Giving a setting empties its stand-in, which the user did not ask for.
     if ignored := [key for key in ignored if asked[key] is not None]:
         log.warning(f"warning: a {kind} model does not use {', '.join(ignored)}")
-    if replaced := [key for key in asked if asked[key] != used[key] and chosen(key)]:
+    replaced = [key for key in asked if asked[key] != used[key] and chosen(key)]
+    if replaced and experiment.config.finetune.init:
         log.warning(f"warning: the model in finetune.init decides {', '.join(replaced)}")

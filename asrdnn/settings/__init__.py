@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from asrdnn.settings import data
 from asrdnn.settings.data import DataSettings
+from asrdnn.settings.encoder import EncoderSettings
 from asrdnn.settings.fields import Grid, NotNegative, OrUnset, Positive, Section, Share
 
 FEW_EPOCHS = 5  # a run cut to this many is warned, not stopped, if it learns nothing
@@ -67,7 +68,7 @@ class AlignSettings(Section):
 
 
 class ModelSettings(Section):
-    kind: Literal["feedforward", "convolutional"]
+    kind: Literal["feedforward", "convolutional", "head"]
     activation: Literal["sigmoid", "relu", "softplus"]
     layers: Layers
     units: Units
@@ -176,6 +177,7 @@ class Config(Section):
     precision: Literal["auto", "float32", "bfloat16"]
     data: DataSettings
     features: FeatureSettings
+    encoder: EncoderSettings = EncoderSettings()
     normalise: NormaliseSettings
     align: AlignSettings
     model: ModelSettings
@@ -189,6 +191,8 @@ class Config(Section):
     def _parts_fit_together(self) -> Self:
         if sum(map(bool, (self.align.source, self.align.model, self.align.flat_start))) > 1:
             raise ValueError("set only one of align.source, align.model and align.flat_start")
+        if self.encoder.name and self.features.scp:
+            raise ValueError("set only one of encoder.name and features.scp")
         if self.align.kaldi_model and not self.align.source:
             raise ValueError("align.kaldi_model needs the alignments in align.source")
         return self

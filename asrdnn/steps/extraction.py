@@ -12,9 +12,10 @@ from pathlib import Path
 from asrdnn.arrays import Floats
 from asrdnn.atomic import read_json, write_json, write_text
 from asrdnn.corpus.audio import read_audio
+from asrdnn.encoders.encoder import Encoder
 from asrdnn.errors import AsrdnnError, raise_together
 from asrdnn.features.filterbank import add_deltas
-from asrdnn.features.framing import SAMPLE_RATE, Framing, framing_of
+from asrdnn.features.framing import SAMPLE_RATE, STANDARD_FRAMING, Framing, framing_of
 from asrdnn.features.front_ends import FrontEnd, front_end
 from asrdnn.folders.data import DataDir
 from asrdnn.folders.features import FeatureFacts
@@ -23,9 +24,10 @@ from asrdnn.kaldi.features import FeatureEntry, find_features, read_feature
 from asrdnn.kaldi.tables import format_table
 from asrdnn.layout import recipe_root
 from asrdnn.progress import log, progress
-from asrdnn.settings import FeatureSettings
+from asrdnn.settings import Config, FeatureSettings
 from asrdnn.steps.job import Job
 from asrdnn.steps.running import log_file
+from asrdnn.waveforms.speed import at_speed
 
 IMPORTED = "imported"  # stands for `features.scp` in a model, which must not hold a user's path
 _AHEAD = 4  # utterances for each thread, which bounds the memory
@@ -42,12 +44,14 @@ class Shard:
 @dataclass(frozen=True)
 class Extractor:
     data: DataDir
+    config: Config  # for its pipes, device and precision
     settings: FeatureSettings
-    allow_pipes: bool
+    encoder: Encoder | None = None
+    speeds: Sequence[float] = ()  # of extra copies
 
     @cached_property
     def _front_end(self) -> FrontEnd:
-        return front_end(self.settings)
+        return front_end(self.settings, self.encoder, self.config.device, self.config.precision)
 
     @cached_property
     def _index(self) -> dict[str, FeatureEntry]:
@@ -56,16 +60,23 @@ class Extractor:
     def _imported(self, key: str) -> Floats:
         return add_deltas(read_feature(key, self._index[key]), self.settings.deltas)
 
-    def _features(self, key: str) -> tuple[Floats, int] | str:
+    @cached_property
+    def _copies(self) -> dict[str, tuple[str, float]]:
+        return {
+            f"{key}#{speed:g}": (key, speed) for key in self.data.audio for speed in self.speeds
+        }
+
+    def _features(self, name: str) -> tuple[Floats, int] | str:
         """The matrix and the count of samples, or what is wrong."""
-        audio = self.data.audio[key]
-        if audio.is_pipe and not self.allow_pipes:
+        key, speed = self._copies.get(name, (name, 1))
+        audio, allow_pipes = self.data.audio[key], self.config.data.allow_pipes
+        if audio.is_pipe and not allow_pipes:
             raise AsrdnnError(
                 f"{self.data.folder / 'wav.scp'}: {key} is a command pipe. If you trust the table, "
                 "allow it with --set data.allow_pipes=true"
             )
         try:
-            samples = read_audio(audio, self.allow_pipes)
+            samples = at_speed(read_audio(audio, allow_pipes), speed)
             matrix = self._imported(key) if self.settings.scp else self._front_end.compute(samples)
         except AsrdnnError as error:
             return str(error)
@@ -73,7 +84,7 @@ class Extractor:
 
     def shard(self, folder: Path, number: int, shards: int, threads: int = 1) -> Shard:
         """The set is cut in order, so the merged archive is the same for any number of shards."""
-        every, shard = list(self.data.audio), Shard(f"shard.{number}.ark")
+        every, shard = [*self.data.audio, *self._copies], Shard(f"shard.{number}.ark")
         keys = every[len(every) * (number - 1) // shards : len(every) * number // shards]
         if any(audio.is_pipe for audio in self.data.audio.values()):
             threads = 1  # a pipe's output is kept for the segments that follow
@@ -92,12 +103,13 @@ class Extractor:
                     shard.sizes[key] = [*found[0].shape, found[1]]
                     yield key, found[0]
 
-        shard.offsets = write_archive(folder / shard.archive, matrices())
+        shard.offsets = write_archive(folder / shard.archive, matrices(), bool(self.encoder))
         return shard
 
     def merge(self, shards: Sequence[Shard], out: Path, archive_name: str) -> None:
         """`archive_name` is the archive's path as `feats.scp` will give it."""
-        raise_together("features cannot be made", [each for s in shards for each in s.problems])
+        problems = dict.fromkeys(each for shard in shards for each in shard.problems)
+        raise_together("features cannot be made", list(problems))
         sizes = {key: size for shard in shards for key, size in shard.sizes.items()}
         if not (frames := sum(size[0] for size in sizes.values())):
             raise AsrdnnError(f"{self.data.folder}: no recording in it is as long as one frame")
@@ -114,7 +126,9 @@ class Extractor:
                 (out / shard.archive).unlink()
         write_text(out / "feats.scp", format_table(index))
         write_text(out / "utt2num_frames", format_table({k: str(v[0]) for k, v in sizes.items()}))
-        write_text(out / "utt2spk", format_table(self.data.speakers))
+        speakers = self.data.speakers
+        others = {name: f"{speakers[key]}#{speed:g}" for name, (key, speed) in self._copies.items()}
+        write_text(out / "utt2spk", format_table(speakers | others))
         facts = self.facts(min(widths), {key: (size[0], size[2]) for key, size in sizes.items()})
         facts.write(out)
         log.info(f"{self.data.folder.name}: {frames} frames of {facts.dims} features")
@@ -123,7 +137,7 @@ class Extractor:
         """`lengths` has each utterance's count of frames and of samples."""
         if not self.settings.scp:
             settings = self.settings.model_copy(update={"frame_shift": None})
-            return FeatureFacts(settings, dims, self._front_end.framing)
+            return FeatureFacts(settings, dims, STANDARD_FRAMING, True, self.encoder, self._copies)
         given = self.settings.frame_shift
         framing = (
             Framing(round(given * SAMPLE_RATE / 1000)) if given else framing_of(lengths.values())

@@ -37,11 +37,10 @@ class Posteriors:
         """With `any_features`, stored features that do not suit the model are passed over."""
         model = TrainedModel.load(folder, settings)
         model.network.to(Hardware.choose(job.config.device, "float32").device)
-        wanted = (model.description.features, model.description.dims, model.description.framing)
-        if any_features and feats and not FeatureFacts.read(feats).fits(*wanted):
+        if any_features and feats and not FeatureFacts.read(feats).fits(model.description):
             feats = None
         features = FeatureSet.open(feats) if feats else _extracted(job, model, data)
-        if not features.facts.fits(*wanted):
+        if not features.facts.fits(model.description):
             raise AsrdnnError(
                 f"the features of {feats or data.folder} are not of the kind that {folder} was "
                 "trained on: make them with that model's config"
@@ -75,7 +74,7 @@ def _extracted(job: Job, model: TrainedModel, data: DataDir) -> FeatureSet:
                 f"the model was trained on imported features, and {data.folder} has no feats.scp"
             )
         settings = settings.model_copy(update={"scp": str(data.folder / "feats.scp")})
-    extractor = Extractor(data, settings, job.config.data.allow_pipes)
+    extractor = Extractor(data, job.config, settings, model.description.encoder)
     scratch.mkdir(parents=True)
     extractor.merge([extractor.shard(scratch, 1, 1, torch.get_num_threads())], scratch, "feats.ark")
     return FeatureSet.open(scratch)

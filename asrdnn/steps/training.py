@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from safetensors.torch import load_file
 
+from asrdnn.arrays import Ints
 from asrdnn.atomic import write_rows, write_text
 from asrdnn.corpus.split import held_out
 from asrdnn.errors import AsrdnnError
@@ -33,15 +34,19 @@ from asrdnn.steps.finetune import Plan
 from asrdnn.steps.job import Job
 from asrdnn.steps.running import forced
 from asrdnn.steps.transfer import start_from
+from asrdnn.waveforms.speed import states_at_speed
 
 LAST_EPOCH = ".last_epoch"
 
 
 def labelled(features: FeatureSet, normalisation: Normalisation, aligned: Alignments) -> Labelled:
-    states = [
-        aligned.states.get(key, np.full(length, UNLABELLED, np.int32))
-        for key, length in zip(features.keys, features.lengths, strict=True)
-    ]
+    def own_states(key: str, length: int) -> Ints:
+        original, speed = features.facts.copies.get(key, (key, 1))
+        if original not in aligned.states:
+            return np.full(length, UNLABELLED, np.int32)
+        return states_at_speed(aligned.states[original], speed, length, features.facts.framing)
+
+    states = list(map(own_states, features.keys, features.lengths))
     frames = normalisation.frames(features)
     return Labelled(frames, np.concatenate(states), aligned.inventory.usual_length)
 
@@ -50,7 +55,7 @@ def _dev_set(plan: Plan, train: FeatureSet, aligned: Alignments) -> Labelled | N
     if not (plan.dev_feats and plan.dev_ali):
         return None
     features = FeatureSet.open(plan.dev_feats)
-    if not features.facts.fits(train.facts.settings, train.dims, train.facts.framing):
+    if not features.facts.fits(train.facts):
         raise AsrdnnError(f"{plan.dev_feats} and {plan.feats} hold features of different kinds")
     own = Alignments.read(plan.dev_ali, features)
     if own.states and own.inventory != aligned.inventory:
@@ -63,10 +68,13 @@ def _dev_set(plan: Plan, train: FeatureSet, aligned: Alignments) -> Labelled | N
 def _with_some_held_out(train: Labelled, features: FeatureSet) -> tuple[Labelled, Labelled]:
     owner = np.repeat(np.arange(len(features.keys)), features.lengths)
     aligned = np.unique(owner[train.usable()])
-    what, groups = "speakers", features.speakers
+    # A copy at another speed goes where its original goes.
+    originals = [features.facts.copies.get(key, (key,))[0] for key in features.keys]
+    speaker_of = dict(zip(features.keys, features.speakers, strict=True))
+    what, groups = "speakers", [speaker_of[key] for key in originals]
     if len({groups[index] for index in aligned}) < 2:
-        what, groups = "utterances", features.keys
-    if len(aligned) < 2:
+        what, groups = "utterances", originals
+    if len({groups[index] for index in aligned}) < 2:
         raise AsrdnnError("dev has no alignments and training has one utterance: align dev too")
     chosen = held_out({groups[index] for index in aligned})
     names = " ".join(chosen[:20]) + " ..." * (len(chosen) > 20)
@@ -121,14 +129,19 @@ def train_model(job: Job, plan: Plan) -> None:
         facts.dims,
         aligned.inventory,
         facts.framing,
+        facts.encoder,
     )
+    encoder = facts.encoder
+    if misfit := KINDS[config.model.kind].misfit(bool(encoder), bool(encoder and encoder.tuned)):
+        raise AsrdnnError(f"{plan.feats}: {misfit}")
     if config.finetune.init:
         description, start = start_from(find_model(config.finetune.init), description)
     else:
         start = _stack(plan.stack, description)
-    train, dev = labelled(features, normalisation, aligned), _dev_set(plan, features, aligned)
+    with_copies = FeatureSet.open(plan.feats, copies=True)
+    train, dev = labelled(with_copies, normalisation, aligned), _dev_set(plan, features, aligned)
     if dev is None:
-        train, dev = _with_some_held_out(train, features)
+        train, dev = _with_some_held_out(train, with_copies)
     size, per_phone = description.inventory.size, train.states_per_phone
     noisy = corrupt_labels(train.states, size, config.finetune, config.seed, per_phone)
     train = replace(train, states=noisy)
@@ -154,9 +167,10 @@ def train_model(job: Job, plan: Plan) -> None:
 
 def write_provenance(job: Job, features: FeatureSet, aligned: Alignments) -> None:
     """What the model heard, and the phones of its labels if no transcript has them."""
-    heard = Heard.of(features).with_also(
-        Heard(outside_audio=aligned.facts.get("outside_audio", []))
-    )
+    encoder = features.facts.encoder
+    outside = [f"the encoder {encoder.source}"] if encoder else []
+    outside += aligned.facts.get("outside_audio", [])
+    heard = Heard.of(features).with_also(Heard(outside_audio=outside))
     if job.config.finetune.init:
         before = Heard.read(find_model(job.config.finetune.init))
         if not heard.covers(before):

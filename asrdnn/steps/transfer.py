@@ -20,7 +20,11 @@ def start_from(folder: Path, new: Description) -> tuple[Description, Tensors]:
     old = model.description
     sizes = [replace(each.sizes, states=0, context=0) for each in (old, new)]
     spliced_alike = new.normalise.context in (0, old.normalise.context)
-    if sizes[0] != sizes[1] or old.framing != new.framing or not spliced_alike:
+    if (
+        sizes[0] != sizes[1]
+        or (old.framing, old.encoder) != (new.framing, new.encoder)
+        or not spliced_alike
+    ):
         raise AsrdnnError(
             f"finetune.init: {folder} takes other features than these. Make the features and "
             "the CMVN with the same finetune.init"

@@ -1,4 +1,4 @@
-"""What a room, a microphone or a telephone does to speech. Only `at_speed` moves it in time."""
+"""What a room, a microphone or a telephone does to speech. None of them moves it in time."""
 
 import numpy as np
 import soxr
@@ -10,13 +10,6 @@ from asrdnn.features.framing import SAMPLE_RATE
 from asrdnn.waveforms.non_speech import any_sound, burst, coloured, power
 
 _MU = 255  # of G.711's companding
-
-
-def at_speed(samples: Floats, speed: float) -> Floats:
-    """Played faster or slower, which moves the pitch too. A time t becomes t / speed."""
-    if speed == 1:
-        return samples
-    return np.asarray(soxr.resample(samples, SAMPLE_RATE * speed, SAMPLE_RATE))
 
 
 def in_room(samples: Floats, random: Generator) -> Floats:

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy.signal import correlate
 
-from asrdnn.waveforms import effects, non_speech
+from asrdnn.features.framing import STANDARD_FRAMING
+from asrdnn.waveforms import effects, non_speech, speed
 
 NOISE = np.random.default_rng(0).normal(0, 1000, 16001)
 
@@ -18,7 +19,9 @@ def test_an_effect_changes_the_sound_and_moves_no_boundary(effect):
 
 def test_speed_scales_time():
     click = np.eye(1, 16000, 11000)[0]
-    assert effects.at_speed(click, 1.1).argmax() == 10000
+    assert speed.at_speed(click, 1.1).argmax() == 10000
+    states = np.repeat([0, 1], 110)  # the boundary is at 1.1075 s, and then at 1.0068 s
+    assert speed.states_at_speed(states, 1.1, 200, STANDARD_FRAMING).argmax() == 100
 
 
 def test_a_telephone_has_no_high_frequencies():

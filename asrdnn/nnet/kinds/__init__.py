@@ -3,5 +3,10 @@
 from asrdnn.nnet.kinds.base import Kind
 from asrdnn.nnet.kinds.convolutional import ConvolutionalKind
 from asrdnn.nnet.kinds.feedforward import FeedForwardKind
+from asrdnn.nnet.kinds.head import HeadKind
 
-KINDS: dict[str, Kind] = {"feedforward": FeedForwardKind(), "convolutional": ConvolutionalKind()}
+KINDS: dict[str, Kind] = {
+    "feedforward": FeedForwardKind(),
+    "convolutional": ConvolutionalKind(),
+    "head": HeadKind(),
+}

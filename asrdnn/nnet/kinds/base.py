@@ -2,13 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from asrdnn.settings import Config, ModelSettings
 
 if TYPE_CHECKING:
     from asrdnn.arrays import Floats
+    from asrdnn.encoders.encoder import Encoder
     from asrdnn.nnet.acoustic_model import AcousticModel
 
 
@@ -18,6 +19,7 @@ class Sizes:
     planes: int  # side by side in a frame: the features, and each order of deltas
     context: int  # frames on each side
     states: int
+    encoder: "Encoder | None" = field(default=None, compare=False)
 
 
 class Kind(ABC):
@@ -27,6 +29,10 @@ class Kind(ABC):
     decoding_keys: tuple[str, ...] = ()
     pretrained = False  # by stage 4
     parallel = False  # trains in several processes
+
+    def misfit(self, encoder: bool, tuned: bool) -> str | None:
+        """Why it cannot take the features, with or without an encoder that is to be tuned."""
+        return "only a head trains an encoder's layers: use --config pretrained" if tuned else None
 
     def for_training_set(self, config: Config, minutes: float) -> Config:
         """The settings that it trains with on this much speech."""

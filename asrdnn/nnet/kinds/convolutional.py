@@ -29,6 +29,10 @@ class ConvolutionalKind(Kind):
     decoding_keys = ("model.views",)
     parallel = True
 
+    def misfit(self, encoder: bool, tuned: bool) -> str | None:
+        cure = "for an encoder, use --config pretrained"
+        return f"a convolutional model reads filterbanks alone: {cure}" if encoder else None
+
     def for_training_set(self, config: Config, minutes: float) -> Config:
         """With the values of `scarce` in their places, if the set is that short."""
         if minutes >= config.scarce.minutes:

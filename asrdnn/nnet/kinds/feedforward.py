@@ -45,7 +45,9 @@ class FeedForwardKind(Kind):
         weights = model.units * (inputs + model.units * (model.layers - 1) + sizes.states)
         return 6.0 * weights * min(frames, settings.epoch_frames or frames) * settings.max_epochs
 
-    def filters(self, tensor: "Callable[[str], Floats]", sizes: Sizes) -> "Floats":
+    def filters(self, tensor: "Callable[[str], Floats]", sizes: Sizes) -> "Floats | None":
+        if sizes.encoder:
+            return None
         weight = tensor("layers.0.weight")
         planes = weight.reshape(len(weight), 2 * sizes.context + 1, sizes.planes, -1)
         return planes[:, :, 0].transpose(0, 2, 1)
