@@ -10,10 +10,17 @@ from asrdnn.errors import AsrdnnError
 _NUMBER = re.compile(r"-?([0-9]*[.,])?[0-9]+([eE][-+]?[0-9]+)?")
 _PHRASE = re.compile(r"\S+( [^\W\d]\S*)+")
 _COMMENT = re.compile(r"\s+(#(\s|[^\W\d]|[0-9]+$)|//|;+\s|;;).*")
-_HEADER = re.compile(
-    r"(?i)\W*(words?|orthography|spelling|headword|graphemes?)\W.*"
-    r"\b(pron|pronunciations?|phones|phonemes|transcription|ipa)\b.*"
-)
+_HEADINGS = [
+    re.compile(r"(?i)\W*(words?|orthography|spelling|headword|graphemes?)\W*"),
+    re.compile(r"(?i)\W*(prob|probability|weight|frequency|count)\W*"),
+    re.compile(r"(?i)\W*(pron|pronunciations?|phones|phonemes|transcription|ipa|arpabet)\b.*"),
+]
+_TITLE_LINES = 5
+_SPREADSHEETS = {
+    ",": re.compile(r'("[^"]+"|[^\s,]+),[^\t]*$'),
+    ";": re.compile(r'("[^"]+"|[^\s;]+);[^\t]*$'),
+    "\t": re.compile(r'"[^"]+"\t|.*\t"[^"]+"$'),
+}
 
 
 @dataclass(slots=True)
@@ -26,22 +33,46 @@ class Row:
 
 def read_rows(path: Path, lines: list[tuple[int, str]]) -> list[Row]:
     """A word, any numbers, and the one column that holds phones."""
-    if _HEADER.fullmatch(lines[0][1]):
-        lines = lines[1:]
-    rows = [_row(number, line) for number, line in _with_tabs(lines)]
+    rows = [_row(number, line) for number, line in _by_headings(_with_tabs(lines))]
     _take_numbers(rows)
+    for row in filter(_is_decimal, rows):
+        row.said = ""  # a probability with no phones after it
     _choose_column(path, [row for row in rows if "\t" in row.said])
     return rows
 
 
+def _is_decimal(row: Row) -> bool:
+    return row.said[:1].isdigit() and bool(re.fullmatch(r"\d+[.,]\d+", row.said))
+
+
 def _with_tabs(lines: list[tuple[int, str]]) -> list[tuple[int, str]]:
-    """A spreadsheet separates its cells with commas or semicolons. Lines added later may not."""
-    for mark in ",;":
-        in_cells = re.compile(rf'("[^"]+"|[^\s{mark}]+){mark}[^\t]*$')
-        marked = [line for _, line in lines if mark in line]
-        if 2 * sum(bool(in_cells.match(line)) for line in marked) > len(lines):
+    """A spreadsheet has commas, semicolons or quotes. Lines that were added later may not."""
+    for mark, in_cells in _SPREADSHEETS.items():
+        if 2 * sum(mark in line and bool(in_cells.match(line)) for _, line in lines) > len(lines):
             cells = [(n, next(csv.reader([line[:100_000]], delimiter=mark))) for n, line in lines]
             return [(n, "\t".join(own).strip()) for n, own in cells if "".join(own).strip()]
+    return lines
+
+
+def _by_headings(lines: list[tuple[int, str]]) -> list[tuple[int, str]]:
+    """Under a row that names the columns, only the word, its probability and its phones stay."""
+    for at, (_, header) in enumerate(lines[:_TITLE_LINES]):
+        names = header.split("\t") if "\t" in header else header.split()
+        word, weight, said = (
+            next((n for n, name in enumerate(names) if heading.fullmatch(name)), None)
+            for heading in _HEADINGS
+        )
+        if word is not None and said is not None:
+            kept = [column for column in (word, weight, said) if column is not None]
+            rows = ((number, line.split("\t")) for number, line in lines[at + 1 :])
+            in_order = kept == list(range(len(names)))  # then tabs may separate the phones too
+            return [
+                (
+                    number,
+                    "\t".join(own if in_order or len(own) <= max(kept) else [own[n] for n in kept]),
+                )
+                for number, own in rows
+            ]
     return lines
 
 

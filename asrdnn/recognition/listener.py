@@ -16,8 +16,9 @@ from asrdnn.recognition.conditions import Conditions, measure
 from asrdnn.recognition.recording import Recording
 
 PRIOR_FRAMES = 100
-# Speakers of one corpus differ by about so much. Within it, audio is heard as the recipe hears it.
-USUAL_DECIBELS = 6
+# A corpus's recordings lie within so much of its mean. Those are heard as the recipe hears them.
+USUAL_DECIBELS = 10
+_ONE_SPEAKERS_DECIBELS = 12
 _IN_MEMORY_BYTES = 1 << 22
 
 
@@ -59,7 +60,7 @@ class Listener:
     def _gain(self, lacking: float | None) -> float:
         """A speaker's recordings get one gain, but for any that are far from the others."""
         usual = self.speaker_lacks
-        if usual is not None and (lacking is None or abs(lacking - usual) < 2 * USUAL_DECIBELS):
+        if usual is not None and (lacking is None or abs(lacking - usual) < _ONE_SPEAKERS_DECIBELS):
             lacking = usual
         return 10 ** (lacking / 20) if lacking and abs(lacking) > USUAL_DECIBELS else 1
 

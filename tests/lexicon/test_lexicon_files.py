@@ -34,6 +34,10 @@ def read(tmp_path):
         "word,pronunciation\r\nthe,DH AH\r\nthe,DH IY\r\n,\r\ncat,K AE T\r\n",
         '"the";"DH AH"\n"the";"DH IY"\n"cat";"K AE T"\n',
         "the,DH AH\nthe,DH IY\ncat\tK AE T\n",
+        '"the"\t"DH AH"\n"the"\t"DH IY"\n"cat"\t"K AE T"\n',
+        "sep=,\nPhones,Note,Word\nDH AH,weak form,the\nDH IY,,the\nK AE T,a pet,cat\n",
+        "Mine\nword\tpron\tcount\nthe\tDH IY\t2\nthe\tDH AH\t9\ncat\tK AE T\t4\n",
+        "word pronunciation\nthe DH AH\nthe DH IY\ncat K AE T\n",
         "the\tDH AH, DH IY\ncat\tK AE T\n",
     ],
 )
@@ -66,6 +70,7 @@ def test_a_digit_is_a_phone_where_there_is_no_column_of_numbers(read, gap):
         ("cat K AE T\ndog\n", "line 2: expected a word"),
         ("cat K AE T\nrun verb R AH N\n", "line 2: verb seems to be a part of speech"),
         ("cat\tK AE T\ta small pet\n", "line 1: it is not clear which column"),
+        ("cat\t0.5\tK AE T\ndog\t0.5\t\n", "line 2: expected a word"),
         (";;; nothing\n", "empty"),
         ("word,phones\n", "empty"),
     ],
