@@ -17,8 +17,8 @@ _HEADINGS = [
 ]
 _TITLE_LINES = 5
 _SPREADSHEETS = {
-    ",": re.compile(r'("[^"]+"|[^\s,]+),[^\t]*$'),
-    ";": re.compile(r'("[^"]+"|[^\s;]+);[^\t]*$'),
+    ",": re.compile(r'("[^"]+"|[^\s,]+|[^,]*[^\W\d](?=,\S)),[^\t]*$'),
+    ";": re.compile(r'("[^"]+"|[^\s;]+|[^;]*[^\W\d](?=;\S));[^\t]*$'),
     "\t": re.compile(r'"[^"]+"\t|.*\t"[^"]+"$'),
 }
 
@@ -64,16 +64,15 @@ def _by_headings(lines: list[tuple[int, str]]) -> list[tuple[int, str]]:
         )
         if word is not None and said is not None:
             kept = [column for column in (word, weight, said) if column is not None]
-            rows = ((number, line.split("\t")) for number, line in lines[at + 1 :])
-            in_order = kept == list(range(len(names)))  # then tabs may separate the phones too
-            return [
-                (
-                    number,
-                    "\t".join(own if in_order or len(own) <= max(kept) else [own[n] for n in kept]),
-                )
-                for number, own in rows
-            ]
+            if kept == list(range(len(names))):  # then tabs may separate the phones too
+                return lines[at + 1 :]
+            return [(number, _only(line, kept)) for number, line in lines[at + 1 :]]
     return lines
+
+
+def _only(line: str, columns: list[int]) -> str:
+    cells = line.split("\t")
+    return "\t".join(cells[n] for n in columns) if len(cells) > max(columns) else line
 
 
 def _row(number: int, line: str) -> Row:
