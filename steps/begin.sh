@@ -23,11 +23,12 @@ asrdnn_listen() {
   while IFS= read -r -d '' -u 19 answer; do
     case $answer in
       begin) return ;;
-      exit=*) exit "${answer#exit=}" ;;
+      exit=*) trap - EXIT; exit "${answer#exit=}" ;;
       *) printf -v "${answer%%=*}" %s "${answer#*=}" ;;
     esac
   done
   echo "error: the process that held the experiment's lock was killed; run again" >&2
+  trap - EXIT
   exit 1
 }
 
@@ -35,7 +36,7 @@ asrdnn_finish() {
   local status=$?
   trap '' INT PIPE
   echo "$status" >&18 2>/dev/null || true
-  asrdnn_listen
+  while true; do asrdnn_listen; done
 }
 
 trap 'exit 130' INT

@@ -37,10 +37,25 @@ launch() {
   return "$status"
 }
 
+# Inside run.sh, the process beside it can tell sooner than a new Python starts.
+# is_up_to_date NAME ARGUMENTS...
+is_up_to_date() {
+  [ -n "${ASRDNN_RUN:-}" ] && [ -p /dev/fd/18 ] || return 1
+  local question answer=''
+  question=$(mktemp -d) && mkfifo "$question/answer" || return 1
+  printf '%s\0' "$PWD" "${ASRDNN_FORCE:-}" "$@" >"$question/step"
+  { (echo "$question" >&18) && read -r -t 3600 answer; } <>"$question/answer" 2>/dev/null || true
+  rm -r -- "$question"
+  [ "$answer" = yes ]
+}
+
 # run_step WHERE NAME ARGUMENTS...
 run_step() {
   local place=$1 name=$2 said status=0
   shift 2
+  if is_up_to_date "$name" "$@"; then
+    return
+  fi
   if [ "$place" = local ] && [ "${#command[@]}" -eq "${#asrdnn[@]}" ]; then
     exec "${asrdnn[@]}" step "$name" "$@"
   fi

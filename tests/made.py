@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 import soundfile
 
 from asrdnn.cli.steps import step
@@ -30,6 +31,9 @@ TINY = [
 CONVOLUTIONAL = ["model.kind=convolutional", "pretrain.method=none", "finetune.epoch_frames=2304"]
 CONVOLUTIONAL += ["finetune.batch_size=384", "finetune.schedule=one_cycle"]
 ENSEMBLE = [*CONVOLUTIONAL, "model.members=2", "model.front_layers=1", "augment.jumps=0.02"]
+SLOW = pytest.mark.skipif(
+    not os.environ.get("ASRDNN_TEST_SLOW"), reason="ASRDNN_TEST_SLOW is unset"
+)
 
 
 def speak(seed):
@@ -125,6 +129,7 @@ def run_stages(corpus, work, *overrides, last=7, name="e"):
         run(6, "decode", "--feats", e.feats / subset, e.folder, e.data / subset, out)
     for subset in ("dev", *tests):
         run(7, "score", e.data / subset, e.folder / f"decode_{subset}")
+    e.save_config()
     return e
 
 

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import signal
 import sys
 from pathlib import Path
 from typing import Any
@@ -92,6 +93,7 @@ def run(
     shell, old_script = os.environ.pop("ASRDNN_SHELL", None), os.environ.get("ASRDNN_SCRIPT")
     if not shell and not old_script:
         _become_the_script()
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background process ignores it
     from asrdnn.config.loading import parse_overrides
     from asrdnn.experiment.choice import choose_experiment
     from asrdnn.legacy.upgrade import upgrade
@@ -104,9 +106,10 @@ def run(
     program = os.environ["ASRDNN_RECIPE"] if shell else old_script
     this = Run(experiment, shlex.join([program or "", *sys.argv[2:]]), stage, stop_stage)
     if shell:
+        from asrdnn.cli.steps import is_up_to_date
         from asrdnn.run.companion import accompany
 
-        status, lines = accompany(this, int(shell), nj)
+        status, lines = accompany(this, int(shell), nj, is_up_to_date)
     else:
         from asrdnn.legacy.script import run_old_script
 

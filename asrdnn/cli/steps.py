@@ -76,6 +76,24 @@ def carry_out(plan: "Callable[[], Job]", check: bool = False) -> int:
     return 0
 
 
+def is_up_to_date(arguments: list[str]) -> bool:
+    """For a step's name and arguments. A step that is not sure to be says why when it runs."""
+    from asrdnn.errors import AsrdnnError
+    from asrdnn.folders.data import corpus_listing
+    from asrdnn.steps import running
+
+    name, *rest = arguments
+    if {"-h", "--help"} & set(rest) or name not in step.commands:
+        return False
+    corpus_listing.cache_clear()  # a stage of the user's may have changed the corpus
+    try:
+        command = step.commands[name]
+        with command.make_context(name, rest, obj=running.skip_if_current) as context:
+            return bool(command.invoke(context))
+    except (AsrdnnError, click.ClickException, OSError):
+        return False
+
+
 def _step(name: str) -> Callable[[Callable[..., "Job"]], click.Command]:
     """Makes a command of a function from a `Context` and arguments to a `Job`."""
 
@@ -91,7 +109,8 @@ def _step(name: str) -> Callable[[Callable[..., "Job"]], click.Command]:
             # These arguments are settings too, and change what the others resolve to.
             given = {"corpus": own.pop("corpus", None), "finetune.init": own.pop("init", None)}
             overrides += tuple(f"{key}={value}" for key, value in given.items() if value)
-            return carry_out(lambda: plan(Context.load(config, overrides), **own), check)
+            handle = click.get_current_context().obj or functools.partial(carry_out, check=check)
+            return int(handle(lambda: plan(Context.load(config, overrides), **own)))
 
         return command
 

@@ -4,8 +4,6 @@ import os
 import shutil
 from pathlib import Path
 
-from filelock import FileLock
-
 from asrdnn.progress import log
 
 DEMO = "demo"
@@ -48,6 +46,8 @@ def obtain_corpus(corpus: str, work: Path) -> None:
         log.info(_LICENCES[corpus])
     if folder.is_dir() or corpus not in NAMED_CORPORA:
         return
+    from filelock import FileLock
+
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_name(f".{corpus}.lock")):
         if folder.is_dir():

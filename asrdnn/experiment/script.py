@@ -11,7 +11,8 @@ from pathlib import Path
 from asrdnn.layout import recipe_root
 from asrdnn.records.chain import Stale
 
-_STAGE = re.compile(r"""^\s*(?:if\s+)?stage\s+["']?([^\s"']+)["']?(?:\s+["']?([^"';\n]*))?""", re.M)
+_WORD = r"""("[^"]*"|'[^']*'|[^\s;]+)"""
+_STAGE = re.compile(rf"^\s*(?:if\s+)?stage +{_WORD}(?: +{_WORD})?", re.M)
 _NUMBER = re.compile(r"\d+(\.\d+)?")
 
 
@@ -39,13 +40,19 @@ def read_stages(script: Path) -> list[Stage]:
     text = script.read_text("utf-8", "replace") if script.is_file() else ""
     _, *parts = _STAGE.split(re.sub(r"(?m)^\s*#.*", "", text))
     return [
-        Stage(label, title or "", frozenset(re.findall(r"(\w+)\.sh\b", block)))
+        Stage(
+            label.strip("\"'"),
+            (title or "").strip("\"'"),
+            frozenset(re.findall(r"(\w+)\.sh\b", block)),
+        )
         for label, title, block in zip(parts[::3], parts[1::3], parts[2::3], strict=True)
     ]
 
 
 def stage_of(step: str) -> Stage | None:
-    return next((each for each in read_stages(running_script()) if step in each.steps), None)
+    """A script that makes no language model or weights of its own does so when it decodes."""
+    found = next((each for each in read_stages(running_script()) if step in each.steps), None)
+    return stage_of("decode") if found is None and step in ("make_lm", "tune") else found
 
 
 def earliest(found: Iterable[Stale]) -> Stale | None:

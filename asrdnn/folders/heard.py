@@ -22,7 +22,7 @@ _SAME = 0.995  # a correlation that survives a change of level or format, and no
 _FRAME_SLACK = 2
 
 
-def _outline(features: Floats) -> str:
+def outline(features: Floats) -> str:
     """The count of frames, and the mean of each band in each stretch of time."""
     if len(features) < 2:
         return "0:"
@@ -35,9 +35,9 @@ def _outline(features: Floats) -> str:
     return f"{len(features)}:{base64.b64encode(scaled.tobytes()).decode()}"
 
 
-def _parsed(outline: str) -> tuple[int, Floats]:
-    frames, _, text = outline.partition(":")
-    values = np.frombuffer(base64.b64decode(text), np.int8).astype(np.float32)
+def _parsed(text: str) -> tuple[int, Floats]:
+    frames, _, encoded = text.partition(":")
+    values = np.frombuffer(base64.b64decode(encoded), np.int8).astype(np.float32)
     return int(frames), values / max(float(np.linalg.norm(values)), 1)
 
 
@@ -54,7 +54,7 @@ class Heard:
     @classmethod
     def of(cls, features: FeatureSet) -> "Heard":
         speakers = sorted(set(map(_hashed, features.speakers)))
-        return cls(speakers, list(map(_outline, features.statics())))
+        return cls(speakers, list(map(outline, features.statics())))
 
     @classmethod
     def read(cls, model: Path) -> "Heard | None":

@@ -12,6 +12,7 @@ from asrdnn.layout import recipe_root
 from asrdnn.legacy.stages import INPUTS
 from asrdnn.records.fingerprints import Fingerprint, digest_of
 
+KEPT = ".format1"  # for a record whose name the upgrade needs
 _TRAINING = ("seed", "device", "precision", "model")
 _KEYS = {
     "prepare": ("corpus", "data"),
@@ -50,7 +51,8 @@ class OldExperiment:
         return folders
 
     def record_file(self, stage: str) -> Path:
-        return self.folders[stage] / "records" / f"{stage}.json"
+        path = self.folders[stage] / "records" / f"{stage}.json"
+        return kept if (kept := path.with_suffix(KEPT)).exists() else path
 
     @cached_property
     def records(self) -> dict[str, dict[str, Any]]:

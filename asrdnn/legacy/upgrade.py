@@ -46,6 +46,7 @@ def upgrade(work: Path) -> None:
 
 def _upgrade(old: "OldExperiment") -> None:
     from asrdnn.legacy.adoption import Adoption, WrongLabels
+    from asrdnn.legacy.format1 import KEPT
     from asrdnn.legacy.stages import steps_of, usual_folders
     from asrdnn.steps.context import Context
     from asrdnn.studies.runs import mark_diverged
@@ -53,9 +54,10 @@ def _upgrade(old: "OldExperiment") -> None:
     experiment, diverged = old.experiment, old.diverged
     log.info(f"upgrading the records of {experiment.name} from format 1; nothing is trained")
     context, folders, adoption = Context.of(experiment), usual_folders(experiment), Adoption(old)
-    stages = old.current
-    if "finetune" not in old.records and (experiment.folder / "records/finetune.json").exists():
-        stages = [*stages, "finetune"]  # an upgrade that was killed has replaced that record
+    # Scoring is done again in any case, so an upgrade that is killed there loses nothing.
+    stages = [*old.current, "score"] if old.current[-1] == "decode" else old.current
+    if "finetune" in stages:
+        old.record_file("finetune").rename(old.record_file("finetune").with_suffix(KEPT))
     try:
         for stage in stages:
             for plan in steps_of(stage, context, folders):
@@ -71,7 +73,7 @@ def _upgrade(old: "OldExperiment") -> None:
     if diverged:
         mark_diverged(experiment)
     experiment.save_config()
-    for stage in ("decode", "score"):
+    for stage in {"finetune", "decode", "score"} & set(stages):
         old.record_file(stage).unlink(missing_ok=True)
 
 

@@ -11,6 +11,7 @@ from asrdnn.kaldi.tables import read_token_table
 from asrdnn.progress import shown
 
 Pairs = dict[str, tuple[list[str], list[str]]]
+OUTSIDE_AUDIO = "outside audio"
 _WITHDRAWN = "stale_"
 
 
@@ -38,7 +39,7 @@ class Score:
 
     @property
     def outside_audio(self) -> bool:
-        return "outside audio" in self.caveats
+        return OUTSIDE_AUDIO in self.caveats
 
     @property
     def remark(self) -> str:

@@ -29,6 +29,7 @@ class Run:
     _old_config: bytes | None = None
     _withdrawn: list[Score] = field(default_factory=list)
     _old_pers: set[Fingerprint] = field(default_factory=set)
+    _old_logs: set[Fingerprint] = field(default_factory=set)
 
     def covers(self, step: str) -> bool:
         """Whether a stage that calls this step is to run."""
@@ -55,10 +56,10 @@ class Run:
             self._old_config = config.read_bytes() if config.exists() else None
             experiment.save_config()
             self._withdrawn = self._withdraw()
-            self._old_pers = self._pers()
+            self._old_pers, self._old_logs = self._files(f"*/{PER}"), self._files("log/*")
             log.info(f"experiment {experiment.name}")
             yield
-        if new and not config.exists():  # it was refused, and leaves nothing behind
+        if new and not any(folder.glob("[!.]*")):  # it was refused, and leaves nothing behind
             shutil.rmtree(folder)
             for path in new[1:]:
                 with suppress(OSError):
@@ -74,16 +75,18 @@ class Run:
             update_summaries(self.experiment.work, report="no")
         return withdrawn
 
-    def _pers(self) -> set[Fingerprint]:
-        return set(map(fingerprint, self.experiment.folder.glob(f"*/{PER}")))
+    def _files(self, pattern: str) -> set[Fingerprint]:
+        return set(map(fingerprint, self.experiment.folder.glob(pattern)))
 
     def finish(self, status: int) -> tuple[int, list[str]]:
         """From the script's exit status to the run's, and the lines that show its PERs."""
         experiment = self.experiment
         if status == REFUSED_EXIT_STATUS:
-            self._undo()
-            return 1, []
-        written = {Path(per.path).parent for per in self._pers() - self._old_pers}
+            status = 1
+            if self._files("log/*") == self._old_logs:  # no step has begun its work
+                self._undo()
+                return status, []
+        written = {Path(per.path).parent for per in self._files(f"*/{PER}") - self._old_pers}
         result = Result.of(experiment.folder)
         result.withdraw()
         with suppress(

@@ -50,7 +50,7 @@ class Context:
         """The folder that moves with `out`, so that paths inside it are stored relative."""
         if self.experiment and out.is_relative_to(self.experiment.work):
             return self.experiment.work
-        found = (each for each in out.parents[:-1] if (each / "exp" / ".results.lock").exists())
+        found = (each for each in out.parents[:-1] if any(each.glob(f"exp/*/{CONFIG_FILE}")))
         return next(found, Path.cwd() if out.is_relative_to(Path.cwd()) else out)
 
     def governs(self, out: Path) -> bool:

@@ -119,6 +119,12 @@ class Job:
         after = [each.path for each in self.producers()]
         replace(record, after=after).save(moving_root(self.work_directory))
 
+    def tidy(self) -> None:
+        """Remove what a killed call left. A call that is still writing is waited for."""
+        if self.out.exists():
+            with self.locked():
+                shutil.rmtree(self.out, ignore_errors=True)
+
     @contextmanager
     def locked(self) -> Iterator[None]:
         from filelock import FileLock, Timeout

@@ -31,7 +31,6 @@ def job(context: Context, data: Path, out: Path, model: Path | None = None) -> J
         raise AsrdnnError(f"decode.lm: no file at {own}")
     if own and Path(own) == (out / LM).resolve():
         raise AsrdnnError(f"decode.lm: this step writes {own}, so give a copy under another name")
-    _warn_if_edited(data.parent / CORPUS_LM)
     inputs = folder.text_files() | {CORPUS_LEXICON: folder.lexicon_file}
     inputs |= roles("model", model, (DESCRIPTION, ALIGNED_TEXT)) if model else {}
     keys = ["decode.lm"] if own else ["decode.lm", "decode.lm_order"]
@@ -51,6 +50,7 @@ def _make(job: Job, data: DataDir, model: Path | None) -> None:
     from asrdnn.hmm.ngram import estimate_ngram, for_phones
     from asrdnn.kaldi.arpa import format_arpa, read_arpa
 
+    _warn_if_edited(data.folder.parent / CORPUS_LM)
     inventory = Inventory.left_to_right(data.facts["phones"], data.facts["silence"])
     inventory = Description.read(model).inventory if model else inventory
     if not inventory.states:

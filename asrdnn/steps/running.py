@@ -4,12 +4,13 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from asrdnn.errors import Refused
+from asrdnn.errors import AsrdnnError, Refused
 from asrdnn.experiment.script import earliest, named, stage_of
 from asrdnn.experiment.staleness import stale_behind
 from asrdnn.progress import copy_log_to, log, shown
 from asrdnn.records.chain import Stale
 from asrdnn.records.record import Record, contents
+from asrdnn.results.scores import Score
 from asrdnn.steps.context import MissingInputs
 from asrdnn.steps.job import Job
 
@@ -40,14 +41,17 @@ def due(plan: Callable[[], Job]) -> Job | None:
     except MissingInputs as error:
         _refuse_if_skipped(error.missing)
         raise
-    current, in_full_run = not forced() and job.is_current(), os.environ.get("ASRDNN_RUN")
-    if forced() or not in_full_run:  # a full run has just checked each step behind this one
+    if forced() or not os.environ.get("ASRDNN_RUN"):  # a full run has just checked what is behind
         _check_inputs(job)
-    if current:
+    return job if forced() or not skip_if_current(lambda: job) else None
+
+
+def skip_if_current(plan: Callable[[], Job]) -> bool:
+    if current := (job := plan()).is_current():
         job.refresh_record()
+        job.tidy()
         log.info(f"up to date: {job.step}.sh, in {shown(job.folder)}")
-        return None
-    return job
+    return current
 
 
 def _check_inputs(job: Job) -> None:
@@ -84,7 +88,14 @@ def run(job: Job, force: bool = False) -> None:
             job.refresh_record()
             return
         before = job.record
-        job.perform()
+        try:
+            job.perform()
+        except AsrdnnError:
+            if not job.is_current():
+                Score(
+                    job.folder
+                ).withdraw()  # a PER from other inputs must not look like this one's
+            raise
     if before and _content(before) != _content(job.record):
         _withdraw_outdated(job)
 
@@ -100,10 +111,12 @@ def _content(record: Record | None) -> object:
 
 
 def _withdraw_outdated(job: Job) -> None:
-    from asrdnn.results.status import withdraw_outdated
+    from asrdnn.results.status import experiment_folders, withdraw_outdated
     from asrdnn.results.summaries import update_summaries
 
     work, experiment = job.work_directory, job.context.experiment
-    withdraw_outdated(work, experiment.folder if experiment else None)
-    if (work / "exp" / ".results.lock").exists():
+    if job.step != "score":
+        Score(job.folder).withdraw()  # it may lie outside every experiment
+    if experiment_folders(work):
+        withdraw_outdated(work, experiment.folder if experiment else None)
         update_summaries(work, report="no")

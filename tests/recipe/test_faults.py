@@ -14,7 +14,6 @@ from made import ROOT, recipe_command, run
 LONG = made.as_options(
     ["pretrain.first_epochs=30", "finetune.max_epochs=40", "finetune.patience=40"]
 )
-KILLS = int(os.environ.get("ASRDNN_TEST_KILLS", 0))
 
 
 @contextmanager
@@ -45,7 +44,7 @@ def outcome(work):
 
 
 def leftovers(work):
-    return [*work.rglob("*.partial"), *work.rglob("*.checkpoint")]
+    return [*filter(os.path.isdir, work.rglob("*.partial")), *work.rglob("*.checkpoint")]
 
 
 @pytest.fixture(scope="module")
@@ -58,47 +57,55 @@ def never_stopped(corpus, tmp_path_factory):
     return outcome(work), starts
 
 
-def test_killed_runs_end_as_one_never_stopped(corpus, tmp_path, never_stopped):
-    """With ASRDNN_TEST_KILLS=N, each stage is also killed N times, at moments spread over it."""
+def killed(command, text, delay):
+    """Whether the run was still going, that long after it said `text`, when it was killed."""
+    with started(command) as process:
+        wait_for(process, text)
+        time.sleep(delay)
+        return process.poll() is None
+
+
+@pytest.mark.parametrize(("moments", "total"), [(0, 3), pytest.param(4, 35, marks=made.SLOW)])
+def test_killed_runs_end_as_one_never_stopped(corpus, tmp_path, never_stopped, moments, total):
+    """Three kills have set places. Each stage is also killed at `moments` times spread over it."""
     expected, starts = never_stopped
-    command, landed = recipe_command(corpus, tmp_path, *LONG), 0
+    command, kills = recipe_command(corpus, tmp_path, *LONG), 0
+    places = {1: "train: ", 4: "epoch 5/30", 5: "epoch 5/40"}
     for stage in range(8):
-        length = starts[stage + 1] - starts[stage]
-        points = [(f"stage {stage},", length * n / KILLS) for n in range(KILLS)]
-        points += {1: [("stage 1,", 0.3)], 4: [("epoch 5/30", 0)], 5: [("epoch 5/40", 0)]}.get(
-            stage, []
-        )
-        for text, delay in sorted(points, key=lambda point: ("stage" in point[0]) == (stage > 3)):
-            with started([*command, "--stage", str(stage)] if KILLS else command) as process:
-                wait_for(process, text)
-                time.sleep(delay)
-                landed += process.poll() is None
-        if KILLS:
-            run([*command, "--stop-stage", str(stage)])
-    done = run(command)
-    print(f"{landed} kills")
-    assert KILLS or "going on from the checkpoint" in done.stderr
+        only = [*command, "--stage", str(stage), "--stop-stage", str(stage)] if moments else command
+        if stage in places:
+            kills += killed(only, places[stage], 0)
+        for moment in range(moments):
+            delay = (starts[stage + 1] - starts[stage]) * moment / moments
+            while not killed(only, f"stage {stage},", delay):  # the machine is less busy now
+                delay /= 2
+            kills += 1
+        if moments:
+            run(only)
+    said = run(command).stderr
+    assert kills == total
+    assert moments or "going on from the checkpoint" in said
     assert outcome(tmp_path) == expected
     assert not leftovers(tmp_path)
 
 
-@pytest.mark.parametrize("stop", ["Ctrl-C", "kill -9 of the top process alone"])
+@pytest.mark.parametrize("stop", ["Ctrl-C", "kill", "kill -9 of the top process alone"])
 def test_a_second_run_is_told_who_holds_it_and_a_stop_ends_every_child(work, stop):
     command = [ROOT / "run.sh", "--work", work, "--exp", "e"]
     endless = made.as_options(["finetune.max_epochs=99999", "finetune.patience=99999"])
     with started([*command, *endless]) as process:
-        wait_for(process, "epoch 2/")
+        wait_for(process, "/99999:")
         assert f"in use by process {process.pid}" in run(command, 1).stderr
         children = psutil.Process(process.pid).children(recursive=True)
         if stop == "Ctrl-C":
             os.killpg(process.pid, signal.SIGINT)
         else:
-            process.kill()
+            process.send_signal(signal.SIGTERM if stop == "kill" else signal.SIGKILL)
         said = process.stderr.read()  # ends when the last child has closed it
-        assert process.wait() == (130 if stop == "Ctrl-C" else -9)
+        assert process.wait() == (-9 if "-9" in stop else 130)
     assert children
     assert "Traceback" not in said
-    assert said.count("run the same command again") == (stop == "Ctrl-C")
+    assert said.count("run the same command again") == ("-9" not in stop)
     assert not (work / "exp/e/decode_test/per").exists()
     run([*command, "--stop-stage", "4"])
 

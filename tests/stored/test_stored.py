@@ -11,7 +11,10 @@ from asrdnn import Recognizer
 from asrdnn.experiment.directory import Experiment
 from asrdnn.kaldi.tables import read_token_table
 from asrdnn.layout import copy_recipe
+from asrdnn.legacy.adoption import Adoption
+from asrdnn.legacy.format1 import OldExperiment
 from asrdnn.legacy.upgrade import upgrade
+from asrdnn.results.status import collect_results
 
 
 @pytest.fixture(params=["format1"])
@@ -21,16 +24,90 @@ def stored_work(request, tmp_path):
     return tmp_path
 
 
+@pytest.fixture
+def copies(stored_work):
+    """With what `asrdnn init` and `asrdnn export` wrote beside it."""
+    with tarfile.open(Path(__file__).with_name("format1-copies.tar.xz")) as archive:
+        archive.extractall(stored_work, filter="data")
+    return stored_work
+
+
 @pytest.fixture(params=["feedforward", "convolutional"])
 def stored(request, stored_work):
     return Experiment.open(stored_work / "exp" / request.param)
 
 
-def test_it_is_current_and_decodes_as_it_did(stored):
-    per = stored.per_file("test").read_text()
-    stored.per_file("test").unlink()
-    made.asrdnn("run", "--work", stored.work, "--exp", stored.name, "--stage", "6")
-    assert stored.per_file("test").read_text() == per
+def untouched(work):
+    return {path: path.read_bytes() for path in work.glob("exp/*/model.*")}
+
+
+def test_it_is_current_with_no_training_and_decodes_as_it_did(stored_work):
+    models = untouched(stored_work)
+    pers = {path: path.read_text() for path in stored_work.glob("exp/*/decode_*/per")}
+    for name in ("feedforward", "convolutional"):
+        said = made.asrdnn("run", "--work", stored_work, "--exp", name).stderr
+        assert said.count("up to date") == 14
+        made.asrdnn("run", "--work", stored_work, "--exp", name, "--stage", "6")
+    assert {path: path.read_text() for path in pers} == pers
+    assert untouched(stored_work) == models
+    assert not list(stored_work.rglob("*~"))
+
+
+def test_an_upgrade_that_is_killed_starts_again(stored_work, monkeypatch):
+    def kill(self, job):
+        raise KeyboardInterrupt
+
+    for step in ("align", "tune", "score"):
+        with monkeypatch.context() as patch:
+            patch.setattr(Adoption, step, kill)
+            with pytest.raises(KeyboardInterrupt):
+                upgrade(stored_work)
+    upgrade(stored_work)
+    assert [result.why_no_per for result in collect_results(stored_work)] == [None, None]
+
+
+def test_what_was_out_of_date_stays_so(stored_work):
+    config = stored_work / "exp/feedforward/config.yaml"
+    config.write_text(config.read_text().replace("dropout: 0.2", "dropout: 0.1"))
+    upgrade(stored_work)
+    assert made.due(stored_work, name="feedforward") == 5
+    assert made.due(stored_work, name="convolutional") is None
+
+
+def test_its_exported_model_has_the_same_per(copies):
+    (data,) = copies.glob("data/*/test")
+    made.run_step("decode", copies / "exported", data, copies / "out")
+    made.run_step("score", data, copies / "out")
+    old, new = (copies / folder / "per" for folder in ("exp/feedforward/decode_test", "out"))
+    assert new.read_text().splitlines()[:4] == old.read_text().splitlines()[:4]
+
+
+def test_its_init_copy_still_runs(copies):
+    per, models = (copies / "exp/feedforward/decode_test/per").read_text(), untouched(copies)
+    command = [copies / "recipe/run.sh", "--work", copies, "--exp"]
+    done = made.run([*command, "feedforward"])
+    assert per.splitlines()[0] in done.stdout
+    assert "stage " not in done.stderr
+    assert untouched(copies) == models
+    tiny = made.as_options([*made.TINY, "features.bins=20"])
+    assert "%PER" in made.run([*command, "new", *tiny]).stdout
+
+
+def test_the_argument_lists_of_its_steps_still_work(copies):
+    experiment = Experiment.open(copies / "exp/feedforward")
+    old = OldExperiment(experiment).folders
+    per, options = (
+        experiment.per_file("test").read_text(),
+        ["--config", old["score"] / "config.yaml"],
+    )
+    for step, stages in {
+        "make_features": ("prepare", "features"),
+        "finetune": ("prepare", "features", "normalise", "align", "pretrain", "finetune"),
+        "score": ("prepare", "score"),
+    }.items():
+        done = made.run([made.ROOT / f"steps/{step}.sh", *options, *map(old.get, stages)])
+        assert "up to date" in done.stderr
+    assert experiment.per_file("test").read_text() == per
 
 
 def test_its_model_hears_what_it_heard(stored):

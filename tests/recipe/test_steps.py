@@ -1,0 +1,227 @@
+"""Steps as functions of their arguments."""
+
+import re
+import shutil
+
+import kaldiio
+import made
+import numpy as np
+import pytest
+import soundfile
+from made import ROOT, run, run_step
+
+from asrdnn import AsrdnnError
+from asrdnn.config.loading import load_config
+from asrdnn.experiment.choice import choose_experiment
+from asrdnn.experiment.directory import Experiment
+from asrdnn.folders.features import FeatureSet
+from asrdnn.hmm.decoder import Weights
+from asrdnn.run.checks import warn_of_ignored_settings
+from asrdnn.steps.decoding import edge_warnings
+
+OWN = ("normalise.cmvn=speaker", "decode.loglikes=true")  # the settings of `work`
+
+
+@pytest.fixture
+def e(work):
+    return Experiment.open(work / "exp/e")
+
+
+def data_dir(folder, corpus, speaker="TEST/DR1/MFFF0"):
+    folder.mkdir(parents=True)
+    recordings = sorted((corpus / speaker).glob("SI*.WAV"))
+    phones = {p: p.with_suffix(".PHN").read_text().split()[2::3] for p in recordings}
+    (folder / "wav.scp").write_text("".join(f"{p.stem} {p}\n" for p in recordings))
+    (folder / "text").write_text("".join(f"{p.stem} {' '.join(phones[p])}\n" for p in recordings))
+    (folder / "utt2spk").write_text("".join(f"{p.stem} somebody\n" for p in recordings))
+    return folder
+
+
+def test_every_step_answers_help_from_any_folder(tmp_path):
+    scripts = [*ROOT.glob("local/*.sh"), *ROOT.glob("steps/*.sh")]
+    steps = [path for path in scripts if re.search('^run_step .* "\\$@"', path.read_text(), re.M)]
+    assert len(steps) == 10
+    for path in steps:
+        assert f"Usage: {path.name} [OPTIONS]" in run([path, "--help"], cwd=tmp_path).stdout
+
+
+def test_a_step_notices_changed_tables_and_changed_audio(own_corpus, tmp_path, caplog):
+    data, feats = data_dir(tmp_path / "d", own_corpus), tmp_path / "f"
+
+    def lengths():
+        run_step("make-features", data, feats)
+        return FeatureSet.open(feats).lengths
+
+    first = lengths()
+    assert lengths() == first
+    assert caplog.text.count("up to date") == 1
+    soundfile.write(own_corpus / "TEST/DR1/MFFF0/SI21.WAV", np.ones(1840) / 9, 16000, format="WAV")
+    assert lengths() == [10, *first[1:]]
+    (data / "wav.scp").write_text((data / "wav.scp").read_text().splitlines()[1])
+    assert lengths() == first[1:2]
+
+
+def test_an_exported_model_scores_a_hand_made_data_directory(e, corpus, tmp_path):
+    made.asrdnn("export", e.folder, tmp_path / "model")
+    data = data_dir(tmp_path / "d", corpus)
+    run_step("decode", tmp_path / "model", data, tmp_path / "out")
+    run_step("score", data, tmp_path / "out")
+    assert (tmp_path / "out/per").read_text() == e.per_file("test").read_text()
+    (data / "text").write_text("SI21 mask seem\nSI22 calm\n")
+    with pytest.raises(AsrdnnError, match="asrdnn evaluate"):
+        run_step("score", data, tmp_path / "out")
+    assert not (tmp_path / "out/per").exists()
+
+
+def test_a_hypothesis_that_is_missing_counts_as_deleted(e, tmp_path):
+    (tmp_path / "out").mkdir()
+    first, *_ = (e.data / "test/text").read_text().splitlines()
+    (tmp_path / "out/phones.txt").write_text(first)
+    run_step("score", e.data / "test", tmp_path / "out")
+    said = (tmp_path / "out/per").read_text()
+    assert f"[ {43 - len(first.split()[1:])} / 43," in said
+    assert "3 utterances have no hypothesis" in said
+
+
+def test_a_further_test_set_gets_its_own_per(own_corpus, tmp_path):
+    for name, speaker in (("train", "TRAIN/DR1/FAAA0"), ("dev", "DEV/DR1/FEEE0")):
+        data_dir(tmp_path / "k" / name, own_corpus, speaker)
+    data_dir(tmp_path / "k/test", own_corpus)
+    noisy = shutil.copytree(own_corpus, tmp_path / "noisy")
+    for path in noisy.glob("TEST/*/*/*.WAV"):
+        hiss = np.random.default_rng(0).normal(0, 0.1, soundfile.info(path).frames)
+        soundfile.write(path, hiss, 16000, format="WAV")
+    data_dir(tmp_path / "k/test_noisy", noisy)
+    e = made.run_stages(tmp_path / "k", tmp_path / "w", "finetune.max_epochs=40")
+    assert made.per(e) < 30 < made.per(e, "test_noisy")
+    done = run([ROOT / "run.sh", "--work", e.work, "--exp", "e"])
+    assert re.search(r"^test_noisy %PER .*decode_test_noisy/per", done.stdout, re.M)
+    assert re.search(r"\| e +\| test_noisy +\|", (e.work / "RESULTS.md").read_text())
+    with pytest.raises(AsrdnnError, match="holds the features of"):
+        run_step("decode", "--feats", e.feats / "test", e.folder, e.data / "test_noisy", tmp_path)
+
+
+def test_an_edited_language_model_is_kept_and_can_be_given(e, corpus, caplog):
+    lm = e.folder / "lm.arpa"
+    mine = re.sub(r"(?m)^\S+(\t(\S+ )?iy\b)", r"-900\1", lm.read_text())
+    lm.write_text(mine)
+    made.run_stages(corpus, e.work, *OWN)
+    assert (e.folder / "lm.arpa.~1~").read_text() == mine
+    assert "give that file in decode.lm" in caplog.text
+    assert " iy" in (e.folder / "decode_test/hyp.txt").read_text()
+    made.run_stages(corpus, e.work, *OWN, f"decode.lm={lm}.~1~")
+    assert " iy" not in (e.folder / "decode_test/hyp.txt").read_text()
+    assert "epoch" not in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("rates", "warned"),
+    [
+        ([3, 2, 1], "higher"),
+        ([1, 2, 3], "lower"),
+        ([2, 1, 2], None),
+        ([1, 1, 2], None),
+        ([1], None),
+    ],
+)
+def test_a_best_weight_on_the_edge_of_its_grid_is_named(rates, warned):
+    grid = {Weights(n, 0, scale): r + scale for n, r in enumerate(rates, 1) for scale in (0, 1)}
+    found = edge_warnings(grid, min(grid, key=grid.get))
+    assert [each.partition("; ")[2] for each in found] == [
+        f"add {warned} values to decode.lm_weights"
+    ] * bool(warned)
+
+
+def test_a_file_edited_by_hand_is_an_input_and_the_per_says_so(e):
+    heard = e.folder / "decode_test/phones.txt"
+    heard.write_text(heard.read_text().replace(" iy", " aa"))
+    done = run([ROOT / "run.sh", "--work", e.work, "--exp", "e", "--stage", "7"])
+    assert "(edited by hand)" in done.stdout
+    assert made.per(e) > 0
+
+
+def test_a_copy_of_an_alignment_folder_is_the_users_own(e, tmp_path):
+    mine = shutil.copytree(e.ali / "train", e.work / "mine")
+    config = ("--config", e.folder / "config.yaml")
+    run_step("finetune", *config, e.feats / "train", e.cmvn, mine, e.folder)
+    run_step("make-lm", *config, "--model", e.folder, e.data / "train", e.folder)
+    run_step("tune", *config, "--update-model", e.folder, e.data / "dev", e.folder / "decode_dev")
+    run_step("decode", *config, e.folder, e.data / "test", e.folder / "decode_test")
+    run_step("score", *config, e.data / "test", e.folder / "decode_test")
+    assert made.due(e.work) is None
+    assert made.per(e) < 15
+
+
+def test_kaldis_alignment_folder_is_an_argument_too(sample, reference, tmp_path):
+    e = made.run_stages(sample, tmp_path, last=2)
+    options = (
+        "--set",
+        "model.units=64",
+        "--set",
+        "model.layers=1",
+        "--set",
+        "finetune.max_epochs=2",
+    )
+    run_step("finetune", *options, e.feats / "train", e.cmvn, reference / "mono", tmp_path / "m")
+    run_step("make-lm", "--model", tmp_path / "m", e.data / "train", tmp_path / "m")
+    run_step("decode", tmp_path / "m", e.data / "dev", tmp_path / "out")
+    run_step("score", e.data / "dev", tmp_path / "out")
+    said = (tmp_path / "out/per").read_text()
+    assert float(said.split()[1]) < 70
+    assert "weights, not tuned" in said
+
+
+@pytest.mark.parametrize("every", [2, 3])
+def test_imported_features_keep_their_own_frame_shift(corpus, trained, tmp_path, every):
+    sets = [FeatureSet.open(trained.feats / subset) for subset in ("train", "dev", "test")]
+    coarse = {
+        k: m[::every] for each in sets for k, m in zip(each.keys, each.statics(), strict=True)
+    }
+    kaldiio.save_ark(str(tmp_path / "f.ark"), coarse, str(tmp_path / "feats.scp"))
+    settings = (f"features.scp={tmp_path}/feats.scp", "finetune.max_epochs=40")
+    e = made.run_stages(corpus, tmp_path, *settings, "finetune.patience=40")
+    assert made.per(e) == 0
+    ends = [
+        float(line[2]) + float(line[3])
+        for folder, name in ((e.folder / "decode_test", "ctm"), (e.data / "test", "phones.ctm"))
+        for line in map(str.split, (folder / name).read_text().splitlines())
+    ]
+    np.testing.assert_allclose(*np.split(np.array(ends), 2), atol=0.05)
+    with pytest.raises(AsrdnnError, match=r"features\.frame_shift"):
+        made.run_stages(corpus, tmp_path, *settings, "features.frame_shift=10", last=3)
+
+
+def test_timit_scoring_needs_transcripts_that_mark_silence(tmp_path):
+    words = made.make_folder(tmp_path / "words")
+    with pytest.raises(AsrdnnError, match=r"set data\.scoring=plain"):
+        made.run_stages(words, tmp_path / "w", "data.scoring=timit")
+
+
+@pytest.mark.parametrize(
+    ("preset", "overrides", "warning"),
+    [
+        ("small", ["model.kernel=3"], "a feedforward model does not use model.kernel"),
+        (
+            "best",
+            ["model.activation=softplus"],
+            "convolutional model does not use model.activation",
+        ),
+        ("best", ["model.units=8"], None),
+        ("paper", ["finetune.dropout=0"], None),
+    ],
+)
+def test_a_setting_that_the_kind_ignores_is_named(tmp_path, caplog, preset, overrides, warning):
+    experiment = choose_experiment(tmp_path, None, None, preset, overrides)
+    warn_of_ignored_settings(experiment, [each.partition("=")[0] for each in overrides])
+    assert warning in caplog.text if warning else not caplog.text
+
+
+def test_the_saved_config_shows_the_values_used_and_remembers_those_asked(work, corpus):
+    asked = ("model.units=77", "scarce.units=12", "finetune.max_epochs=1", *made.CONVOLUTIONAL)
+    e = made.run_stages(corpus, work, *OWN, *asked, last=5, name="s")
+    path = e.folder / "config.yaml"
+    assert "\n  units: 12\n" in path.read_text().partition("\nmodel:")[2].partition("pretrain")[0]
+    assert "\n  rate: 0.006\n" in path.read_text()
+    assert load_config(path) == e.config
+    path.write_text(path.read_text().replace("units: 12", "units: 20", 1))
+    assert (load_config(path).model.units, load_config(path).scarce.units) == (20, None)

@@ -1,0 +1,71 @@
+"""Whatever flatters or narrows a PER is shown wherever the PER is."""
+
+import shutil
+
+import made
+import numpy as np
+import soundfile
+import soxr
+
+from asrdnn.features.filterbank import log_filterbanks
+from asrdnn.folders.heard import Heard, outline
+from asrdnn.results.status import collect_results
+from asrdnn.results.summaries import results_markdown
+
+OWN = ("normalise.cmvn=speaker", "decode.loglikes=true")  # the settings of `work`
+
+
+def test_audio_that_is_also_in_training_is_named_everywhere(work, own_corpus):
+    shutil.copytree(own_corpus / "TEST/DR1/MFFF0", own_corpus / "TRAIN/DR1/MGGG0")
+    e = made.run_stages(own_corpus, work, name="leaky")
+    caveat = "4 of 4 utterances are also in training"
+    assert caveat in made.run([made.ROOT / "run.sh", "--work", work, "--exp", "leaky"]).stdout
+    for path in (e.per_file("test"), work / "RESULTS.md", work / "report.html"):
+        assert caveat in path.read_text()
+    assert "training" not in e.per_file("dev").read_text()
+    compared = made.asrdnn("compare", "leaky", "e", "--work", work).stdout
+    assert compared.count(caveat) == 2
+    assert "no verdict" in compared
+
+
+def test_evaluating_on_the_training_set_says_so(trained, corpus, tmp_path):
+    made.asrdnn("export", trained.folder, tmp_path / "model")
+    said = made.asrdnn("evaluate", tmp_path / "model", corpus, "--out", tmp_path / "out").stdout
+    assert (
+        "(16 of 24 utterances are also in training; 4 of 6 speakers were heard in training)" in said
+    )
+    assert len((tmp_path / "out/hyp.txt").read_text().splitlines()) == 24
+
+
+def test_a_model_with_outside_audio_has_a_table_of_its_own(work, own_corpus):
+    shutil.rmtree(own_corpus / "TRAIN/DR1/FAAA0")
+    settings = (f"finetune.init={work}/exp/e", "finetune.max_epochs=1")
+    made.run_stages(own_corpus, work, *settings, name="adapted")
+    alone, outside = results_markdown(collect_results(work)).split("with outside audio")
+    assert "| e " in alone
+    assert "| adapted " in outside
+    assert "| adapted " not in alone
+
+
+def test_a_copy_in_another_format_is_known_and_another_reading_is_not(sample, tmp_path):
+    settings = made.config().features
+
+    def outlined(samples):
+        return outline(log_filterbanks(32768 * samples, settings))
+
+    recordings = [soundfile.read(path)[0] for path in sorted(sample.rglob("sa1.wav"))]
+    heard = Heard(utterances=[outlined(each) for each in recordings[:8]])
+    copies = []
+    for samples in recordings[:8]:
+        soundfile.write(tmp_path / "copy.mp3", soxr.resample(samples, 16000, 44100) * 3, 44100)
+        copies.append(
+            outlined(soxr.resample(soundfile.read(tmp_path / "copy.mp3")[0], 44100, 16000))
+        )
+    assert heard.count_in(copies) == 8
+    # The same sentence from other speakers, stretched to the very same lengths.
+    others = [
+        outlined(np.interp(np.linspace(0, len(b), len(a)), np.arange(len(b)), b))
+        for a in recordings[:8]
+        for b in recordings[8:]
+    ]
+    assert heard.count_in(others) == 0
