@@ -22,7 +22,7 @@ _SHOWN = 3
 def caveats_of(name: str, sets: Sets, references: References) -> list[str]:
     members, training = sets[name], sets.get("train", []) if name != "train" else []
     lines = _of_references(name, references)
-    if any(map(_is_anonymous, [*members, *training])) and training:
+    if any(map(_is_anonymous, [*members, *training])) and name != "train":
         lines.append("speakers unknown, and perhaps heard in training")
     trained_on = {(each.audio.source, each.speaker) for each in training}
     if cut := sum((each.audio.source, each.speaker) in trained_on for each in members):

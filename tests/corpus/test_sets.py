@@ -78,6 +78,11 @@ def test_unknown_speakers_are_a_caveat_and_the_users_test_set_stays_whole(prepar
     assert "perhaps heard in training" in data.read("test/caveats.txt")
 
 
+def test_a_whole_corpus_of_unknown_speakers_has_the_caveat_too(prepare):
+    data = prepare({"a.wav": AUDIO, "t.csv": "file,text\na.wav,sh iy"}, whole=True)
+    assert "speakers unknown" in data.read("test/caveats.txt")
+
+
 def test_known_speakers_in_their_own_sets_have_no_caveat(prepare, caplog):
     assert not prepare(three_sets("sh iy")).read("test/caveats.txt")
     assert "warning" not in caplog.text
