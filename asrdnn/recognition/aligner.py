@@ -10,6 +10,7 @@ import numpy as np
 from asrdnn.arrays import Floats
 from asrdnn.errors import AsrdnnError
 from asrdnn.hmm.alignment import Alignment, align, scaled
+from asrdnn.hmm.boundaries import refined
 from asrdnn.hmm.segments import Segment
 from asrdnn.lexicon.text import NOISE_PHONE
 from asrdnn.progress import counted
@@ -87,7 +88,9 @@ class Aligner:
             return [], []
         self._guesses |= script.guesses
         segments, units = zip(*found.segments(log_posteriors), strict=True)
-        phones = placed(segments, turn.start, end)
+        # Filterbank models keep the times on the frames that they have always given.
+        timed = refined(segments, found, scores) if model.description.encoder else segments
+        phones = placed(timed, turn.start, end)
         spans = _doubtful(found, segments, units)
         self._doubtful += [(turn.start + first, turn.start + last) for first, last in spans]
         spoken = [
