@@ -12,11 +12,11 @@ model:
   layers: 2
   units: 128
   kernel: 3
-  members: 3
+  members: 4
 pretrain:
   method: none
 finetune:
-  dropout: 0.3
+  dropout: 0.5
   schedule: one_cycle
   max_epochs: 12
   epoch_frames:

@@ -81,7 +81,7 @@ finetune:
   epoch_frames: 300000  # an epoch draws at most this many frames; empty for all
   batch_size: 256     # frames
   weight_decay: 0.2   # of a convolutional model or a head, by AdamW
-  neighbours: 0.5     # of the same two: the weight of predicting the phones before and after
+  neighbours: 0.5     # of a convolutional model: the weight of predicting the phones before and after
   wrong_labels: 0     # for studies: the share of training frames given a wrong state
   thinning: 0         # for studies: the share of every second phone's training frames to drop
 

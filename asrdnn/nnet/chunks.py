@@ -106,10 +106,11 @@ class ChunkLearner(Learner):
             states = targets[..., :1]
             t = torch.zeros_like(log_y).scatter_(2, states, 1.0)
             cost = COSTS[settings.cost].value(log_y, t, settings.tau).mean()
-            neighbours = targets[:, :: self._length // neighbour_logits.shape[1], 1:]
-            cost += settings.neighbours * functional.cross_entropy(
-                neighbour_logits.flatten(0, 2).float(), neighbours.flatten()
-            )
+            if neighbour_logits is not None:
+                neighbours = targets[:, :: self._length // neighbour_logits.shape[1], 1:]
+                cost += settings.neighbours * functional.cross_entropy(
+                    neighbour_logits.flatten(0, 2).float(), neighbours.flatten()
+                )
             for group in self._optimiser.param_groups:
                 group["lr"] = rate * group.get("share", 1)
             self._optimiser.zero_grad()

@@ -21,6 +21,7 @@ from asrdnn.settings import Config, ModelSettings
 
 _CHUNK_FRAMES = 64  # the encoder has already gathered the context
 _TUNED_CHUNK_FRAMES = 256  # attention needs more
+_INNER_DROPOUT_SHARE = 0.4  # the encoder's many outputs can spare far more than the blocks
 _TUNED_RATE_SHARE = 0.02  # at the head's own rate, the layers would forget what they know
 
 
@@ -42,19 +43,22 @@ class _Member(nn.Module):
             nn.Conv1d(units, units, 1),
         )
         self.blocks = nn.Sequential(
-            *(Block(units, settings.kernel, dropout) for _ in range(settings.layers)),
+            *(
+                Block(units, settings.kernel, _INNER_DROPOUT_SHARE * dropout)
+                for _ in range(settings.layers)
+            ),
             nn.LayerNorm(units),
         )
         self.output = nn.Linear(units, STRIDE * states)
-        self.neighbours = nn.Linear(units, 2 * states)
 
-    def forward(self, filterbanks: Tensor, encoded: Tensor) -> tuple[Tensor, Tensor]:
-        """From (batch, frames, bins) and (batch, steps, width), as `convolutional._Member`."""
+    def forward(self, filterbanks: Tensor, encoded: Tensor) -> Tensor:
+        """From (batch, frames, bins) and (batch, steps, width) to (batch, frames, states)."""
         x = self.encoded(_dropped(encoded, self.dropout, self.training))
         x = self.blocks(x + self.spectrum(filterbanks.mT).mT)
-        x = _dropped(x, self.dropout, self.training)
-        logits = self.output(x).view(len(x), -1, self.states)
-        return logits, self.neighbours(x).unflatten(2, (2, -1))
+        logits: Tensor = self.output(
+            _dropped(x, _INNER_DROPOUT_SHARE * self.dropout, self.training)
+        )
+        return logits.view(len(x), -1, self.states)
 
 
 class _TunedLayers(nn.Module):
@@ -97,19 +101,18 @@ class Head(AcousticModel):
             encoded = encoded[..., : self.width] + self.tuned(encoded[..., self.width :])
         return x[..., : self.bins], encoded
 
-    def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, x: Tensor) -> tuple[Tensor, None]:
         """For training: each member takes its own share of the batch."""
         shares = (each.chunk(len(self.members)) for each in self._inputs(x))
         outputs = (member(*own) for member, *own in zip(self.members, *shares, strict=True))
-        logits, neighbours = zip(*outputs, strict=True)
-        return torch.cat(logits), torch.cat(neighbours)
+        return torch.cat(list(outputs)), None  # it predicts no neighbours
 
     def _mean_logits(self, features: Floats, early: int) -> Tensor:
         """With the steps starting `early` frames before the first."""
         x = torch.from_numpy(features).to(next(self.parameters()).device)
         x = torch.cat([x[:early], x, x[-1:]])
         inputs = self._inputs(x[None, : len(x) // STRIDE * STRIDE])
-        logits = torch.cat([member(*inputs)[0] for member in self.members]).mean(0)
+        logits = torch.cat([member(*inputs) for member in self.members]).mean(0)
         return logits[early : early + len(features)]
 
     def utterance_logits(self, features: Floats) -> Tensor:
@@ -127,8 +130,7 @@ class Head(AcousticModel):
             self.tuned.scale.copy_(torch.from_numpy(scale[-self.width :]))
 
     def output_layers(self) -> list[str]:
-        members = range(len(self.members))
-        return [f"members.{n}.{layer}" for n in members for layer in ("output", "neighbours")]
+        return [f"members.{n}.output" for n in range(len(self.members))]
 
     def learner(self, data: Labelled, config: Config, hardware: Hardware) -> Learner:
         groups: list[dict[str, Any]] = [{"params": self.members.parameters()}]

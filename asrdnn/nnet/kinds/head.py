@@ -20,9 +20,7 @@ def head_epoch_frames(frames: int) -> int:
 
 class HeadKind(Kind):
     preset = "pretrained"
-    training_keys = (
-        *("model.kernel", "model.members", "finetune.weight_decay", "finetune.neighbours"),
-    )
+    training_keys = ("model.kernel", "model.members", "finetune.weight_decay")
     parallel = True
 
     def misfit(self, encoder: bool, tuned: bool) -> str | None:
@@ -40,6 +38,6 @@ class HeadKind(Kind):
 
     def operations(self, config: Config, sizes: Sizes, frames: int) -> float:
         model, settings, drawn = config.model, config.finetune, head_epoch_frames(frames)
-        weights = model.units * (sizes.dims + 3 * model.units * model.layers + 4 * sizes.states)
+        weights = model.units * (sizes.dims + 3 * model.units * model.layers + 2 * sizes.states)
         steps = min(drawn, settings.epoch_frames or drawn) * settings.max_epochs / 2
         return 6.0 * weights * model.members * steps
