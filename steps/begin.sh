@@ -23,7 +23,7 @@ asrdnn_listen() {
   while IFS= read -r -d '' -u 19 answer; do
     case $answer in
       begin) return ;;
-      exit=*) trap - EXIT; exit "${answer#exit=}" ;;
+      exit=*) exec "$BASH" -c "exit $((${answer#exit=}))" ;;  # after a kill, `exit` would not set it
       *) printf -v "${answer%%=*}" %s "${answer#*=}" ;;
     esac
   done
