@@ -109,7 +109,10 @@ class Aligner:
             found.append(f'"{turn.text[:40]}" at {turn.start:.2f} s was not aligned: {why}')
         if self._doubtful:
             spans = [f"from {start:.1f} to {end:.1f} s" for start, end in sorted(self._doubtful)]
-            found.append(f"the text does not fit the audio {_listed(spans)}; check it there")
+            found.append(
+                f"the text does not fit the audio {_listed(spans)}, "
+                "or the model hears it badly there"
+            )
         if self._guesses:
             said = [f"{word} ({' '.join(phones)})" for word, phones in self._guesses.items()]
             found.append(

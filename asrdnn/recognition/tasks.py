@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from asrdnn.corpus.audio import SUFFIXES, Audio
+from asrdnn.corpus.audio import OPTIONAL_SUFFIXES, SUFFIXES, Audio
 from asrdnn.corpus.data_dir import list_data_dirs
 from asrdnn.corpus.faults import Faults
 from asrdnn.corpus.librispeech import list_librispeech
@@ -14,6 +14,7 @@ from asrdnn.corpus.manifest import manifests_among, read_manifest
 from asrdnn.corpus.pairing import pair_files
 from asrdnn.corpus.tiers import TIER_SUFFIXES, Interval, Tier
 from asrdnn.errors import AsrdnnError
+from asrdnn.progress import log
 from asrdnn.recognition.batch import name_recordings, names_in_folder
 from asrdnn.recognition.transcript_files import Transcript, Turn, apart
 
@@ -76,7 +77,11 @@ def _in_folder(root: Path, manifest: Path | None, suffixes: tuple[str, ...]) -> 
                 for own in (listing, *listing.further.values()):
                     said += [(u.audio, u.speaker, str(u.transcript)) for u in own.utterances]
             return _gathered(said, root, faults)
-    return Tasks(names_in_folder(root, files), pairs)
+    recordings = names_in_folder(root, files)
+    for name, path in list(recordings.items()):
+        if pairs and path not in pairs and path.suffix.lower() in OPTIONAL_SUFFIXES:
+            log.info(f"{recordings.pop(name)}: passed over, since it has no transcript")
+    return Tasks(recordings, pairs)
 
 
 def _in_manifests(tables: list[Path], files: list[Path], root: Path) -> Tasks:

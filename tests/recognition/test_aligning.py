@@ -117,6 +117,7 @@ def folder(tmp_path):
 def test_a_folder_is_listed_once_and_its_ids_stay_apart(command, folder, monkeypatch):
     for path in list(folder.rglob("*.wav")):
         path.with_suffix(".txt").write_text(f"{TEXT} [a cough]")
+    (folder / "clips/film.mp4").write_text("without a transcript, it is never opened")
     listed = []
     for name in ("scandir", "listdir"):
         real = getattr(os, name)

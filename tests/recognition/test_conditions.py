@@ -55,6 +55,13 @@ def test_real_speech_gets_no_warning(aligner, test_data, sample):
         assert aligner.transcribe(path).warnings == ()
 
 
+@pytest.mark.parametrize("length", [1, 399, 400, 600])
+def test_audio_too_short_for_a_phone_has_none(aligner, length):
+    assert aligner.transcribe(SAMPLES[3000 : 3000 + length]).phones == ()
+    with pytest.raises(AsrdnnError, match="too short"):
+        aligner.align(SAMPLES[3000 : 3000 + length], "key")
+
+
 def test_a_wav_cut_short_is_heard_with_a_warning(aligner, tmp_path):
     soundfile.write(path := tmp_path / "a.wav", SAMPLES, 16000)
     path.write_bytes(path.read_bytes()[: 44 + 2 * LABELS[4][1]])

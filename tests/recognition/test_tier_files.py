@@ -103,6 +103,18 @@ def test_a_tier_of_phones_is_aligned_again(aligner, ann, tmp_path):
     assert found.text.replace("h#", "").split() == [phone for *_, phone in ANN_LABELS[1:-1]]
 
 
+def test_a_part_that_praat_extracted_keeps_its_times(command, ann, tmp_path):
+    start, end, text = TURNS["Ann"]
+    said = (start + 10, end + 10, text.replace(" ", "\n", 1))
+    grid = textgrid.Textgrid()
+    grid.addTier(textgrid.IntervalTier("text", [said], 10, 14))
+    grid.save(str(ann.with_suffix(".TextGrid")), "long_textgrid", True)
+    command("align", ann, "--out", tmp_path / "out")
+    found = tiers_of(tmp_path / "out/ann.TextGrid")
+    assert found["text"] == [said]
+    assert found["words"][0][0] == pytest.approx(10 + FIRST_WORDS["Ann"], abs=0.025)
+
+
 def test_audacitys_labels_are_utterances(aligner, ann, tmp_path):
     (tmp_path / "a.txt").write_text("{:.6f}\t{:.6f}\t{}\n".format(*TURNS["Ann"]))
     found = aligner.align(ann, tmp_path / "a.txt")
