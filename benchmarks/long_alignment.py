@@ -77,7 +77,8 @@ def main(data: Path, feats: Path, ali: Path) -> None:
         figures = measure(search, changed[:count], np.vstack(scores), np.concatenate(truth))
         return [search.__name__, str(minutes), fault, *figures]
 
-    missing, wrong = ([*texts[:20], *middle, *texts[30:]] for middle in ([[]] * 10, texts[-10:]))
+    middles: list[list[Transcript]] = [[[]] * 10, texts[-10:]]
+    missing, wrong = ([*texts[:20], *middle, *texts[30:]] for middle in middles)
     whole = partial(row, fault="whole", changed=texts)
     rows = [whole(exact, 15), whole(anchored, 15), whole(anchored, 30), whole(anchored, 60)]
     for fault, changed in (("ten utterances missing", missing), ("ten replaced", wrong)):
