@@ -27,7 +27,7 @@ class Guesser:
     def guess(self, word: str) -> list[str]:
         """The noise phone for a noise, a number, a sign, or a word in another script."""
         spoken = not is_noise(word) and any(map(str.isalpha, word)) and len(word) <= MOST_LETTERS
-        said = spoken and (self._spell(word) if self._is_spelled else self._pronounce(word))
+        said = spoken and (self._spell(word) if self.is_spelled else self._pronounce(word))
         return said or [self._lexicon.noise_phone]
 
     @cached_property
@@ -40,7 +40,7 @@ class Guesser:
         return are_ipa(self._sample)
 
     @cached_property
-    def _is_spelled(self) -> bool:
+    def is_spelled(self) -> bool:
         """Whether letters are the phones."""
         entries = self._lexicon.entries
         same = sum(entries[word] == [spelled(word, self._is_ipa)] for word in self._sample)

@@ -41,7 +41,9 @@ class _Vocabulary:
             for key in word.keys:
                 if not (ways := self._sayable(self.lexicon.entries.get(key, []))):
                     ways = [self._guess(key)]
-                    if not is_noise(key):
+                    # Where letters are the phones, a new word's spelling is no guess.
+                    sure = NOISE_PHONE not in ways[0] and self._guesser.is_spelled
+                    if not (is_noise(key) or sure):
                         script.guesses[key] = ways[0]
                 script.units.append(ways)
                 script.owners.append(len(script.words))

@@ -86,6 +86,13 @@ def test_words_that_look_like_phones_are_words_if_the_lexicon_has_them(
     assert " ".join(phone for ways in script.units for phone in ways[0]) == phones
 
 
+def test_a_model_of_letters_spells_a_new_word_and_calls_it_no_guess(tmp_path):
+    (tmp_path / "lexicon.txt").write_text("дом д о м\n", "utf-8")
+    script = Pronouncer(["sil", *"дом"], tmp_path / "lexicon.txt").read("Мод 12", None)
+    assert script.units == [[["м", "о", "д"]], [["spn"]]]
+    assert list(script.guesses) == ["12"]
+
+
 def test_a_wrong_text_or_silence_gets_a_warning(aligner):
     silence = np.random.default_rng(0).normal(0, 0.003, len(SAMPLES))
     for audio, text in ((SAMPLES, "seem seem"), (SAMPLES, "key"), (silence, TEXT)):
