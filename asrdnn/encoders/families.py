@@ -12,12 +12,12 @@ from safetensors import SafetensorError
 from torch import Tensor, nn
 from torch.nn import functional
 
+from asrdnn.encoders.convolutions import InBlocks
 from asrdnn.encoders.encoder import WAV2VEC_CLASSES, WHISPER
+from asrdnn.encoders.pieces import STEPS
 from asrdnn.encoders.weights import read_config
 from asrdnn.errors import AsrdnnError
-from asrdnn.features.framing import Framing
 
-STEPS = Framing(shift=320, window=400)  # of every encoder's outputs
 _WHISPER_LEVEL = 0.05  # of ordinary speech, where full scale is 1
 
 
@@ -105,6 +105,7 @@ class _Wav2Vec(Network):
         self.layers = self.model.encoder.layers
         if self.model.config.inputs_to_logits_ratio != STEPS.shift:
             raise AsrdnnError(f"{folder}: only encoders with a step of 20 ms can be used")
+        self.model.feature_extractor = InBlocks(self.model.feature_extractor)
 
     def forward(self, samples: Tensor) -> list[Tensor]:
         outputs = list[Tensor]()

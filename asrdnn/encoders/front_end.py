@@ -8,8 +8,8 @@ from torch.nn import functional
 
 from asrdnn.arrays import Floats
 from asrdnn.encoders.encoder import Encoder
-from asrdnn.encoders.families import STEPS, load_network
-from asrdnn.encoders.pieces import in_pieces
+from asrdnn.encoders.families import load_network
+from asrdnn.encoders.pieces import STEPS, in_pieces
 from asrdnn.features.filterbank import compute_features
 from asrdnn.features.framing import STANDARD_FRAMING
 from asrdnn.nnet.hardware import Hardware

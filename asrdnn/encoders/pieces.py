@@ -6,8 +6,9 @@ from itertools import pairwise
 import numpy as np
 
 from asrdnn.arrays import Floats
-from asrdnn.encoders.families import STEPS
+from asrdnn.features.framing import Framing
 
+STEPS = Framing(shift=320, window=400)  # of every encoder's outputs
 LONGEST = 1000  # steps; attention's cost grows with the square of this
 CONTEXT = 50  # steps that are heard on each side of a cut, and then dropped
 

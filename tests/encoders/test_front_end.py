@@ -8,8 +8,9 @@ from safetensors.torch import load_file, save_file
 
 from asrdnn.encoders import pieces
 from asrdnn.encoders.encoder import Encoder
-from asrdnn.encoders.families import STEPS, load_network
+from asrdnn.encoders.families import load_network
 from asrdnn.encoders.front_end import EncoderFrontEnd
+from asrdnn.encoders.pieces import STEPS
 from asrdnn.errors import AsrdnnError
 from asrdnn.features.framing import STANDARD_FRAMING
 from asrdnn.nnet.hardware import Hardware
