@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 
 from asrdnn.nnet.kinds import KINDS
-from asrdnn.settings import Config
+from asrdnn.ready import NAMES as READY_MODELS
+from asrdnn.settings import MODEL_KEYS, Config
 
 _NETWORK = ("seed", "precision", "model.kind", "model.layers", "model.units")
 
@@ -24,8 +25,13 @@ def ignored_by_kind(config: Config) -> list[str]:
     return keys_in(config, every, keys_in(config, (*own.training_keys, *own.decoding_keys)))
 
 
+def ready_model_keys(config: Config) -> list[str]:
+    """The settings that name a ready model. It lends its lexicon to a corpus that has none."""
+    return [key for key in MODEL_KEYS if config.flat()[key] in READY_MODELS]
+
+
 def prepare_keys(config: Config) -> list[str]:
-    return keys_in(config, ("corpus", "data"), ["data.scoring"])
+    return keys_in(config, ("corpus", "data", *ready_model_keys(config)), ["data.scoring"])
 
 
 def feature_keys(config: Config) -> list[str]:

@@ -17,11 +17,13 @@ from asrdnn.corpus.phones import ScoringRule, timit_phones
 from asrdnn.corpus.references import Reference, References, make_references, timit_references
 from asrdnn.corpus.timit import FULL_SCORED_PHONES, FULL_UTTERANCES
 from asrdnn.errors import AsrdnnError
+from asrdnn.folders.files import CMUDICT_MARKER
 from asrdnn.hmm.ngram import estimate_ngram
 from asrdnn.hmm.segments import Segment
 from asrdnn.kaldi.arpa import format_arpa
 from asrdnn.kaldi.ctm import format_ctm
 from asrdnn.kaldi.tables import format_table
+from asrdnn.lexicon.english import cmu_lexicon
 from asrdnn.lexicon.entries import Lexicon
 from asrdnn.lexicon.files import read_lexicon
 from asrdnn.lexicon.guesses import guesses_text
@@ -52,7 +54,8 @@ def write_corpus(
     lexicon = _lexicon(listing.lexicon)
     members = choose_members(listing, settings, lexicon, folder / FAULTS_FILE, whole)
     if members.form == "words" and not lexicon:
-        lexicon = _lexicon(model_lexicon)
+        packaged = model_lexicon and model_lexicon.name == CMUDICT_MARKER
+        lexicon = cmu_lexicon() if packaged else _lexicon(model_lexicon)
     if listing.kind == "timit":
         references = timit_references(members.main)
     else:

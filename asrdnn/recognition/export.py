@@ -5,10 +5,9 @@ import shutil
 from pathlib import Path
 
 from asrdnn.errors import AsrdnnError
-from asrdnn.folders.files import MODEL_FILES
+from asrdnn.folders.files import CMUDICT_MARKER, MODEL_FILES
 from asrdnn.ready import model_folder
 from asrdnn.recognition.recognizer import Recognizer
-from asrdnn.recognition.transcripts import CMUDICT_MARKER
 
 
 def export_model(name: str | Path, out: Path) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from asrdnn.corpus.pauses import is_pause
 from asrdnn.corpus.phones import SILENCE, bare, respelled
 from asrdnn.errors import AsrdnnError
+from asrdnn.folders.files import CMUDICT_MARKER
 from asrdnn.hmm.graphs import Pronunciations
 from asrdnn.lexicon.english import cmu_lexicon
 from asrdnn.lexicon.entries import Lexicon
@@ -15,7 +16,6 @@ from asrdnn.lexicon.files import read_lexicon
 from asrdnn.lexicon.guesses import Guesser
 from asrdnn.lexicon.text import NOISE_PHONE, folded, is_blank, is_noise, tokens
 
-CMUDICT_MARKER = "lexicon.json"  # in a model's folder, where the lexicon is the cmudict package's
 _SHORT_TEXT = 1000  # characters
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from asrdnn.errors import AsrdnnError
 from asrdnn.folders.data import DataDir
 from asrdnn.folders.description import Description
-from asrdnn.folders.files import LEXICON
+from asrdnn.folders.files import CMUDICT_MARKER, LEXICON
 from asrdnn.results.scores import Score
 from asrdnn.steps import decode, prepare_data, running, score
 from asrdnn.steps.context import Context
@@ -24,7 +24,8 @@ def evaluate_corpus(
     if not Description.read(model).inventory.states:
         raise AsrdnnError(f"{model}: its states are context-dependent; only Kaldi can decode them")
     context = Context.load(config, [*overrides, f"corpus={corpus}"])
-    data, lexicon = out / "data", model / LEXICON if (model / LEXICON).exists() else None
+    data = out / "data"
+    lexicon = next(filter(Path.exists, (model / LEXICON, model / CMUDICT_MARKER)), None)
     plans: list[Callable[[], Job]] = [
         lambda: prepare_data.job(context, data, whole=True, lexicon=lexicon),
         lambda: decode.job(context, decode.Plan(model, DataDir(data / "test"), lm), out),

@@ -7,7 +7,8 @@ from asrdnn.config import uses
 from asrdnn.config.portable import portable
 from asrdnn.corpus.named import DEMO, corpus_folder, obtain_corpus
 from asrdnn.folders.data import corpus_listing
-from asrdnn.folders.files import CAVEATS, TEXT
+from asrdnn.folders.description import find_model
+from asrdnn.folders.files import CAVEATS, CMUDICT_MARKER, TEXT
 from asrdnn.layout import recipe_root
 from asrdnn.steps.context import Context
 from asrdnn.steps.job import Job
@@ -25,6 +26,8 @@ def job(context: Context, out: Path, whole: bool = False, lexicon: Path | None =
     if not corpus_folder(config.corpus, downloads).is_dir():
         obtain_corpus(config.corpus, downloads)
     listing = corpus_listing(config.corpus, config.data, downloads)
+    for key in uses.ready_model_keys(config):
+        lexicon = lexicon or find_model(config.flat()[key]) / CMUDICT_MARKER
 
     def write(job: Job) -> None:
         from asrdnn.corpus.prepare import write_corpus
