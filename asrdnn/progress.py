@@ -8,8 +8,6 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import TypeVar
 
-from tqdm import tqdm
-
 Item = TypeVar("Item")
 
 log = logging.getLogger("asrdnn")
@@ -17,7 +15,9 @@ log = logging.getLogger("asrdnn")
 
 class _AboveBars(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        tqdm.write(self.format(record), file=sys.stderr)
+        # No bar is showing unless tqdm has been loaded.
+        bars = getattr(sys.modules.get("tqdm"), "tqdm", None)
+        (bars.write if bars else print)(self.format(record), file=sys.stderr)
 
 
 def show_log() -> None:
@@ -39,8 +39,11 @@ def copy_log_to(path: Path) -> None:
 
 
 def progress(items: Collection[Item], what: str, unit: str) -> Iterable[Item]:
-    hidden = not (log.handlers and os.isatty(2))
-    return tqdm(items, desc=what, unit=unit, leave=False, disable=hidden, delay=0.5)
+    if not (log.handlers and os.isatty(2)):
+        return items
+    from tqdm import tqdm
+
+    return tqdm(items, desc=what, unit=unit, leave=False, delay=0.5)
 
 
 def shown(path: Path) -> Path:

@@ -3,6 +3,7 @@
 import errno
 import gc
 import io
+import logging
 import os
 import signal
 import sys
@@ -100,5 +101,9 @@ def main() -> None:
     # Searching torch's objects for garbage, as they load and again at exit, takes half a second.
     gc.set_threshold(100_000)
     status = _run()
+    if sys.argv[1:2] == ["step"]:  # its files are closed, and unloading the libraries is slow
+        logging.shutdown()
+        sys.stdout.flush()
+        os._exit(status)
     gc.freeze()
     sys.exit(status)

@@ -3,7 +3,6 @@
 from functools import cache
 
 import numpy as np
-import python_speech_features as psf
 from numpy.lib.stride_tricks import sliding_window_view
 
 from asrdnn.arrays import Floats
@@ -19,7 +18,11 @@ _PSF_FLOOR = 1e-4  # about 16-bit rounding noise, so that digital silence is no 
 _KALDI_FLOOR = np.finfo(np.float32).eps
 
 
-_psf_mel_weights = cache(psf.get_filterbanks)
+@cache
+def _psf_mel_weights(bins: int) -> Floats:
+    import python_speech_features as psf  # it loads scipy, which training need not wait for
+
+    return np.asarray(psf.get_filterbanks(bins, FFT_SIZE, SAMPLE_RATE))
 
 
 def _power_spectra(frames: Floats) -> Floats:
@@ -33,8 +36,10 @@ def _power_spectra(frames: Floats) -> Floats:
 
 def _psf_energies(samples: Floats, bins: int) -> Floats:
     """`psf.fbank` with a Hamming window, which would build its filters anew at every call."""
-    frames = sliding_window_view(psf.sigproc.preemphasis(samples, PREEMPHASIS), WINDOW)[::SHIFT]
-    energies = _power_spectra(frames) @ _psf_mel_weights(bins, FFT_SIZE, SAMPLE_RATE).T / FFT_SIZE
+    from python_speech_features.sigproc import preemphasis
+
+    frames = sliding_window_view(preemphasis(samples, PREEMPHASIS), WINDOW)[::SHIFT]
+    energies = _power_spectra(frames) @ _psf_mel_weights(bins).T / FFT_SIZE
     floored: Floats = np.maximum(energies, _PSF_FLOOR)
     return floored
 

@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from asrdnn.arrays import Floats, Ints
 from asrdnn.features.framing import STANDARD_FRAMING, Framing
-from asrdnn.hmm.graphs import Token
 from asrdnn.hmm.inventory import Inventory
+
+if TYPE_CHECKING:  # or reading a CTM file would load the compiler
+    from asrdnn.hmm.graphs import Token
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,7 @@ def share_among_states(owner: Ints, phones: Sequence[str], inventory: Inventory)
 
 def segments_from_labels(
     labels: Ints,
-    tokens: Sequence[Token],
+    tokens: "Sequence[Token]",
     inventory: Inventory,
     log_posteriors: Floats,
     framing: Framing,

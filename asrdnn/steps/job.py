@@ -3,6 +3,7 @@
 import os
 import platform
 import shutil
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -166,7 +167,7 @@ class Job:
     def _made_by(self) -> dict[str, Any]:
         from importlib import metadata
 
-        versions = {name: metadata.version(name) for name in _LIBRARIES}
+        versions = {name: metadata.version(name) for name in _LIBRARIES if name in sys.modules}
         return {
             "command": os.environ.get("ASRDNN_COMMAND"),
             "seed": self.config.seed,
