@@ -100,8 +100,8 @@ def run(
     from asrdnn.run.checks import warn_of_ignored_settings
     from asrdnn.run.recipe import Run
 
-    upgrade(work)
     experiment = choose_experiment(work, exp, corpus, config, overrides)
+    upgrade(work, experiment.folder)
     warn_of_ignored_settings(experiment, parse_overrides(overrides))
     program = os.environ["ASRDNN_RECIPE"] if shell else old_script
     this = Run(experiment, shlex.join([program or "", *sys.argv[2:]]), stage, stop_stage)

@@ -60,7 +60,7 @@ def compare(first: str, second: str, subset: str, work: Path) -> None:
     """Say whether experiments A and B (names or folders) differ by more than noise."""
     from asrdnn.experiment.directory import Experiment
     from asrdnn.legacy.upgrade import upgrade
-    from asrdnn.results.scores import OUTSIDE_AUDIO
+    from asrdnn.results.scores import OTHER_SETTINGS, OUTSIDE_AUDIO
     from asrdnn.results.status import Result
     from asrdnn.scoring.errors import count_errors
     from asrdnn.scoring.significance import paired_difference
@@ -89,7 +89,9 @@ def compare(first: str, second: str, subset: str, work: Path) -> None:
         if gap.real
         else "within noise"
     )
-    if differing := sorted(({*scores[0].caveats} ^ {*scores[1].caveats}) - {OUTSIDE_AUDIO}):
+    if differing := sorted(
+        ({*scores[0].caveats} ^ {*scores[1].caveats}) - {OUTSIDE_AUDIO, OTHER_SETTINGS}
+    ):
         verdict = f"no verdict, since the two are not alike ({'; '.join(differing)})"
     click.echo(
         f"difference {gap.points:+.2f} +/- {gap.margin:.2f} points, p = {gap.p:.3f}: {verdict}"

@@ -64,3 +64,14 @@ def earliest(found: Iterable[Stale]) -> Stale | None:
 
 def named(step: str) -> str:
     return str(stage_of(step) or f"{step}.sh")
+
+
+def why_refused(start: str | None, stale: Stale | None) -> str | None:
+    """`run.sh --stage N` cannot use what a stage before N has yet to make."""
+    stage = stale and stage_of(stale.step)
+    if not (start and stale and stage and stage.number < float(start)):
+        return None
+    return (
+        f"cannot start at stage {start}: {stage} is out of date: {stale.reason}.\n"
+        f"Start from it with --stage {stage.label}, or leave --stage out."
+    )

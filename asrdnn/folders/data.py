@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from asrdnn.atomic import read_json
 from asrdnn.corpus.named import corpus_folder
 from asrdnn.corpus.phones import SILENCE, TIMIT_SILENCE
+from asrdnn.errors import AsrdnnError
 from asrdnn.folders.files import AUDIO_TABLES, CORPUS, CORPUS_LEXICON, PHONE_TIMES, TEXT, WORDS
 from asrdnn.kaldi.tables import read_table, read_token_table
 from asrdnn.settings.data import DataSettings
@@ -81,6 +82,13 @@ class DataDir:
         """The `phones`, the `silence` among them, and the `scoring` rule that suits them."""
         if self._above(CORPUS).exists():
             return read_json(self._above(CORPUS))
+        from asrdnn.lexicon.spelling import are_phones
+
+        if not are_phones(map(" ".join, self.text.values())):
+            raise AsrdnnError(
+                f"{self.folder / TEXT} holds words, and this step needs phones. "
+                "local/prepare_data.sh and `asrdnn evaluate` read words with a lexicon"
+            )
         used = {phone for sentence in self.text.values() for phone in sentence}
         silence = next((name for name in (TIMIT_SILENCE, "SIL") if name in used), SILENCE)
         return {

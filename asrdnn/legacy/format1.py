@@ -84,18 +84,40 @@ class OldExperiment:
             return False
         for file in known:
             file.remember()
-        same = (record.get("settings"), record.get("inputs")) == (
-            self._settings(stage),
-            self._input_digests(stage),
+        read, now = record.get("inputs"), self._input_digests(stage)
+        return (
+            record.get("settings") == self._settings(stage)
+            and isinstance(read, dict)
+            and all(read.get(name) == now[name] for name in now.keys() - self.deleted)
+            and not any(map(Fingerprint.changed, known))
         )
-        return same and not any(map(Fingerprint.changed, known))
+
+    @cached_property
+    def deleted(self) -> set[str]:
+        """Stages that are gone from `store/`, and that the corpus and the settings give again."""
+        config = self.experiment.config
+        imported = {"features": config.features.scp, "align": config.align.source}
+        return {
+            stage
+            for stage in ("features", "normalise", "align", "pretrain")
+            if not imported.get(stage)
+            and not (
+                stage in self.records
+                and all(
+                    (self.folders[stage] / n).exists()
+                    for n in self.records[stage].get("outputs", ())
+                )
+            )
+        }
 
     @cached_property
     def current(self) -> list[str]:
-        """The stages that were up to date, with all those that they read."""
+        """The stages that were up to date, and the deleted ones that those have read."""
+        held = set(filter(self._holds, INPUTS))
+        held |= self.deleted & {name for stage in held for name in INPUTS[stage]}
         stages: list[str] = []
         for stage, inputs in INPUTS.items():
-            if set(inputs) <= set(stages) and self._holds(stage):
+            if stage in held and set(inputs) <= set(stages):
                 stages.append(stage)
         return stages
 

@@ -22,8 +22,11 @@ def _is_old(folder: Path) -> bool:
     return b"format_version" in text and b"lm_order" not in text
 
 
-def upgrade(work: Path) -> None:
-    """Each experiment's config is saved last, so an upgrade that is killed starts again."""
+def upgrade(work: Path, running: Path | None = None) -> None:
+    """Each experiment's config is saved last, so an upgrade that is killed starts again.
+
+    What was deleted from `store/` is made again only for the experiment that is `running`.
+    """
     if not (folders := list(filter(_is_old, experiment_folders(work)))):
         return
     from filelock import FileLock
@@ -35,7 +38,8 @@ def upgrade(work: Path) -> None:
             try:
                 old = OldExperiment(Experiment.open(folder))
                 # Without its corpus, which may be on a disk that is away, it waits for another day.
-                if "prepare" in old.current:
+                whole = folder == running or old.deleted.isdisjoint(old.current)
+                if "prepare" in old.current and whole:
                     with locked(old.experiment.folder, "an upgrade from format 1"):
                         _upgrade(old)
             except InUse:
@@ -52,7 +56,7 @@ def _upgrade(old: "OldExperiment") -> None:
     from asrdnn.studies.runs import mark_diverged
 
     experiment, diverged = old.experiment, old.diverged
-    log.info(f"upgrading the records of {experiment.name} from format 1; nothing is trained")
+    log.info(f"upgrading the records of {experiment.name} from format 1")
     context, folders, adoption = Context.of(experiment), usual_folders(experiment), Adoption(old)
     # Scoring is done again in any case, so an upgrade that is killed there loses nothing.
     stages = [*old.current, "score"] if old.current[-1] == "decode" else old.current
@@ -62,7 +66,10 @@ def _upgrade(old: "OldExperiment") -> None:
         for stage in stages:
             for plan in steps_of(stage, context, folders):
                 job = _with_old_corpus(plan(), old) if stage == "prepare" else plan()
-                if job.record is None:  # or a sibling has brought it along
+                if stage in old.deleted:
+                    if not job.is_current():
+                        job.perform()
+                elif job.record is None:  # or a sibling has brought it along
                     job.perform(
                         getattr(adoption, job.step), old.records.get(stage, {}).get("made_by")
                     )

@@ -20,7 +20,7 @@ class Stale:
     reason: str
 
 
-def producer_of(path: Path, experiment: Path | None = None) -> Record | None:
+def producer_of(path: Path) -> Record | None:
     """The record of the step that wrote this file. A file made by hand has none."""
     near = chain(
         path.parent.glob("records/*.json"),
@@ -28,16 +28,7 @@ def producer_of(path: Path, experiment: Path | None = None) -> Record | None:
         path.parent.glob("*/records/*.json"),  # tuning writes the weights of the model above it
     )
     found = (record for record in map(load_record, near) if record and record.wrote(str(path)))
-    record = next(found, None)
-    if record is None or (experiment and record.folder.is_relative_to(experiment)):
-        return record
-    return None if _copied_away(record) else record
-
-
-def _copied_away(record: Record) -> bool:
-    """A folder that was copied by hand takes its record along, but not the steps behind it."""
-    behind = (path for path in record.after if not path.is_relative_to(record.folder))
-    return any(not path.parents[2].is_dir() for path in behind)
+    return next((record for record in found if record.at_home), None)
 
 
 def records_behind(last: Iterable[Record]) -> list[Record]:

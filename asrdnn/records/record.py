@@ -5,6 +5,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from asrdnn.records.fingerprints import Fingerprint, Stat, digest_of
 
 RECORD_VERSION = 2
 _IN_RECIPES = "<recipes>/"
+_ANY_EXPERIMENT = "*"  # it may be renamed
 
 Files = dict[str, Fingerprint]
 
@@ -29,6 +31,13 @@ class Record:
     outputs: Files  # by path from the folder
     after: list[Path]  # the records of the steps that wrote the inputs
     made_by: dict[str, Any]
+    home: tuple[str, ...] = ()  # the last parts of the folder's path, when it was written
+
+    @property
+    def at_home(self) -> bool:
+        """A folder that is copied by hand takes its record along, but not the steps behind it."""
+        pairs = zip(reversed(self.home), reversed(self.folder.parts), strict=False)
+        return all(was in (now, _ANY_EXPERIMENT) for was, now in pairs)
 
     @property
     def path(self) -> Path:
@@ -43,7 +52,9 @@ class Record:
         def spell(path: str) -> str:
             return _spelled(path, str(self.folder), str(root))
 
+        home = self.folder.relative_to(root).parts if self.folder.is_relative_to(root) else ()
         content = {
+            "home": [_ANY_EXPERIMENT if a == "exp" else b for a, b in pairwise(("", *home))],
             "settings": self.settings,
             "asked": self.asked,
             "inputs": {
@@ -124,4 +135,5 @@ def _load(path: Path, _stat: Stat, _recipe: Path) -> Record | None:
         file.remember()
     after = [Path(_found(each, folder)) for each in content["after"]]
     settings, asked, made_by = (content[part] for part in ("settings", "asked", "made_by"))
-    return Record(path.stem, folder, settings, asked, inputs, outputs, after, made_by)
+    home = tuple(content.get("home", ()))
+    return Record(path.stem, folder, settings, asked, inputs, outputs, after, made_by, home)

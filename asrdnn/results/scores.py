@@ -12,6 +12,7 @@ from asrdnn.progress import shown
 
 Pairs = dict[str, tuple[list[str], list[str]]]
 OUTSIDE_AUDIO = "outside audio"
+OTHER_SETTINGS = "other settings"
 _WITHDRAWN = "stale_"
 
 

@@ -64,3 +64,5 @@ def warn_of_ignored_settings(experiment: Experiment, given: Collection[str]) -> 
     replaced = [key for key in asked if asked[key] != used[key] and chosen(key)]
     if replaced and experiment.config.finetune.init:
         log.warning(f"warning: the model in finetune.init decides {', '.join(replaced)}")
+    if asked["decode.lm"] and "decode.lm_order" in given:
+        log.warning("warning: decode.lm_order is not used with decode.lm; add --set decode.lm=")

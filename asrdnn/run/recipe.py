@@ -10,7 +10,7 @@ from asrdnn.atomic import write_bytes
 from asrdnn.errors import REFUSED_EXIT_STATUS, AsrdnnError
 from asrdnn.experiment.directory import CONFIG_FILE, Experiment
 from asrdnn.experiment.lock import locked
-from asrdnn.experiment.script import named, stage_of
+from asrdnn.experiment.script import named, stage_of, why_refused
 from asrdnn.folders.files import PER
 from asrdnn.progress import log, shown
 from asrdnn.records.fingerprints import Fingerprint, fingerprint
@@ -18,6 +18,8 @@ from asrdnn.results.scores import Score
 from asrdnn.results.status import FOR_KALDI, Result
 from asrdnn.results.summaries import update_summaries
 from asrdnn.run import checks
+
+_STEPS = ("make_features", "compute_cmvn", "align", "pretrain", "finetune", "decode", "score")
 
 
 @dataclass
@@ -57,13 +59,25 @@ class Run:
             experiment.save_config()
             self._withdrawn = self._withdraw()
             self._old_pers, self._old_logs = self._files(f"*/{PER}"), self._files("log/*")
-            log.info(f"experiment {experiment.name}")
-            yield
+            if refusal := self._why_own_stages_cannot_start():
+                self._undo()
+            else:
+                log.info(f"experiment {experiment.name}")
+                yield
         if new and not any(folder.glob("[!.]*")):  # it was refused, and leaves nothing behind
             shutil.rmtree(folder)
             for path in new[1:]:
                 with suppress(OSError):
                     path.rmdir()
+        if refusal:
+            raise AsrdnnError(refusal)
+
+    def _why_own_stages_cannot_start(self) -> str | None:
+        """A step checks what is behind it, and a user's own command cannot."""
+        if self.first is None or any(map(self.covers, _STEPS)):
+            return None
+        stale = Result.of(self.experiment.folder).stale.get(self.experiment.per_file("test").parent)
+        return why_refused(f"{self.first:g}", stale)
 
     def _withdraw_from_a_resting_experiment(self) -> None:
         if (self.experiment.folder / CONFIG_FILE).exists():

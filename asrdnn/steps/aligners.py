@@ -28,6 +28,10 @@ def _states_per_phone(framing: Framing) -> int:
 
 def write_alignments(job: Job, plan: Plan) -> None:
     features, data = FeatureSet.open(plan.feats), plan.data
+    if not data.text.keys() & set(features.keys):
+        raise AsrdnnError(
+            f"{plan.feats} holds no utterance of {data.folder}: give its own features"
+        )
     facts: dict[str, Any] = read_json(plan.like / ALIGNER) if plan.like else {}
     if plan.like and facts.get("own_phones"):
         own = read_inventory(plan.like)

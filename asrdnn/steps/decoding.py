@@ -1,6 +1,6 @@
 """The work of `steps/tune.sh` and `steps/decode.sh`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, astuple, fields
 from itertools import product
@@ -65,7 +65,16 @@ def decode(job: Job, plan: Plan, tuning: Path) -> None:
     tuned_on = stored.get("tuned_on", "dev") if stored else None
     _write_hypotheses(job, posteriors, posteriors.each(plan.data.folder.name), lm, weights)
     inventory = posteriors.model.description.inventory
-    write_notes(job.out, plan.model, inventory, posteriors.features, weights, tuned_on, lm.order)
+    write_notes(
+        job.out,
+        plan.model,
+        inventory,
+        posteriors.features,
+        weights,
+        tuned_on,
+        lm.order,
+        stored.get("tuning_set", []),
+    )
 
 
 def tune(job: Job, plan: Plan, settings: Mapping[str, Any]) -> None:
@@ -96,7 +105,14 @@ def tune(job: Job, plan: Plan, settings: Mapping[str, Any]) -> None:
         _check_that_it_learned(rates[best], plan.model)
     for warning in edge_warnings(rates, best):
         log.warning(warning)
-    save_weights(job.out / DECODING, best, plan.model, tuned_on=name, model_settings=dict(settings))
+    save_weights(
+        job.out / DECODING,
+        best,
+        plan.model,
+        tuned_on=name,
+        model_settings=dict(settings),
+        tuning_set=Heard.of(posteriors.features).utterances,
+    )
     _write_hypotheses(job, posteriors, kept.items(), lm, best)
     write_notes(job.out, plan.model, inventory, posteriors.features, best, name, lm.order)
 
@@ -153,13 +169,14 @@ def write_notes(
     weights: Weights,
     tuned_on: str | None,
     lm_order: int,
+    tuning_set: Sequence[str] = (),
 ) -> None:
     """What scoring must know of the model, since it is not given one."""
-    heard = Heard.read(model)
+    heard, test = Heard.read(model), Heard.of(features)
     notes = {"phones": inventory.phones, "silence": inventory.silence, "lm_order": lm_order}
     notes |= {"weights": str(weights), "tuned_on": tuned_on}
     unknown = "overlap with training not checked: this model does not record what it heard"
-    write_json(
-        out / DECODED,
-        notes | {"caveats": heard.caveats(Heard.of(features)) if heard else [unknown]},
-    )
+    caveats = heard.caveats(test) if heard else [unknown]
+    if tuned := Heard(utterances=list(tuning_set)).count_in(test.utterances):
+        caveats.append(f"{tuned} of {len(test.utterances)} utterances were used for tuning")
+    write_json(out / DECODED, notes | {"caveats": caveats})

@@ -23,7 +23,7 @@ from asrdnn.settings import PATH_KEYS, Config
 from asrdnn.steps.context import Context
 
 _LIBRARIES = ("asrdnn", "torch", "numpy", "numba", "python_speech_features", "soundfile")
-_LARGEST_KEPT = 100 << 20  # bytes; a larger file that differs was damaged, not edited
+_LARGEST_KEPT = 100 << 20  # bytes; a larger output that differs was damaged, not edited
 
 
 @dataclass(frozen=True)
@@ -81,8 +81,7 @@ class Job:
         return digest_of([settings, contents(self._read())])
 
     def producers(self) -> list[Record]:
-        experiment = self.context.experiment.folder if self.context.experiment else None
-        found = (producer_of(path, experiment) for path in self.inputs.values())
+        found = (producer_of(path) for path in self.inputs.values())
         own = record_path(self.folder, self.step)
         return list({each.path: each for each in found if each and each.path != own}.values())
 
@@ -197,12 +196,16 @@ class Job:
 
 def _keep_if_it_differs(path: Path, new: Path) -> None:
     """`path` is not as the step left it, so it may hold the user's work."""
-    if path.is_file() and path.stat().st_size <= _LARGEST_KEPT:
-        writer = producer_of(path)
-        written = writer and writer.wrote(str(path))
-        if fingerprint(path).sha256 not in (fingerprint(new).sha256, written and written.sha256):
-            advice = ". To decode with it, give that file in decode.lm" if path.name == LM else ""
-            set_aside(path, advice)
+    if not path.is_file():
+        return
+    writer = producer_of(path)
+    written = writer and writer.wrote(str(path))
+    if written and path.stat().st_size > _LARGEST_KEPT:
+        return
+    if fingerprint(path).sha256 not in (fingerprint(new).sha256, written and written.sha256):
+        set_aside(
+            path, ". To decode with it, give that file in decode.lm" if path.name == LM else ""
+        )
 
 
 def roles(prefix: str, folder: Path, names: Sequence[str]) -> dict[str, Path]:

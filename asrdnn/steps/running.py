@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from asrdnn.errors import AsrdnnError, Refused
-from asrdnn.experiment.script import earliest, named, stage_of
+from asrdnn.experiment.script import earliest, named, why_refused
 from asrdnn.experiment.staleness import stale_behind
 from asrdnn.progress import copy_log_to, log, shown
 from asrdnn.records.chain import Stale
@@ -24,14 +24,8 @@ def log_file(job: Job) -> Path:
 
 
 def _refuse_if_skipped(found: list[Stale]) -> None:
-    """`run.sh --stage N` cannot use what a stage before N has yet to make."""
-    start, stale = os.environ.get("ASRDNN_FIRST_STAGE"), earliest(found)
-    stage = stale and stage_of(stale.step)
-    if start and stale and stage and stage.number < float(start):
-        raise Refused(
-            f"cannot start at stage {start}: {stage} is out of date: {stale.reason}.\n"
-            f"Start from it with --stage {stage.label}, or leave --stage out."
-        )
+    if refusal := why_refused(os.environ.get("ASRDNN_FIRST_STAGE"), earliest(found)):
+        raise Refused(refusal)
 
 
 def due(plan: Callable[[], Job]) -> Job | None:

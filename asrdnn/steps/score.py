@@ -6,6 +6,7 @@ from typing import Any
 
 from asrdnn.atomic import read_json, write_json, write_text
 from asrdnn.errors import AsrdnnError
+from asrdnn.experiment.directory import CONFIG_FILE, Experiment
 from asrdnn.folders.data import DataDir
 from asrdnn.folders.files import (
     CAVEATS,
@@ -20,6 +21,8 @@ from asrdnn.folders.files import (
 from asrdnn.kaldi.tables import format_table, read_token_table
 from asrdnn.progress import log, shown
 from asrdnn.records.chain import edited_inputs, records_behind
+from asrdnn.records.record import Record
+from asrdnn.results.scores import OTHER_SETTINGS
 from asrdnn.steps.context import Context, require
 from asrdnn.steps.job import Job
 from asrdnn.steps.references import HOPELESS_PER, References
@@ -87,6 +90,22 @@ def _how_it_was_decoded(notes: dict[str, Any]) -> Iterator[str]:
             yield f"language model: of order {notes['lm_order']}, where the papers have a bigram"
 
 
+def _other_settings(folder: Path, records: list[Record]) -> list[str]:
+    """Those in which a step inside the experiment in `folder` departed from its config."""
+    if folder.parent.name != "exp" or not (folder / CONFIG_FILE).exists():
+        return []
+    own = Experiment.open(folder).resolved.flat()
+    return sorted(
+        {
+            key
+            for record in records
+            if record.folder.is_relative_to(folder) and not record.asked
+            for key, value in record.settings.items()
+            if own.get(key, value) != value
+        }
+    )
+
+
 def _caveats(
     job: Job, data: DataDir, found: dict[str, list[str]], notes: dict[str, Any]
 ) -> Iterator[str]:
@@ -102,6 +121,8 @@ def _caveats(
     if (job.folder / DECODING).exists() and not data.folder.name.startswith("dev"):
         yield "weights tuned on this set"
     producers = job.producers()
+    if keys := _other_settings(job.folder.parent, records_behind(producers)):
+        yield f"{OTHER_SETTINGS}: a step did not use the experiment's {', '.join(keys)}"
     edited = edited_inputs(records_behind(producers))
     for path in map(str, job.inputs.values()):
         edited += [path for each in producers if (file := each.wrote(path)) and file.changed()]

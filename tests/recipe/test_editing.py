@@ -60,8 +60,8 @@ def test_every_example_of_the_page(make, corpus, tmp_path):
     assert re.findall(r"stage ([\d.]+),", said["Add a stage"]) == ["8"]
     assert " aa\n" in (tmp_path / "exp/mine/phone_counts").read_text()
     assert len((tmp_path / "my/few_feats/feats.scp").read_text().splitlines()) == 3
-    assert per("my/evaluation") == per("exp/mine/decode_dev") < 15
-    assert "3 utterances" in (tmp_path / "exp/mine/decode_few/stale_per").read_text()
+    assert per("my/evaluation") < 15
+    assert "3 utterances" in (tmp_path / "exp/mine/decode_few/per").read_text()
     assert "up to date: finetune.sh" in said["Use another language model"]
     assert "of order 3" in (tmp_path / "exp/mine/decode_test/per").read_text()
     assert "training speakers choose the epoch" in said["Use your own alignments"]
@@ -70,6 +70,8 @@ def test_every_example_of_the_page(make, corpus, tmp_path):
     record = (tmp_path / "exp/further/records/finetune.json").read_text()
     assert "flat_ali/train/ali.ark" in record
     assert per("exp/further/decode_test") < 15
+    assert len((tmp_path / "exp/subset/feats/train/feats.scp").read_text().splitlines()) == 12
+    assert "warning" not in said["Change the data"]
 
 
 def edited(tmp_path, *replacements):
@@ -96,6 +98,15 @@ def test_a_stage_of_ones_own_may_wait_for_its_jobs_and_may_fail(work, tmp_path):
     block = 'if stage 0.5 "mine"; then sleep 0 & wait; cd /; bash -c "exit 9"; fi\nif stage 1 '
     done = run([edited(tmp_path, ("if stage 1 ", block)), "--work", work, "--exp", "e"], 9)
     assert "stage 1," not in done.stderr
+
+
+def test_a_stage_of_ones_own_does_not_start_on_stale_results(work, tmp_path):
+    script = edited(tmp_path, ("if stage 7 ", 'if stage 6.5 "own"; then echo ran; fi\nif stage 7 '))
+    options = ["--stage", "6.5", "--stop-stage", "6.5", "--set", "finetune.dropout=0"]
+    done = run([script, "--work", work, "--exp", "e", *options], 1)
+    assert "--stage 5" in done.stderr
+    assert not done.stdout
+    assert made.due(work) is None
 
 
 def test_a_run_that_ends_with_no_per_says_why_and_fails(work, tmp_path):

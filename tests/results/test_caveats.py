@@ -31,9 +31,8 @@ def test_audio_that_is_also_in_training_is_named_everywhere(work, own_corpus):
 def test_evaluating_on_the_training_set_says_so(trained, corpus, tmp_path):
     made.asrdnn("export", trained.folder, tmp_path / "model")
     said = made.asrdnn("evaluate", tmp_path / "model", corpus, "--out", tmp_path / "out").stdout
-    assert (
-        "(16 of 24 utterances are also in training; 4 of 6 speakers were heard in training)" in said
-    )
+    assert "(16 of 24 utterances are also in training; 4 of 6 speakers were heard in" in said
+    assert "4 of 24 utterances were used for tuning" in said
     assert len((tmp_path / "out/hyp.txt").read_text().splitlines()) == 24
 
 

@@ -1,5 +1,6 @@
 """Work directories as releases left them. Never remake an archive: add one for a new format."""
 
+import shutil
 import tarfile
 from pathlib import Path
 
@@ -64,6 +65,15 @@ def test_an_upgrade_that_is_killed_starts_again(stored_work, monkeypatch):
                 upgrade(stored_work)
     upgrade(stored_work)
     assert [result.why_no_per for result in collect_results(stored_work)] == [None, None]
+
+
+def test_features_that_were_deleted_are_made_again_and_the_model_is_kept(stored_work):
+    models, folder = untouched(stored_work), stored_work / "exp/feedforward"
+    shutil.rmtree(OldExperiment(Experiment.open(folder)).folders["features"])
+    upgrade(stored_work)
+    upgrade(stored_work, folder)
+    assert made.due(stored_work, name="feedforward") is None
+    assert untouched(stored_work) == models
 
 
 def test_what_was_out_of_date_stays_so(stored_work):
