@@ -34,7 +34,7 @@ def _ours(model: str) -> Aligner:
 def _pocketsphinx() -> Aligner:
     from pocketsphinx import Decoder
 
-    decoder = Decoder(lm=None, loglevel="FATAL")
+    decoder = Decoder(lm=None, bestpath=False, loglevel="FATAL")  # its word times are best so
 
     def align(samples: Floats, words: list[str]) -> Times | None:
         if not all(map(decoder.lookup_word, words)):

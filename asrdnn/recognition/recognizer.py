@@ -59,6 +59,7 @@ class Recognizer:
             raise AsrdnnError(
                 f"{path}: its states are context-dependent; only Kaldi can decode them"
             )
+        _ = model.front_end  # an encoder that is missing, or is another, is reported now
         return cls(folder, model)
 
     @property

@@ -89,7 +89,7 @@ def test_the_papers_network_by_one_setting_and_new_weights_outdate_it(
     random_encoder("hubert", seed=1, folder=folder)
     assert made.due(tmp_path) == 1
     with pytest.raises(AsrdnnError, match="other weights"):
-        Recognizer.load(e.folder).transcribe(made.speak(1)[2])
+        Recognizer.load(e.folder)
 
 
 @pytest.mark.parametrize(
