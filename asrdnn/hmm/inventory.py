@@ -1,7 +1,7 @@
 """The HMM states of each phone."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import mode
 
@@ -10,16 +10,27 @@ NOISE = "spn"  # the phone of a noise or an unknown word
 
 
 @dataclass(frozen=True)
+class Leaf:
+    """The state that a phone has between any of the `left` phones and any of the `right` ones."""
+
+    state: int
+    left: str  # with spaces between them
+    right: str
+
+
+@dataclass(frozen=True)
 class Inventory:
     """`states[phone]` lists the phone's network outputs from left to right.
 
-    `silence` is the phone that may stand between words. `states` is empty for
-    context-dependent outputs, which can be trained here and decoded only by Kaldi.
+    `silence` is the phone that may stand between words. Where states depend on the neighbouring
+    phones, `tied[phone][position]` has the leaves of a decision tree, and `states` has those
+    between two silences. `states` is empty for outputs that only Kaldi can decode.
     """
 
     states: dict[str, list[int]]
     silence: str
     size: int
+    tied: dict[str, list[list[Leaf]]] = field(default_factory=dict)
 
     @classmethod
     def left_to_right(
@@ -41,6 +52,45 @@ class Inventory:
         """The number of states that most phones have."""
         return mode(map(len, self.states.values())) if self.states else STATES_PER_PHONE
 
+    @cached_property
+    def _trees(self) -> dict[str, list[dict[tuple[str, str], int]]]:
+        return {
+            phone: [
+                {
+                    (left, right): leaf.state
+                    for leaf in leaves
+                    for left in leaf.left.split()
+                    for right in leaf.right.split()
+                }
+                for leaves in positions
+            ]
+            for phone, positions in self.tied.items()
+        }
+
+    def states_in(self, left: str, phone: str, right: str) -> tuple[int, ...]:
+        """The phone's states between these two. Silence stands for an end of the utterance.
+
+        It also stands for a neighbour that the tree does not know, such as `spn`.
+        """
+        if phone not in self.tied:
+            return tuple(self.states[phone])
+        trees, silence = self._trees[phone], self.silence
+        left = left if (left, silence) in trees[0] else silence
+        right = right if (silence, right) in trees[0] else silence
+        return tuple(tree[left, right] for tree in trees)
+
+    @cached_property
+    def choices(self) -> dict[str, list[list[int]]]:
+        """For each position in each phone, every state that it may have."""
+        return {phone: [[state] for state in own] for phone, own in self.states.items()} | {
+            phone: [sorted({leaf.state for leaf in leaves}) for leaves in positions]
+            for phone, positions in self.tied.items()
+        }
+
+    def outputs(self, phone: str) -> list[int]:
+        """All the states of a phone, in any context. It has none if it is not among the phones."""
+        return sorted({state for states in self.choices.get(phone, []) for state in states})
+
     def fewest_frames(self, pronunciations: Sequence[Sequence[str]]) -> int:
         """For a word: one for each state. `spn` need not be among the phones."""
         return min(
@@ -52,7 +102,8 @@ class Inventory:
         """The lines of `states.txt`: output, phone, position in the phone."""
         rows = sorted(
             (state, phone, position)
-            for phone, states in self.states.items()
-            for position, state in enumerate(states)
+            for phone, positions in self.choices.items()
+            for position, states in enumerate(positions)
+            for state in states
         )
         return "".join(f"{state} {phone} {position}\n" for state, phone, position in rows)

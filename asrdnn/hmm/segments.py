@@ -68,8 +68,7 @@ def segments_from_labels(
     segments = []
     for start, end in zip(starts, [*starts[1:], len(labels)], strict=True):
         phone = tokens[labels[start]].phone
-        own = sorted(set(inventory.states.get(phone, [])))  # a model may have no spn
-        posterior = np.exp(log_posteriors[start:end, own]).sum(1)
+        posterior = np.exp(log_posteriors[start:end, inventory.outputs(phone)]).sum(1)
         confidence = round(min(float(posterior.mean()), 1.0), 3)
         times = framing.boundary_time(start), framing.boundary_time(end)
         segments.append(Segment(phone, *times, confidence))
@@ -80,8 +79,9 @@ def phones_from_states(states: Ints, inventory: Inventory) -> list[str]:
     """A phone begins where the phone changes, or returns to its first state."""
     place = {
         state: (phone, position)
-        for phone, own in inventory.states.items()
-        for position, state in enumerate(own)
+        for phone, positions in inventory.choices.items()
+        for position, own in enumerate(positions)
+        for state in own
     }
     phones: list[str] = []
     for state in states[np.diff(states, prepend=-1) != 0]:
