@@ -5,7 +5,7 @@ set -euo pipefail
 root=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
 . "$root/path.sh"
 
-# Checks the options and locks the experiment. Sets $exp, $config, $nj and $passes,
+# Checks the options and locks the experiment. Sets $exp, $config, $nj, $passes and $graph,
 # and the folders that experiments share: $data, $feats, $cmvn, $ali and $stack.
 . "$root/steps/begin.sh"
 steps=$root/steps
@@ -50,6 +50,9 @@ fi
 
 if stage 6 "decode: Viterbi, with weights tuned on dev"; then
   "$steps/make_lm.sh" --config "$config" --model "$exp" "$data/train" "$exp"
+  if [ -n "$graph" ]; then  # decode.word_lm: words are decoded too, with the model's own graph
+    "$steps/make_graph.sh" --config "$config" --data "$data/train" "$exp" "$graph"
+  fi
   "$steps/tune.sh" --config "$config" --update-model --feats "$feats/dev" \
     "$exp" "$data/dev" "$exp/decode_dev"
   for set in $(test_sets); do
@@ -57,7 +60,7 @@ if stage 6 "decode: Viterbi, with weights tuned on dev"; then
   done
 fi
 
-if stage 7 "score: phone error rates"; then
+if stage 7 "score: phone and word error rates"; then
   for set in dev $(test_sets); do
     "$steps/score.sh" --config "$config" "$data/$set" "$exp/decode_$set"
   done

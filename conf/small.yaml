@@ -114,4 +114,7 @@ decode:
   lm_weights: [1.5, 2.25, 3, 4.5, 6]  # on the language model's log probabilities
   insertion_penalties: [-4, -2, 0, 2] # taken off for each phone, so a higher one gives fewer
   prior_scales: [0, 0.5, 1]           # on the log priors that are taken off the log posteriors
+  word_lm:            # for words and a WER too: an ARPA file, or auto for a trigram of the training text
+  lexicon:            # the pronunciations of its words; by default the corpus's lexicon
+  beam: 13            # of the search for words; a wider one is slower, and misses less
   loglikes: false     # also write loglikes.ark, for Kaldi's latgen-faster-mapped

@@ -123,6 +123,8 @@ def run_stages(corpus, work, *overrides, last=7, name="e"):
     options = ("--stack", e.stack, "--dev-feats", dev[1], "--dev-ali", dev[2])
     run(5, "finetune", *options, feats, e.cmvn, ali, e.folder)
     run(6, "make-lm", "--model", e.folder, data, e.folder)
+    if e.config.decode.word_lm:
+        run(6, "make-graph", "--data", data, e.folder, e.folder / "graph")
     run(6, "tune", "--update-model", "--feats", dev[1], e.folder, dev[0], e.folder / "decode_dev")
     for subset in tests:
         out = e.folder / f"decode_{subset}"

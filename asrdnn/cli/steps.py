@@ -13,6 +13,7 @@ from asrdnn.cli.options import config_option, set_option
 
 if TYPE_CHECKING:
     from asrdnn.steps.context import Context
+    from asrdnn.steps.decode import Plan
     from asrdnn.steps.job import Job
 
 DUE_EXIT_STATUS = 10
@@ -94,8 +95,13 @@ def is_up_to_date(arguments: list[str]) -> bool:
         return False
 
 
-def _step(name: str) -> Callable[[Callable[..., "Job"]], click.Command]:
-    """Makes a command of a function from a `Context` and arguments to a `Job`."""
+def _step(
+    name: str, before: "Callable[..., Callable[[], Job] | None] | None" = None
+) -> Callable[[Callable[..., "Job"]], click.Command]:
+    """Makes a command of a function from a `Context` and arguments to a `Job`.
+
+    `before` takes the same arguments, and may plan a job that has to be done first.
+    """
 
     def decorate(plan: Callable[..., "Job"]) -> click.Command:
         @step.command(name, cls=_Step)
@@ -110,7 +116,13 @@ def _step(name: str) -> Callable[[Callable[..., "Job"]], click.Command]:
             given = {"corpus": own.pop("corpus", None), "finetune.init": own.pop("init", None)}
             overrides += tuple(f"{key}={value}" for key, value in given.items() if value)
             handle = click.get_current_context().obj or functools.partial(carry_out, check=check)
-            return int(handle(lambda: plan(Context.load(config, overrides), **own)))
+            context = functools.cache(lambda: Context.load(config, overrides))
+            if before and (first := before(context(), **own)):
+                # Asked whether it is up to date, a step says 1 for yes. Otherwise 0 is success.
+                status = int(handle(first))
+                if status != bool(click.get_current_context().obj):
+                    return status
+            return int(handle(lambda: plan(context(), **own)))
 
         return command
 
@@ -230,43 +242,93 @@ def make_lm(context: "Context", data: Path, out: Path, model: Path | None) -> "J
     return job(context, data, out, model)
 
 
+@_step("make-word-lm")
+@click.option("--order", type=click.IntRange(1, 9), default=3, metavar="N", show_default=True)
+@click.argument("text", type=_Folder(exists=True))
+@_folders("out")
+def make_word_lm(context: "Context", text: Path, out: Path, order: int) -> "Job":
+    """Write OUT/words.arpa: a Kneser-Ney n-gram of the words in TEXT.
+
+    TEXT is a file with one sentence on each line, or a data directory.
+    """
+    from asrdnn.steps.make_word_lm import job
+
+    return job(context, text, out, order)
+
+
+@_step("make-graph")
+@click.option("--lm", type=_FILE, metavar="ARPA", help="Over words.  [default: decode.word_lm]")
+@click.option("--lexicon", type=_FILE, metavar="FILE", help="[default: decode.lexicon]")
+@_folder_option("--data", "The training data, for decode.word_lm=auto.")
+@_folders("model")
+@click.argument("out", metavar="GRAPH", type=_FOLDER)
+def make_graph(context: "Context", **arguments: Any) -> "Job":
+    """Compile a word n-gram, a lexicon and the states of MODEL into a graph, in the folder GRAPH.
+
+    A graph in MODEL/graph is the model's own.
+    """
+    from asrdnn.steps.make_graph import job
+
+    return job(context, **arguments)
+
+
 lm_option = click.option(
-    "--lm", type=_FILE, metavar="ARPA", help="A phone language model.  [default: the model's]"
+    "--lm",
+    type=_FILE,
+    metavar="ARPA",
+    help="A language model over phones, or with --lexicon over words.  [default: the model's]",
 )
+lexicon_option = click.option(
+    "--lexicon", type=_FILE, metavar="FILE", help="Decode words too, with these pronunciations."
+)
+_graph_option = _folder_option("--graph", "Decode words too, with what make_graph.sh wrote.")
 _feats_option = _folder_option("--feats", "The features of DATA, if they are stored already.")
 
 
-@_step("tune")
+def _planned(context: "Context", given: dict[str, Any]) -> "tuple[Plan, Callable[[], Job] | None]":
+    from asrdnn.folders.data import DataDir
+    from asrdnn.steps.decode import Plan, planned
+
+    plan = Plan(given["model"], DataDir(given["data"]), given["lm"], given["feats"], given["graph"])
+    return planned(context, plan, given["out"], given["lexicon"])
+
+
+def _compiling(context: "Context", **given: Any) -> "Callable[[], Job] | None":
+    return _planned(context, given)[1]
+
+
+@_step("tune", before=_compiling)
 @lm_option
+@lexicon_option
+@_graph_option
 @_feats_option
 @click.option("--update-model", is_flag=True, help="Make the best weights the model's own.")
 @_folders("model", "data", "out")
-def tune(context: "Context", data: Path, out: Path, update_model: bool, **rest: Any) -> "Job":
-    """Find the decoding weights with the lowest PER on DATA. Write them in OUT, and decode."""
-    from asrdnn.folders.data import DataDir
-    from asrdnn.steps.decode import Plan
+def tune(context: "Context", update_model: bool, **given: Any) -> "Job":
+    """Find the decoding weights with the fewest errors on DATA. Write them in OUT, and decode."""
     from asrdnn.steps.tune import job
 
-    return job(context, Plan(data=DataDir(data), **rest), out, update_model)
+    return job(context, _planned(context, given)[0], given["out"], update_model)
 
 
-@_step("decode")
+@_step("decode", before=_compiling)
 @lm_option
+@lexicon_option
+@_graph_option
 @_feats_option
 @_folder_option("--weights", "A folder that tune.sh wrote.  [default: the model's weights]")
 @_folders("model", "data", "out")
-def decode(context: "Context", data: Path, out: Path, weights: Path | None, **rest: Any) -> "Job":
+def decode(context: "Context", weights: Path | None, **given: Any) -> "Job":
     """Decode the data directory DATA with MODEL. Write the hypotheses and their times in OUT."""
-    from asrdnn.folders.data import DataDir
-    from asrdnn.steps.decode import Plan, job
+    from asrdnn.steps.decode import job
 
-    return job(context, Plan(data=DataDir(data), **rest), out, weights)
+    return job(context, _planned(context, given)[0], given["out"], weights)
 
 
 @_step("score")
 @_folders("data", "out")
 def score(context: "Context", data: Path, out: Path) -> "Job":
-    """Score the hypotheses in OUT against the text in DATA, and write OUT/per."""
+    """Score the hypotheses in OUT against the text in DATA, and write OUT/per and OUT/wer."""
     from asrdnn.steps.score import job
 
     return job(context, data, out)

@@ -52,7 +52,9 @@ def read_stages(script: Path) -> list[Stage]:
 def stage_of(step: str) -> Stage | None:
     """A script that makes no language model or weights of its own does so when it decodes."""
     found = next((each for each in read_stages(running_script()) if step in each.steps), None)
-    return stage_of("decode") if found is None and step in ("make_lm", "tune") else found
+    return (
+        stage_of("decode") if found is None and step in ("make_lm", "make_graph", "tune") else found
+    )
 
 
 def earliest(found: Iterable[Stale]) -> Stale | None:

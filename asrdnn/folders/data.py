@@ -78,13 +78,20 @@ class DataDir:
         return read_token_table(self.folder / TEXT)
 
     @cached_property
+    def text_is_in_words(self) -> bool:
+        """As in a folder made for Kaldi. Stage 0 puts phones in `text`, and words in `words`."""
+        if self._above(CORPUS).exists() or not (self.folder / TEXT).exists():
+            return False
+        from asrdnn.lexicon.spelling import are_phones
+
+        return not are_phones(map(" ".join, self.text.values()))
+
+    @cached_property
     def facts(self) -> dict[str, Any]:
         """The `phones`, the `silence` among them, and the `scoring` rule that suits them."""
         if self._above(CORPUS).exists():
             return read_json(self._above(CORPUS))
-        from asrdnn.lexicon.spelling import are_phones
-
-        if not are_phones(map(" ".join, self.text.values())):
+        if self.text_is_in_words:
             raise AsrdnnError(
                 f"{self.folder / TEXT} holds words, and this step needs phones. "
                 "local/prepare_data.sh and `asrdnn evaluate` read words with a lexicon"

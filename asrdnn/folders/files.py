@@ -42,9 +42,21 @@ CMUDICT_MARKER = "lexicon.json"  # in its place, where the lexicon is the cmudic
 NETWORK_FILES = (DESCRIPTION, TENSORS, TRAINING)
 MODEL_FILES = (*NETWORK_FILES, LM, DECODING, LEXICON)
 
+# A word graph. A model carries its own in the folder GRAPH.
+GRAPH = "graph"
+HCLG = "HCLG.fst"
+GRAPH_WORDS = "words.txt"
+GRAPH_FACTS = "graph.json"
+GRAPH_FILES = (HCLG, GRAPH_WORDS, GRAPH_FACTS)
+WORD_LM = "words.arpa"
+
 # Decoding and scoring
 HYPOTHESES = "phones.txt"
 DECODED = "decoded.json"
 LOGLIKES = "loglikes.ark"
 PER = "per"
 FIGURES = "per.json"
+WORD_HYPOTHESES = "decoded_words.txt"
+WORD_CTM = "words.ctm"
+VOCABULARY = "vocabulary.txt"
+WER = "wer"

@@ -18,7 +18,7 @@ from asrdnn.errors import AsrdnnError
 from asrdnn.features.front_ends import FrontEnd, front_end
 from asrdnn.folders.description import Description, MisfitModel
 from asrdnn.folders.files import DECODING, DESCRIPTION, LM, TENSORS
-from asrdnn.hmm.decoder import Decoder, Weights
+from asrdnn.hmm.decoder import UNTUNED, Decoder, Weights
 from asrdnn.kaldi.arpa import read_arpa
 from asrdnn.nnet.acoustic_model import AcousticModel
 from asrdnn.nnet.tensors import prefixed, serialise, under
@@ -104,6 +104,14 @@ def read_tuning(path: Path, model_folder: Path) -> dict[str, Any]:
     """What tuning stored for this model. Nothing, if it was for another or has not been done."""
     stored = read_json(path) if path.is_file() else {}
     return stored if stored.get("model") == _model_digest(model_folder) else {}
+
+
+def word_weights(stored: Mapping[str, Any]) -> Weights:
+    """From what tuning stored. Until words are tuned, the phones' weights give a guess."""
+    if "words" in stored:
+        return TypeAdapter(Weights).validate_python(stored["words"])
+    phones = TypeAdapter(Weights).validate_python(stored) if stored else UNTUNED
+    return Weights(1.5 + 1.5 * phones.lm_weight, 0, max(phones.prior_scale, 0.5))
 
 
 def load_weights(folder: Path, path: Path | None = None) -> Weights:

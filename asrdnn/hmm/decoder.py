@@ -1,14 +1,17 @@
 """Phones, with times, from a network's posteriors."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass
+from functools import partial
+from typing import Protocol
 
 import numpy as np
 
 from asrdnn.arrays import Floats, Ints
 from asrdnn.features.framing import Framing
 from asrdnn.hmm.beam import BeamSearch
-from asrdnn.hmm.graphs import recognition_graph
+from asrdnn.hmm.graphs import Token, recognition_graph
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.hmm.ngram import NGram
 from asrdnn.hmm.segments import Segment, segments_from_labels
@@ -27,6 +30,9 @@ class Weights:
         return ", ".join(f"{name} {value:g}" for name, value in vars(self).items())
 
 
+UNTUNED = Weights(lm_weight=2, insertion_penalty=0, prior_scale=0.5)
+
+
 def log_priors(states: Ints, size: int) -> Floats:
     """A state that training never saw gets the mean count, and a rare one a floor.
 
@@ -40,14 +46,37 @@ def log_priors(states: Ints, size: int) -> Floats:
     return priors
 
 
+class _Search(Protocol):
+    tokens: list[Token]
+
+    def labels(self, emissions: Floats) -> Ints | None: ...
+
+
 class Decoder:
-    """Exact for a unigram or a bigram, and with a beam for higher orders."""
+    """Exact for a unigram or a bigram, and with a beam for higher orders and for tied states."""
 
     def __init__(self, inventory: Inventory, lm: NGram, priors: Floats, weights: Weights) -> None:
-        self._inventory = inventory
-        self._scaled_priors = weights.prior_scale * priors
-        search = _ExactSearch if lm.order <= 2 else BeamSearch
-        self._search = search(inventory, lm, weights.lm_weight, weights.insertion_penalty)
+        self._inventory, self._priors = inventory, priors
+        self._search_with: Callable[[float, float], _Search]
+        if inventory.tied:
+            from asrdnn.hmm.tied_phones import TiedSearch, phone_graph
+
+            self._search_with = partial(TiedSearch, inventory, phone_graph(inventory, lm))
+        else:
+            self._search_with = partial(
+                _ExactSearch if lm.order <= 2 else BeamSearch, inventory, lm
+            )
+        self._weigh(weights)
+
+    def with_weights(self, weights: Weights) -> "Decoder":
+        """It shares a compiled graph with this one."""
+        other = copy(self)
+        other._weigh(weights)
+        return other
+
+    def _weigh(self, weights: Weights) -> None:
+        self._scaled_priors = weights.prior_scale * self._priors
+        self._search = self._search_with(weights.lm_weight, weights.insertion_penalty)
 
     def phones(self, log_posteriors: Floats) -> Sequence[str]:
         labels = self._search.labels(log_posteriors - self._scaled_priors)

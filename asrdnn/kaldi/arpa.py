@@ -1,8 +1,9 @@
-"""Phone n-grams in the ARPA format."""
+"""N-grams in the ARPA format."""
 
 import math
 import re
 from collections import Counter
+from collections.abc import Iterator
 from itertools import dropwhile
 from pathlib import Path
 
@@ -33,9 +34,26 @@ def format_arpa(lm: NGram) -> str:
 
 
 def read_arpa(path: Path) -> NGram:
-    """The header's counts are not checked: Kaldi's own recipes leave them wrong."""
-    ngrams, backoffs, order = dict[Phones, float](), dict[Phones, float](), 0
-    lines = numbered_lines(path)
+    """A model over phones."""
+    ngrams, backoffs = dict[Phones, float](), dict[Phones, float]()
+    for ngram, value, backoff in arpa_entries(path, MAX_ORDER):
+        ngrams[ngram] = value
+        if backoff:
+            backoffs[ngram] = backoff
+        if len(ngram) == 1 and len(ngrams) > MAX_SYMBOLS:
+            raise AsrdnnError(
+                f"{path} is over words, with more than {MAX_SYMBOLS:,} symbols; "
+                "give an ARPA file over phones, or add a lexicon to decode words"
+            )
+    return NGram(ngrams, backoffs)
+
+
+def arpa_entries(path: Path, max_order: float = math.inf) -> Iterator[tuple[Phones, float, float]]:
+    """Each n-gram with its log probability and back-off weight, as natural logarithms.
+
+    The header's counts are not checked: Kaldi's own recipes leave them wrong.
+    """
+    order, has_end, lines = 0, False, numbered_lines(path)
     for _, line in lines:  # any text may stand before the data
         if line in ("iARPA", "qARPA"):
             raise AsrdnnError(f"{path}: IRSTLM's own format; convert it with compile-lm --text=yes")
@@ -44,42 +62,38 @@ def read_arpa(path: Path) -> NGram:
     else:
         raise AsrdnnError(f"{path}: not an ARPA file, since no line of it is \\data\\")
     for number, line in dropwhile(lambda each: each[1].startswith("ngram"), lines):
-        where = f"{path}, line {number}"
         if line == "\\end\\":
-            if (SENTENCE_END,) not in ngrams:
+            if not has_end:
                 raise AsrdnnError(
                     f"{path}: {SENTENCE_END} is not among the 1-grams; estimate the model with "
                     "sentence marks"
                 )
-            return NGram(ngrams, backoffs)
-        if section := re.fullmatch(r"\\([0-9]{1,3})-grams:", line):
+            return
+        if line[0] == "\\" and (section := re.fullmatch(r"\\([0-9]{1,3})-grams:", line)):
             order = int(section[1])
             continue
-        if order > MAX_ORDER:
+        if order > max_order:
             raise AsrdnnError(
-                f"{where}: a {order}-gram, past the limit of order {MAX_ORDER}; "
+                f"{path}, line {number}: a {order}-gram, past the limit of order {max_order}; "
                 "estimate the model again with a lower order"
             )
-        ngram, value, backoff = _entry(line, order, where)
-        ngrams[ngram] = value
-        if backoff:
-            backoffs[ngram] = backoff
-        if order == 1 and len(ngrams) > MAX_SYMBOLS:
-            raise AsrdnnError(
-                f"{path} is over words, with more than {MAX_SYMBOLS:,} symbols; "
-                "give an ARPA file over phones"
-            )
+        entry = _entry(line, order, path, number)
+        has_end = has_end or entry[0] == (SENTENCE_END,)
+        yield entry
     raise AsrdnnError(f"{path}: cut off before \\end\\; copy or write it again")
 
 
-def _entry(line: str, order: int, where: str) -> tuple[Phones, float, float]:
+def _entry(line: str, order: int, path: Path, number: int) -> tuple[Phones, float, float]:
     fields = line.split()
     try:
-        value, backoff = (float(each) for each in [fields[0], *(fields[order + 1 :] or ["0"])])
+        value, backoff = map(float, [fields[0], *(fields[order + 1 :] or ["0"])])
         if not (0 < order < len(fields) and value < _ROUNDING and backoff < 100):
             raise ValueError
     except ValueError as error:
         expected = f"a log probability, then a {order}-gram, and perhaps a back-off weight"
-        raise AsrdnnError(f"{where}: expected " + (expected if order else "\\1-grams:")) from error
-    ngram = tuple(_MARKS.get(symbol, symbol) for symbol in fields[1 : order + 1])
+        raise AsrdnnError(
+            f"{path}, line {number}: expected " + (expected if order else "\\1-grams:")
+        ) from error
+    symbols = fields[1 : order + 1]
+    ngram = tuple(map(_MARKS.get, symbols, symbols))
     return ngram, max(value * _LN10, NEVER), max(backoff * _LN10, NEVER)

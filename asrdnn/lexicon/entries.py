@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -36,6 +36,11 @@ class Lexicon:
     """Keys are in folded case, but for spellings that case alone tells apart (`Weg`, `weg`)."""
 
     entries: dict[str, list[list[str]]]  # a word's pronunciations, the likeliest first
+    # Where a file gives probabilities: minus the logarithm of each over its word's likeliest.
+    costs: dict[tuple[str, ...], float] = field(default_factory=dict, compare=False)
+
+    def cost(self, key: str, way: Iterable[str]) -> float:
+        return self.costs.get((folded(key), *way), 0.0)
 
     def words(self, text: str) -> list[str]:
         """The text as keys. A word that the lexicon lacks comes in folded case."""

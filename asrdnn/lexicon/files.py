@@ -1,6 +1,7 @@
 """Lexicon files as Kaldi, CMUdict, HTK, the Montreal Forced Aligner and dictionaries have them."""
 
 import gc
+import math
 import re
 import unicodedata
 from collections import Counter
@@ -23,6 +24,7 @@ _BOUNDARIES = {".", "-", "·", "‿", "ˈ", "ˌ"}
 _TAGS = {"noun", "verb", "adj", "adv", "adjective", "adverb", "pron", "prep", "conj", "propn"}
 _TAGS |= {"nns", "nnp", "vb", "vbd", "vbg", "vbn", "vbp", "vbz", "prp", "det", "nil"}
 _TAGS_OR_PHONES = {"n", "v", "a", "j", "r", "nn", "jj", "rb", "dt", "in", "cc", "md", "adp", "aux"}
+_RAREST = 0.001
 
 Said = tuple[Row, list[str]]
 
@@ -55,7 +57,7 @@ def read_lexicon(path: Path) -> Lexicon:
     plain = plain_spellings(Counter(chain.from_iterable(phones for _, phones in said)))
     if any(phone != form for phone, form in plain.items()):
         said = [(row, list(map(plain.get, phones, phones))) for row, phones in said]
-    return Lexicon(_entries(said))
+    return _lexicon(said)
 
 
 def _as_written_here(lines: list[tuple[int, str]]) -> list[Said]:
@@ -136,7 +138,7 @@ def _without_tags(path: Path, said: list[Said]) -> list[Said]:
     return said
 
 
-def _entries(said: list[Said]) -> dict[str, list[list[str]]]:
+def _lexicon(said: list[Said]) -> Lexicon:
     groups: dict[str, list[Said]] = {}
     for each in said:
         row = each[0]
@@ -147,17 +149,22 @@ def _entries(said: list[Said]) -> dict[str, list[list[str]]]:
     ranked = all(
         row.weight == rank for group in groups.values() for rank, (row, _) in enumerate(group, 1)
     )
-    entries = {}
+    entries, costs = {}, dict[tuple[str, ...], float]()
     for key, group in groups.items():
         if len(group) == 1:
             entries[key] = [group[0][1]]
             continue
         if not ranked and all(row.weight is not None for row, _ in group):
             group.sort(key=lambda each: -(each[0].weight or 0))
+            if (top := group[0][0].weight or 0) > 0:
+                costs |= {
+                    (key, *phones): -math.log(max((row.weight or 0) / top, _RAREST))
+                    for row, phones in reversed(group)
+                }
         spellings: dict[str, list[list[str]]] = {}
         for row, phones in group:
             if phones not in spellings.setdefault(exact(row.word), []):
                 spellings[exact(row.word)].append(phones)
         first, *others = spellings.values()
         entries |= spellings if any(ways != first for ways in others) else {key: first}
-    return entries
+    return Lexicon(entries, costs)

@@ -28,6 +28,11 @@ def is_noise(word: str) -> bool:
     return bool(NOISE.fullmatch(word))
 
 
+def is_unknown(word: str) -> bool:
+    """The word that stands for all those outside a vocabulary."""
+    return word.lower() in ("<unk>", "[unk]")
+
+
 def is_unspoken(mark: str) -> bool:
     """A sentence's tags, or a pause. Silence may stand between any two words already."""
     return bool(_UNSPOKEN.fullmatch(mark.lower()))

@@ -12,7 +12,7 @@ from asrdnn.folders.data import corpus_listing
 from asrdnn.folders.description import Description, find_model
 from asrdnn.nnet.kinds import KINDS
 from asrdnn.progress import log
-from asrdnn.settings import MODEL_KEYS, PATH_KEYS
+from asrdnn.settings import AUTO, MODEL_KEYS, PATH_KEYS
 
 
 def refuse_a_foreign_folder(folder: Path) -> None:
@@ -23,7 +23,7 @@ def refuse_a_foreign_folder(folder: Path) -> None:
 
 def check_files(experiment: Experiment) -> None:
     settings = experiment.config.flat()
-    for key in (key for key in PATH_KEYS if key != "corpus" and settings[key]):
+    for key in (key for key in PATH_KEYS if key != "corpus" and settings[key] not in (None, AUTO)):
         if key in MODEL_KEYS:
             if find_model(settings[key]).resolve() == experiment.folder.resolve():
                 raise AsrdnnError(
@@ -64,5 +64,7 @@ def warn_of_ignored_settings(experiment: Experiment, given: Collection[str]) -> 
     replaced = [key for key in asked if asked[key] != used[key] and chosen(key)]
     if replaced and experiment.config.finetune.init:
         log.warning(f"warning: the model in finetune.init decides {', '.join(replaced)}")
+    if asked["decode.lexicon"] and not asked["decode.word_lm"]:
+        log.warning("warning: decode.lexicon is not used without decode.word_lm")
     if asked["decode.lm"] and "decode.lm_order" in given:
         log.warning("warning: decode.lm_order is not used with decode.lm; add --set decode.lm=")

@@ -17,6 +17,7 @@ from pathlib import Path
 import psutil
 
 from asrdnn.experiment.script import running_script
+from asrdnn.folders.files import GRAPH
 from asrdnn.run.processes import RUN, is_alive, processes_of, stop
 from asrdnn.run.recipe import Run
 
@@ -37,6 +38,7 @@ def _shell_variables(run: Run, jobs: int) -> dict[str, object]:
         "exp": experiment.folder,
         "nj": jobs,
         "passes": experiment.config.align.passes,
+        "graph": experiment.folder / GRAPH if experiment.config.decode.word_lm else "",
         "ASRDNN_FIRST_STAGE": first,
         "ASRDNN_LAST_STAGE": "" if run.last is None else f"{run.last:g}",
         "ASRDNN_FORCE": first and "1",

@@ -115,7 +115,11 @@ class Run:
         if problem := self._why_a_per_is_lacking(result, written):
             log.error(f"error: {problem}")
         width = max(map(len, ["test", *result.scores]))
-        lines = [f"{name:<{width}} {score.line()}" for name, score in result.scores.items()]
+        lines = [
+            f"{name:<{width}} {line}"
+            for name, score in result.scores.items()
+            for line in score.lines()
+        ]
         return int(bool(problem)), lines
 
     def _why_a_per_is_lacking(self, result: Result, written: set[Path]) -> str | None:

@@ -1,4 +1,4 @@
-"""Levenshtein errors between reference and hypothesis phones."""
+"""Levenshtein errors between reference and hypothesis phones, or words."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -20,8 +20,11 @@ class Errors:
         return 100 * sum(self.by_utterance) / max(sum(self.lengths), 1)
 
     def __str__(self) -> str:
+        return self.line("PER")
+
+    def line(self, measure: str) -> str:
         return (
-            f"%PER {self.per:.2f} [ {sum(self.by_utterance)} / {sum(self.lengths)}, "
+            f"%{measure} {self.per:.2f} [ {sum(self.by_utterance)} / {sum(self.lengths)}, "
             f"{self.kinds['insert']} ins, {self.kinds['delete']} del, {self.kinds['replace']} sub ]"
         )
 

@@ -12,10 +12,11 @@ from asrdnn.settings.fields import Grid, NotNegative, OrUnset, Positive, Section
 
 FEW_EPOCHS = 5  # a run cut to this many is warned, not stopped, if it learns nothing
 SMALLEST_TAU = 0.025  # exp(2 / tau) overflows float32 below about 0.023
+AUTO = "auto"  # in decode.word_lm: estimate it from the training text
 MODEL_KEYS = ("align.model", "finetune.init")  # each names a trained model
 PATH_KEYS = (
     *("corpus", *data.PATH_KEYS, "features.scp", "align.source", "align.kaldi_model"),
-    *(*MODEL_KEYS, "decode.lm"),
+    *(*MODEL_KEYS, "decode.lm", "decode.word_lm", "decode.lexicon"),
 )
 
 
@@ -160,6 +161,9 @@ class DecodeSettings(Section):
     loglikes: bool
     lm: OrUnset[str] = None
     lm_order: int = Field(2, ge=1, le=4)
+    word_lm: Literal["auto"] | OrUnset[str] = Field(None, union_mode="left_to_right")
+    lexicon: OrUnset[str] = None
+    beam: float = Field(13, gt=0, le=1000)
 
 
 def nested(flat: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,8 @@
 """Hypotheses and their times for one data directory."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from asrdnn.errors import AsrdnnError
@@ -11,14 +13,20 @@ from asrdnn.folders.files import (
     DESCRIPTION,
     FEATURE_FILES,
     FEATURES,
+    GRAPH,
+    GRAPH_FILES,
     LM,
     NETWORK_FILES,
     TENSORS,
 )
+from asrdnn.folders.graph import own_graph
 from asrdnn.records.chain import producer_of
+from asrdnn.settings import AUTO
 from asrdnn.steps.context import Context, require
 from asrdnn.steps.job import Job, roles
 from asrdnn.steps.make_features import feature_sources
+
+WORD_KEYS = ("decode.word_lm",)  # it decides whether there is a graph
 
 
 @dataclass(frozen=True)
@@ -27,10 +35,15 @@ class Plan:
     data: DataDir
     lm: Path | None = None  # in place of the model's
     feats: Path | None = None
+    graph: Path | None = None  # for words
 
     @property
     def lm_file(self) -> Path:
         return self.lm or self.model / LM
+
+    @property
+    def keys(self) -> list[str]:
+        return ["decode.loglikes", *["decode.beam"] * bool(self.graph)]
 
     def files(self) -> tuple[dict[str, Path], dict[str, Path]]:
         """The inputs, and the user's own files."""
@@ -42,6 +55,9 @@ class Plan:
             require({self.lm_file: "make_lm"})
         inputs = roles("model", self.model, NETWORK_FILES) | self.data.audio_tables()
         inputs |= {LM: self.lm_file}
+        if self.graph:
+            require({self.graph / name: "make_graph" for name in GRAPH_FILES})
+            inputs |= roles("graph", self.graph, GRAPH_FILES)
         if self.feats:
             self._check_that_they_belong(self.feats)
             return inputs | roles("feats", self.feats, FEATURE_FILES), {}
@@ -58,6 +74,29 @@ class Plan:
             raise AsrdnnError(f"{feats} holds the features of {table.path}, not of {ours.path}")
 
 
+def planned(
+    context: Context, given: Plan, out: Path, lexicon: Path | None
+) -> tuple[Plan, Callable[[], Job] | None]:
+    """The plan with its graph, if words are wanted, and the job that compiles that in `out`."""
+    model, word_lm = given.model, context.config.decode.word_lm
+    if given.graph:
+        if lexicon:
+            raise AsrdnnError("--graph holds a lexicon already: leave out --graph or --lexicon")
+        return given, None
+    experiments_own = context.experiment and context.experiment.folder.resolve() == model.resolve()
+    if word_lm and not lexicon and (word_lm == AUTO or experiments_own):
+        return replace(given, graph=model / GRAPH), None
+    if lexicon or word_lm:
+        from asrdnn.steps import make_graph
+
+        words, phones = (given.lm, None) if lexicon else (None, given.lm)
+        compiling = partial(make_graph.job, context, model, out / GRAPH, words, lexicon)
+        return replace(given, lm=phones, graph=out / GRAPH), compiling
+    if not context.given and (model / GRAPH).exists():
+        return replace(given, graph=own_graph(model, Description.read(model).inventory)), None
+    return given, None
+
+
 def job(context: Context, plan: Plan, out: Path, weights: Path | None = None) -> Job:
     """`weights` is the folder that tuning wrote, in place of the model's own weights."""
     inputs, sources = plan.files()
@@ -69,6 +108,5 @@ def job(context: Context, plan: Plan, out: Path, weights: Path | None = None) ->
 
         decode(job, plan, tuning)
 
-    return Job(
-        "decode", context, out, write, ["decode.loglikes"], inputs | {DECODING: tuning}, sources
-    )
+    inputs |= {DECODING: tuning}
+    return Job("decode", context, out, write, plan.keys, inputs, sources, also_asked=WORD_KEYS)

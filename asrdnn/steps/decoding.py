@@ -5,7 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, astuple, fields
 from itertools import product
 from pathlib import Path
-from typing import Any
+from statistics import median
+from typing import TYPE_CHECKING, Any
 
 import torch
 
@@ -16,7 +17,8 @@ from asrdnn.folders.features import FeatureSet
 from asrdnn.folders.files import DECODED, DECODING, EPOCHS, HYPOTHESES, LOGLIKES
 from asrdnn.folders.heard import Heard
 from asrdnn.folders.model import load_weights, read_tuning, save_weights
-from asrdnn.hmm.decoder import Decoder, Weights
+from asrdnn.hmm.decoder import UNTUNED, Decoder, Weights
+from asrdnn.hmm.descent import descend
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.hmm.ngram import NGram, for_phones
 from asrdnn.kaldi.archives import write_archive
@@ -33,8 +35,11 @@ from asrdnn.steps.references import HOPELESS_PER, References
 from asrdnn.steps.tune import GRID_KEYS
 from asrdnn.textfiles import read_text
 
+if TYPE_CHECKING:
+    from asrdnn.steps.word_decoding import WordSearch
+
 TUNING_FRAMES = 500_000  # more of dev would not move the weights
-UNTUNED = Weights(lm_weight=2, insertion_penalty=0, prior_scale=0.5)
+TIED_TUNING_FRAMES = 100_000
 _NATURAL_ENDS = {"lm_weight": (0,), "insertion_penalty": (), "prior_scale": (0, 1)}
 
 
@@ -54,6 +59,14 @@ def _start(job: Job, plan: Plan, settings: Mapping[str, Any]) -> tuple[Posterior
     return posteriors, for_phones(lm, inventory.phones, inventory.silence, str(plan.lm_file))
 
 
+def _word_search(job: Job, plan: Plan, posteriors: Posteriors) -> "WordSearch | None":
+    if not plan.graph:
+        return None
+    from asrdnn.steps.word_decoding import WordSearch
+
+    return WordSearch(job, posteriors.model, plan.graph)
+
+
 def decode(job: Job, plan: Plan, tuning: Path) -> None:
     stored = read_tuning(tuning, plan.model)
     posteriors, lm = _start(job, plan, stored.get("model_settings", {}))
@@ -63,8 +76,11 @@ def decode(job: Job, plan: Plan, tuning: Path) -> None:
         log.warning(f"warning: {tuning.parent} has no weights for this model; tune.sh finds them")
     weights = load_weights(plan.model, tuning) if stored else UNTUNED
     tuned_on = stored.get("tuned_on", "dev") if stored else None
-    _write_hypotheses(job, posteriors, posteriors.each(plan.data.folder.name), lm, weights)
-    inventory = posteriors.model.description.inventory
+    model, inventory = posteriors.model, posteriors.model.description.inventory
+    each: Iterable[tuple[str, Floats]] = posteriors.each(plan.data.folder.name)
+    if words := _word_search(job, plan, posteriors):
+        each = words.decoding(each, stored)
+    _write_hypotheses(job, posteriors, each, Decoder(inventory, lm, model.log_priors, weights))
     write_notes(
         job.out,
         plan.model,
@@ -74,6 +90,7 @@ def decode(job: Job, plan: Plan, tuning: Path) -> None:
         tuned_on,
         lm.order,
         stored.get("tuning_set", []),
+        words.notes(stored) if words else None,
     )
 
 
@@ -83,38 +100,55 @@ def tune(job: Job, plan: Plan, settings: Mapping[str, Any]) -> None:
         return
     model, name = posteriors.model, plan.data.folder.name
     inventory, kept = model.description.inventory, dict(posteriors.each(name))
+    decoder = Decoder(inventory, lm, model.log_priors, UNTUNED)
+    words = _word_search(job, plan, posteriors)
+    if words and plan.data.text_is_in_words:  # there are no phones to tune on
+        own = read_tuning(plan.model / DECODING, plan.model)
+        best = load_weights(plan.model) if own else UNTUNED
+    else:
+        best = _tune_phones(job, plan, inventory, decoder, kept)
+    facts: dict[str, Any] = {"tuned_on": name, "model_settings": dict(settings)}
+    facts |= {"tuning_set": Heard.of(posteriors.features).utterances}
+    facts |= words.tune(plan.data, kept, asdict(best)) if words else {}
+    save_weights(job.out / DECODING, best, plan.model, **facts)
+    _write_hypotheses(job, posteriors, kept.items(), decoder.with_weights(best))
+    of_words = words.notes(asdict(best) | facts) if words else None
+    features = posteriors.features
+    write_notes(job.out, plan.model, inventory, features, best, name, lm.order, (), of_words)
+
+
+def _tune_phones(
+    job: Job, plan: Plan, inventory: Inventory, decoder: Decoder, kept: Mapping[str, Floats]
+) -> Weights:
     references = References.of(
         plan.data, inventory.phones, inventory.silence, job.config.data.scoring
     )
     keys = [key for key in kept if key in references.phones]
-    keys = keys[:: 1 + sum(map(len, kept.values())) // TUNING_FRAMES]
-    grid = [Weights(*each) for each in product(*(job.settings[key] for key in GRID_KEYS))]
+    enough = TIED_TUNING_FRAMES if inventory.tied else TUNING_FRAMES
+    keys = keys[:: 1 + sum(map(len, kept.values())) // enough]
+    axes = [job.settings[key] for key in GRID_KEYS]
 
     def per(weights: Weights) -> float:
-        decoder = Decoder(inventory, lm, model.log_priors, weights)
-        pairs = [(references.phones[k], references.scored(decoder.phones(kept[k]))) for k in keys]
+        own = decoder.with_weights(weights)
+        pairs = [(references.phones[k], references.scored(own.phones(kept[k]))) for k in keys]
         return round(count_errors(pairs).per, 4)
 
-    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-        pending = {weights: pool.submit(per, weights) for weights in grid}
-        rates = {weights: pending[weights].result() for weights in progress(grid, "tuning", "try")}
+    if inventory.tied:  # its search is too slow for every point of the grid
+        tried = descend(axes, tuple(map(median, axes)), lambda each: per(Weights(*each)), rounds=3)
+        rates = {Weights(*each): rate for each, rate in tried.items()}
+    else:
+        grid = [Weights(*each) for each in product(*axes)]
+        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+            pending = {weights: pool.submit(per, weights) for weights in grid}
+            rates = {each: pending[each].result() for each in progress(grid, "tuning", "try")}
     write_rows(job.out / "tuning.csv", (asdict(w) | {"per": rate} for w, rate in rates.items()))
     best = min(rates, key=rates.__getitem__)
-    log.info(f"best of {len(grid)} on {name}: {best}")
+    log.info(f"best of {len(rates)} on {plan.data.folder.name}: {best}")
     if job.options["update_model"]:
         _check_that_it_learned(rates[best], plan.model)
     for warning in edge_warnings(rates, best):
         log.warning(warning)
-    save_weights(
-        job.out / DECODING,
-        best,
-        plan.model,
-        tuned_on=name,
-        model_settings=dict(settings),
-        tuning_set=Heard.of(posteriors.features).utterances,
-    )
-    _write_hypotheses(job, posteriors, kept.items(), lm, best)
-    write_notes(job.out, plan.model, inventory, posteriors.features, best, name, lm.order)
+    return best
 
 
 def edge_warnings(rates: Mapping[Weights, float], best: Weights) -> list[str]:
@@ -147,14 +181,9 @@ def _check_that_it_learned(per: float, model: Path) -> None:
 
 
 def _write_hypotheses(
-    job: Job,
-    posteriors: Posteriors,
-    each: Iterable[tuple[str, Floats]],
-    lm: NGram,
-    weights: Weights,
+    job: Job, posteriors: Posteriors, each: Iterable[tuple[str, Floats]], decoder: Decoder
 ) -> None:
     description = posteriors.model.description
-    decoder = Decoder(description.inventory, lm, posteriors.model.log_priors, weights)
     found = {key: decoder.segments(own, description.framing) for key, own in each}
     phones = {key: [segment.label for segment in own] for key, own in found.items()}
     write_text(job.out / HYPOTHESES, format_table(phones))
@@ -170,11 +199,12 @@ def write_notes(
     tuned_on: str | None,
     lm_order: int,
     tuning_set: Sequence[str] = (),
+    of_words: Mapping[str, Any] | None = None,
 ) -> None:
     """What scoring must know of the model, since it is not given one."""
     heard, test = Heard.read(model), Heard.of(features)
     notes = {"phones": inventory.phones, "silence": inventory.silence, "lm_order": lm_order}
-    notes |= {"weights": str(weights), "tuned_on": tuned_on}
+    notes |= {"weights": str(weights), "tuned_on": tuned_on, **(of_words or {})}
     unknown = "overlap with training not checked: this model does not record what it heard"
     caveats = heard.caveats(test) if heard else [unknown]
     if tuned := Heard(utterances=list(tuning_set)).count_in(test.utterances):

@@ -1,4 +1,4 @@
-"""The PER of the hypotheses in a folder, with all that must be said beside it."""
+"""The PER and WER of the hypotheses in a folder, with all that must be said beside it."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,74 +12,124 @@ from asrdnn.folders.files import (
     CAVEATS,
     DECODED,
     DECODING,
-    FIGURES,
     HYPOTHESES,
     LOGLIKES,
-    PER,
     TEXT,
+    VOCABULARY,
+    WORD_HYPOTHESES,
 )
+from asrdnn.folders.graph import read_words
+from asrdnn.folders.spoken_words import scored_words, spoken_words, word_files
 from asrdnn.kaldi.tables import format_table, read_token_table
 from asrdnn.progress import log, shown
 from asrdnn.records.chain import edited_inputs, records_behind
 from asrdnn.records.record import Record
-from asrdnn.results.scores import OTHER_SETTINGS
+from asrdnn.results.scores import OTHER_SETTINGS, PHONES, WORDS, Measure
 from asrdnn.steps.context import Context, require
 from asrdnn.steps.job import Job
 from asrdnn.steps.references import HOPELESS_PER, References
 from asrdnn.textfiles import numbered_lines
 
+Table = dict[str, list[str]]
+
 
 def job(context: Context, data: Path, out: Path) -> Job:
-    for_kaldi = (out / LOGLIKES).exists() and not (out / DECODED).exists()
-    decoded = out / (LOGLIKES if for_kaldi and not (out / HYPOTHESES).exists() else HYPOTHESES)
+    for_kaldi = [] if (out / DECODED).exists() else [LOGLIKES]
+    names = (HYPOTHESES, WORD_HYPOTHESES, *for_kaldi)
+    decoded = next(filter(Path.exists, (out / name for name in names)), out / HYPOTHESES)
     require({data / TEXT: "prepare_data", decoded: "decode"})
     folder = DataDir(data)
     inputs = folder.text_files() | {CAVEATS: data / CAVEATS}
     inputs |= {decoded.name: decoded, DECODED: out / DECODED}
+    if (out / WORD_HYPOTHESES).exists():
+        inputs |= {name: out / name for name in (WORD_HYPOTHESES, VOCABULARY)} | word_files(folder)
     return Job("score", context, out, lambda job: _score(job, folder), ["data.scoring"], inputs)
 
 
 def _score(job: Job, data: DataDir) -> None:
-    from asrdnn.scoring.errors import count_errors
-    from asrdnn.scoring.significance import bootstrap_interval
-
-    if HYPOTHESES not in job.inputs:
+    if LOGLIKES in job.inputs:
         log.info(
             "no PER: the states are context-dependent, so decode the log-likelihoods with Kaldi"
         )
         return
-    found = read_token_table(job.folder / HYPOTHESES)
-    if not found.keys() & data.text.keys():
-        raise AsrdnnError(f"{job.folder} has no hypothesis for any utterance of {data.folder}")
     # Hypotheses from another decoder come with no notes.
     notes = read_json(job.folder / DECODED) if (job.folder / DECODED).exists() else {}
+    if WORD_HYPOTHESES in job.inputs and data.text_is_in_words:
+        log.info(f"no PER: {data.folder / TEXT} is in words")
+    elif HYPOTHESES in job.inputs:
+        _score_phones(job, data, notes)
+    if WORD_HYPOTHESES in job.inputs:
+        _score_words(job, data, notes)
+    for line in notes.get("caveats", []):
+        if "also in training" in line:
+            log.warning(f"warning: in {data.folder.name}, {line}, which flatters the error rate")
+
+
+def _hypotheses(job: Job, data: DataDir, name: str) -> Table:
+    found = read_token_table(job.folder / name)
+    if not found.keys() & data.text.keys():
+        raise AsrdnnError(f"{job.folder} has no hypothesis for any utterance of {data.folder}")
+    return found
+
+
+def _score_phones(job: Job, data: DataDir, notes: dict[str, Any]) -> None:
+    found = _hypotheses(job, data, HYPOTHESES)
     phones = notes.get("phones") or {*data.facts["phones"], *(p for h in found.values() for p in h)}
     silence = notes.get("silence", data.facts["silence"])
     references = References.of(data, phones, silence, job.config.data.scoring)
-    said = references.phones
-    heard = {key: references.scored(found.get(key, [])) for key in said}
-    for name, table in (("ref", said), ("hyp", heard)):
-        write_text(job.out / f"{name}.txt", format_table(table))
+    heard = {key: references.scored(found.get(key, [])) for key in references.phones}
+    lines = [f"scoring rule: {references}", *_how_it_was_decoded(notes)]
+    caveats = [*_caveats(job, data, found, notes, PHONES), *references.caveats]
+    if (per := _write(job, PHONES, references.phones, heard, lines, caveats)) > HOPELESS_PER:
+        log.warning(f"warning: the PER is {per:.1f}%; check {data.folder / TEXT}")
+
+
+def _score_words(job: Job, data: DataDir, notes: dict[str, Any]) -> None:
+    found, listed = _hypotheses(job, data, WORD_HYPOTHESES), job.folder / VOCABULARY
+    known = set(scored_words(read_words(listed))) if listed.exists() else set()
+    said = {key: scored_words(own) for key, own in spoken_words(data, known).items()}
+    if not (words := [word for own in said.values() for word in own]):
+        log.warning(f"warning: no WER, since the transcripts of {data.folder} have no words")
+        return
+    lines, figures = ["scoring rule: case is ignored, and noises are not scored"], {}
+    if known:
+        unknown = sum(word not in known for word in words)
+        figures = {"oov": 100 * unknown / len(words)}
+        lines.append(
+            f"out of vocabulary: {figures['oov']:.2f}% [ {unknown} / {len(words)} ], each an "
+            f"error; the graph has {len(known)} words"
+        )
+    lines += filter(None, [notes.get("word_weights")])
+    heard = {key: scored_words(found.get(key, [])) for key in said}
+    _write(job, WORDS, said, heard, lines, [*_caveats(job, data, found, notes, WORDS)], **figures)
+
+
+def _write(
+    job: Job,
+    measure: Measure,
+    said: Table,
+    heard: Table,
+    lines: list[str],
+    caveats: list[str],
+    **figures: float,
+) -> float:
+    """Returns the error rate."""
+    from asrdnn.scoring.errors import count_errors
+    from asrdnn.scoring.significance import bootstrap_interval
+
+    for name, table in zip(measure.tables, (said, heard), strict=True):
+        write_text(job.out / name, format_table(table))
         for_sclite = "".join(f"{' '.join(own)} ({key})\n" for key, own in table.items())
-        write_text(job.out / f"{name}.trn", for_sclite)
+        write_text((job.out / name).with_suffix(".trn"), for_sclite)
     errors = count_errors([(said[key], heard[key]) for key in said])
-    if errors.per > HOPELESS_PER:
-        log.warning(f"warning: the PER is {errors.per:.1f}%; check {data.folder / TEXT}")
     low, high = bootstrap_interval(errors)
-    caveats = [*_caveats(job, data, found, notes), *references.caveats]
-    lines = [
-        str(errors),
-        f"95% interval: {low:.2f} to {high:.2f} (bootstrap over {len(said)} utterances)",
-        f"scoring rule: {references}",
-        *_how_it_was_decoded(notes),
-        *caveats,
-    ]
-    write_text(job.out / PER, "\n".join(lines) + "\n")
-    sizes = {"utterances": len(said), "phones": sum(errors.lengths), "caveats": caveats}
-    write_json(job.out / FIGURES, {"per": errors.per, "low": low, "high": high} | sizes)
-    for line in notes.get("caveats", []):
-        if "also in training" in line:
-            log.warning(f"warning: in {data.folder.name}, {line}, which flatters the PER")
+    interval = f"95% interval: {low:.2f} to {high:.2f} (bootstrap over {len(said)} utterances)"
+    lines = [errors.line(measure.name), interval, *lines, *caveats]
+    write_text(job.out / measure.file, "\n".join(lines) + "\n")
+    sizes = {"utterances": len(said), measure.units: sum(errors.lengths), "caveats": caveats}
+    rates = {measure.file: errors.per, "low": low, "high": high}
+    write_json(job.out / measure.figures, rates | figures | sizes)
+    return errors.per
 
 
 def _how_it_was_decoded(notes: dict[str, Any]) -> Iterator[str]:
@@ -107,7 +157,7 @@ def _other_settings(folder: Path, records: list[Record]) -> list[str]:
 
 
 def _caveats(
-    job: Job, data: DataDir, found: dict[str, list[str]], notes: dict[str, Any]
+    job: Job, data: DataDir, found: Table, notes: dict[str, Any], measure: Measure
 ) -> Iterator[str]:
     """Each begins with a few words that can stand beside the figure, up to any colon."""
     if (data.folder / CAVEATS).exists():
@@ -116,7 +166,7 @@ def _caveats(
         scored = len(found) - untranscribed
         yield f"{scored} of {len(found)} hypotheses scored: the rest have no text"
     if lacking := len(data.text.keys() - found.keys()):
-        yield f"{lacking} utterances have no hypothesis: all their phones count as deleted"
+        yield f"{lacking} utterances have no hypothesis: all their {measure.units} count as deleted"
     yield from notes.get("caveats", [])
     if (job.folder / DECODING).exists() and not data.folder.name.startswith("dev"):
         yield "weights tuned on this set"

@@ -1,13 +1,14 @@
-"""The decoding weights that give the lowest PER on one data directory, and its hypotheses."""
+"""The decoding weights that give the fewest errors on one data directory, and its hypotheses."""
 
 from pathlib import Path
 
 from asrdnn.errors import AsrdnnError
 from asrdnn.folders.description import Description
 from asrdnn.folders.files import DECODING, TEXT
+from asrdnn.folders.spoken_words import word_files
 from asrdnn.nnet.kinds import KINDS
 from asrdnn.steps.context import Context, require
-from asrdnn.steps.decode import Plan
+from asrdnn.steps.decode import WORD_KEYS, Plan
 from asrdnn.steps.job import Job
 
 GRID_KEYS = ("decode.lm_weights", "decode.insertion_penalties", "decode.prior_scales")
@@ -36,9 +37,10 @@ def job(context: Context, plan: Plan, out: Path, update_model: bool = False) -> 
         context,
         out,
         write,
-        [*GRID_KEYS, "decode.loglikes", "data.scoring", *own],
-        inputs | plan.data.text_files(),
+        [*GRID_KEYS, *plan.keys, "data.scoring", *own],
+        inputs | plan.data.text_files() | (word_files(plan.data) if plan.graph else {}),
         sources,
+        also_asked=WORD_KEYS,
         options={"update_model": update_model},
         copies={DECODING: plan.model / DECODING} if update_model and out != plan.model else {},
     )

@@ -1,0 +1,132 @@
+"""What a word graph is made from, and compiling it."""
+
+import shutil
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from asrdnn.atomic import read_json
+from asrdnn.corpus.phones import is_arpabet
+from asrdnn.errors import AsrdnnError
+from asrdnn.folders.files import GRAPH_FACTS, GRAPH_FILES, LEXICON, LM
+from asrdnn.folders.graph import is_whole, save_graph, states_digest
+from asrdnn.hmm.inventory import NOISE, Inventory
+from asrdnn.lexicon.timit import NARROW
+from asrdnn.progress import log, shown
+from asrdnn.records.fingerprints import digest_of, fingerprint
+
+if TYPE_CHECKING:
+    from asrdnn.lexicon.vocabulary import Speaker
+
+_METHOD = 1  # changes when the same files would give another graph
+
+
+@dataclass(frozen=True)
+class Pronunciations:
+    """A lexicon as one model says it."""
+
+    inventory: Inventory
+    lexicon: Path | None  # None for CMUdict
+    # A corpus's lexicon may hold just the corpus's words. Leaving out all others would tell the
+    # search which words the test set has, so they are guessed.
+    guesses: bool
+    phone_lm: Path | None  # it shows which of TIMIT's narrow phones the model heard
+
+    @classmethod
+    def of(cls, model: Path, inventory: Inventory, lexicon: Path | None) -> "Pronunciations":
+        """Without `lexicon`, the one of the model's corpus, or else CMUdict."""
+        if not inventory.states:
+            raise AsrdnnError(f"{model}: only Kaldi can decode its states")
+        narrow = not NARROW.isdisjoint(inventory.phones) and (model / LM).exists()
+        phone_lm = model / LM if narrow else None
+        if lexicon:
+            return cls(inventory, lexicon, False, phone_lm)
+        if (model / LEXICON).exists():
+            return cls(inventory, model / LEXICON, True, phone_lm)
+        if not is_arpabet(phone for phone in inventory.phones if phone.lower() != NOISE):
+            raise AsrdnnError(
+                f"{model} has no lexicon, since its corpus had none: give one with --lexicon, "
+                "or in decode.lexicon"
+            )
+        return cls(inventory, None, True, phone_lm)
+
+    def files(self) -> dict[str, Path]:
+        named = {"lexicon": self.lexicon, "phone lm": self.phone_lm}
+        return {role: path for role, path in named.items() if path}
+
+    def settings(self) -> dict[str, object]:
+        return {"states": states_digest(self.inventory), "guesses": self.guesses}
+
+    def key(self, lm: Path) -> str:
+        """Equal for two graphs that would be the same."""
+        files = {role: fingerprint(path).sha256 for role, path in self.files().items()}
+        return digest_of([_METHOD, self.settings(), files, fingerprint(lm).sha256])
+
+    def speaker(self) -> "Speaker":
+        from asrdnn.kaldi.arpa import read_arpa
+        from asrdnn.lexicon.english import cmu_lexicon
+        from asrdnn.lexicon.files import read_lexicon
+        from asrdnn.lexicon.vocabulary import Speaker
+
+        heard = set[str]()
+        if self.phone_lm:
+            lm = read_arpa(self.phone_lm)
+            heard = {phone for ngram in lm.ngrams if len(ngram) == lm.order for phone in ngram}
+        return Speaker(
+            read_lexicon(self.lexicon) if self.lexicon else cmu_lexicon(),
+            str(shown(self.lexicon)) if self.lexicon else "CMUdict",
+            self.inventory.phones,
+            self.inventory.silence,
+            heard & NARROW & set(self.inventory.phones),
+            self.guesses,
+        )
+
+
+def write_graph(
+    out: Path, lm: Path, said: Pronunciations, lm_name: str, others: Iterable[Path] = ()
+) -> None:
+    """If one of the folders in `others` has this very graph, its files are taken."""
+    key = said.key(lm)
+    for other in others:
+        with suppress(AsrdnnError):
+            if read_json(other / GRAPH_FACTS).get("key") == key and is_whole(other):
+                log.info(f"the same graph is in {shown(other)}, so it is not compiled again")
+                copy_graph(other, out)
+                return
+    _compile(out, lm, said, lm_name)
+
+
+def copy_graph(source: Path, out: Path) -> None:
+    out.mkdir(exist_ok=True)
+    for name in GRAPH_FILES:
+        shutil.copyfile(source / name, out / name)
+
+
+def _compile(out: Path, lm: Path, said: Pronunciations, lm_name: str) -> None:
+    from asrdnn.hmm.grammar import grammar
+    from asrdnn.hmm.hclg import compile_hclg
+    from asrdnn.hmm.ngram import SENTENCE_END, SENTENCE_START
+    from asrdnn.hmm.words import PAUSE, WordGraph
+    from asrdnn.kaldi.arpa import arpa_entries
+
+    speaker, entries, first = said.speaker(), arpa_entries(lm), []
+    for entry in entries:
+        first.append(entry)
+        if len(entry[0]) > 1:
+            break
+    marks = (SENTENCE_START, SENTENCE_END)
+    listed = dict.fromkeys(own[0] for own, _, _ in first if len(own) == 1 and own[0] not in marks)
+    vocabulary = speaker.vocabulary(list(listed), lm_name)
+    log.info(f"compiling a graph of {len(vocabulary):,} words")
+    hclg = compile_hclg(
+        said.inventory,
+        grammar(chain(first, entries), {word: n for n, word in enumerate(vocabulary, 1)}),
+        [ways for _, ways in vocabulary.values()],
+        PAUSE,
+    )
+    log.info(f"the graph has {hclg.fst.num_states:,} states")
+    graph = WordGraph(hclg, ["<eps>", *(spelling for spelling, _ in vocabulary.values())])
+    save_graph(out, graph, said.inventory, key=said.key(lm))

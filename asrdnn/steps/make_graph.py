@@ -1,0 +1,66 @@
+"""The graph that words are decoded with: a model's states, a lexicon and a word n-gram."""
+
+from pathlib import Path
+
+from asrdnn.errors import AsrdnnError
+from asrdnn.folders.data import DataDir
+from asrdnn.folders.description import Description
+from asrdnn.folders.files import DESCRIPTION, GRAPH, WORD_LM
+from asrdnn.folders.graph_sources import Pronunciations, write_graph
+from asrdnn.folders.spoken_words import spoken_words
+from asrdnn.progress import shown
+from asrdnn.settings import AUTO
+from asrdnn.steps import make_word_lm
+from asrdnn.steps.context import Context, require
+from asrdnn.steps.job import Job
+
+
+def job(
+    context: Context,
+    model: Path,
+    out: Path,
+    lm: Path | None = None,
+    lexicon: Path | None = None,
+    data: Path | None = None,
+) -> Job:
+    """`lm` and `lexicon` take the place of the settings. `data` is the text for `auto`."""
+    require({model / DESCRIPTION: "finetune"})
+    settings = context.config.decode
+    keys = ["decode.word_lm"] * (not lm) + ["decode.lexicon"] * (not lexicon)
+    lexicon = lexicon or _file("decode.lexicon", settings.lexicon)
+    if not lm and settings.word_lm != AUTO:
+        lm = _file("decode.word_lm", settings.word_lm)
+    if lm:
+        texts = {"lm": lm}
+    elif settings.word_lm and data:
+        texts = make_word_lm.files_of(data)
+    else:
+        raise AsrdnnError(
+            "decode.word_lm=auto needs the training data: give it to make_graph.sh with --data"
+            if settings.word_lm
+            else "words need a language model over words: give an ARPA file with --lm"
+        )
+    said = Pronunciations.of(model, Description.read(model).inventory, lexicon)
+
+    def write(job: Job) -> None:
+        if data and not lm:
+            sentences = spoken_words(DataDir(data)).values()
+            make_word_lm.estimate(sentences, make_word_lm.ORDER, data, job.out)
+        # Other experiments, and other sets that were decoded, often have the same graph.
+        near = [
+            model / GRAPH,
+            *model.parent.glob(f"*/{GRAPH}"),
+            *out.parent.parent.glob(f"*/{GRAPH}"),
+        ]
+        name = str(shown(lm)) if lm else "the training text"
+        write_graph(job.out, lm or job.out / WORD_LM, said, name, near)
+
+    return Job(
+        "make_graph", context, out, write, keys, texts | said.files(), options=said.settings()
+    )
+
+
+def _file(key: str, value: str | None) -> Path | None:
+    if value and not Path(value).is_file():
+        raise AsrdnnError(f"{key}: no file at {value}")
+    return Path(value) if value else None
