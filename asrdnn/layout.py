@@ -1,4 +1,4 @@
-"""Where the recipe's scripts, presets and phone maps are."""
+"""Where the recipe's scripts, presets and phone maps are, and the user's cache."""
 
 import os
 import shutil
@@ -16,6 +16,11 @@ def recipe_root() -> Path:
         return Path(chosen)
     package = Path(__file__).resolve().parent
     return package / "recipe" if (package / "recipe").is_dir() else package.parent
+
+
+def cache_folder(name: str) -> Path:
+    """For what a later command would have to work out again."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "asrdnn", name)
 
 
 def copy_recipe(target: Path) -> None:

@@ -2,20 +2,27 @@
 
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from asrdnn.cli.options import FOLDER, config_option, set_option, work_option
-from asrdnn.cli.steps import MODEL, lm_option
+from asrdnn.cli.steps import MODEL, lexicon_option, lm_option
 from asrdnn.errors import AsrdnnError
 from asrdnn.progress import log
+
+if TYPE_CHECKING:
+    from asrdnn.experiment.directory import Experiment
+    from asrdnn.results.scores import Score
 
 
 @click.command()
 @click.argument("model", type=MODEL)
 @click.argument("corpus")
-@click.option("--out", type=FOLDER, required=True, metavar="DIR", help="Where the PER goes.")
+@click.option("--out", type=FOLDER, required=True, metavar="DIR", help="Where the PER and WER go.")
 @lm_option
+@lexicon_option
+@click.option("--words", is_flag=True, help="Give a WER too, as `transcribe --words` decodes.")
 @config_option
 @set_option
 def evaluate(
@@ -23,14 +30,17 @@ def evaluate(
     corpus: str,
     out: Path,
     lm: Path | None,
+    lexicon: Path | None,
+    words: bool,
     config: str | None,
     overrides: tuple[str, ...],
 ) -> None:
     """Decode and score every utterance of CORPUS with MODEL, an experiment or an export."""
     from asrdnn.steps.evaluate import evaluate_corpus
 
-    score = evaluate_corpus(model, corpus, Path(os.path.abspath(out)), lm, config, overrides)
-    click.echo(score.line())
+    out = Path(os.path.abspath(out))
+    score = evaluate_corpus(model, corpus, out, lm, config, overrides, lexicon, words)
+    click.echo("\n".join(score.lines()))
 
 
 @click.command()
@@ -60,10 +70,7 @@ def compare(first: str, second: str, subset: str, work: Path) -> None:
     """Say whether experiments A and B (names or folders) differ by more than noise."""
     from asrdnn.experiment.directory import Experiment
     from asrdnn.legacy.upgrade import upgrade
-    from asrdnn.results.scores import OTHER_SETTINGS, OUTSIDE_AUDIO
     from asrdnn.results.status import Result
-    from asrdnn.scoring.errors import count_errors
-    from asrdnn.scoring.significance import paired_difference
 
     folders = [
         work / "exp" / name if (work / "exp" / name).is_dir() else Path(name)
@@ -72,20 +79,38 @@ def compare(first: str, second: str, subset: str, work: Path) -> None:
     experiments = [Experiment.open(folder) for folder in folders]
     for experiment in experiments:
         upgrade(experiment.work)
-    results = [Result.of(experiment.folder) for experiment in experiments]
-    scores = [result.score(subset) for result in results]
-    pairs = [score.pairs() for score in scores]
-    if len({tuple((key, *pair[0]) for key, pair in each.items()) for each in pairs}) > 1:
+    scores = [Result.of(experiment.folder).score(subset) for experiment in experiments]
+    if not _same_references(scores):
         raise AsrdnnError(
             f"{first} and {second} were scored on different {subset} sets, so they do not compare"
         )
-    a, b = (count_errors(list(each.values())) for each in pairs)
+    _compare(experiments, scores)
+    words = [own for score in scores if (own := score.words)]
+    if len(words) == len(scores) and _same_references(words):
+        _compare(experiments, words)
+    elif words:
+        log.info("The WERs are not compared: only one has a WER, or their references differ.")
+    log.info("This allows for the choice of utterances. `asrdnn study` allows for seeds too.")
+
+
+def _same_references(scores: "list[Score]") -> bool:
+    first, second = ({key: pair[0] for key, pair in each.pairs().items()} for each in scores)
+    return first == second
+
+
+def _compare(experiments: "list[Experiment]", scores: "list[Score]") -> None:
+    from asrdnn.results.scores import OTHER_SETTINGS, OUTSIDE_AUDIO
+    from asrdnn.scoring.errors import count_errors
+    from asrdnn.scoring.significance import paired_difference
+
+    a, b = (count_errors(list(score.pairs().values())) for score in scores)
     for experiment, score, errors in zip(experiments, scores, (a, b), strict=True):
         corpus = Path(experiment.config.corpus).name
-        click.echo(f"{errors}  {experiment.name}, on {corpus}{score.remark}")
+        line = errors.line(score.measure.name)
+        click.echo(f"{line}  {experiment.name}, on {corpus}{score.remark}")
     gap = paired_difference([a], [b])
     verdict = (
-        f"{results[gap.points > 0].name} is better, by more than noise"
+        f"{experiments[gap.points > 0].name} is better, by more than noise"
         if gap.real
         else "within noise"
     )
@@ -96,4 +121,3 @@ def compare(first: str, second: str, subset: str, work: Path) -> None:
     click.echo(
         f"difference {gap.points:+.2f} +/- {gap.margin:.2f} points, p = {gap.p:.3f}: {verdict}"
     )
-    log.info("This allows for the choice of utterances. `asrdnn study` allows for seeds too.")

@@ -39,6 +39,18 @@ def _output_options(*formats: str) -> list[click.Parameter]:
     ]
 
 
+def _word_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    for option in (
+        click.option(
+            "--lexicon", type=FILE, help="The words' pronunciations, in place of the model's."
+        ),
+        click.option("--lm", type=FILE, metavar="ARPA", help="A language model over words."),
+        click.option("--words", is_flag=True, help="Words. --lm and --lexicon ask for them too."),
+    ):
+        command = option(command)
+    return command
+
+
 def _recognise(
     model: str,
     recordings: dict[str, Path],
@@ -47,19 +59,19 @@ def _recognise(
     out: Path | None,
     plot: bool,
     one_speaker: bool,
-    lexicon: Path | None = None,
+    prepare: "Callable[[Recognizer], object]",
 ) -> int:
     from asrdnn.atomic import write_bytes
     from asrdnn.recognition.batch import for_each, readable
-    from asrdnn.recognition.formats import TIER_FORMATS, Origin, render, save, table_ids
+    from asrdnn.recognition.formats import DOCUMENTS, Origin, render, save, table_ids
     from asrdnn.recognition.recognizer import Recognizer
 
-    if form in TIER_FORMATS and len(recordings) > 1 and out is None:
+    if form in DOCUMENTS and len(recordings) > 1 and out is None:
         raise click.UsageError(
-            "a TextGrid or an ELAN file holds one recording, so several need --out DIR."
+            f"a file of the format {form} holds one recording, so several need --out DIR."
         )
     recognizer, ids = Recognizer.load(model), table_ids(recordings)
-    recognizer.pronouncer.check(lexicon)  # a bad one is reported once
+    prepare(recognizer)  # a bad lexicon or language model is reported once
     if one_speaker:
         recognizer = recognizer.for_speaker(readable(recordings))
 
@@ -78,20 +90,36 @@ def _recognise(
     return for_each(recordings, work)
 
 
-@click.command(params=_output_options("text", "ctm", "textgrid", "eaf", "json"))
+@click.command(params=_output_options("text", "ctm", "textgrid", "eaf", "json", "srt", "vtt"))
 @_model_argument
 @click.argument("audio", nargs=-1, required=True, type=_PATH)
-def transcribe(model: str, audio: tuple[Path, ...], phones: str, **output: Any) -> int:
-    """Recognise the phones in AUDIO files or folders.
+@_word_options
+def transcribe(
+    model: str,
+    audio: tuple[Path, ...],
+    phones: str,
+    words: bool,
+    lm: Path | None,
+    lexicon: Path | None,
+    **output: Any,
+) -> int:
+    """Recognise the phones or the words in AUDIO files or folders. Subtitles are always of words.
 
     MODEL is an experiment, an export, or `english`.
     """
     from asrdnn.recognition.batch import name_recordings
+    from asrdnn.recognition.formats import SUBTITLES
+
+    words = bool(words or lm or lexicon or output["form"] in SUBTITLES)
+
+    def prepare(recognizer: "Recognizer") -> None:
+        if words:
+            recognizer.word_decoder(lm, lexicon)
 
     def recognise(recognizer: "Recognizer", path: Path) -> tuple["Transcription", None]:
-        return recognizer.transcribe(path, phones=phones), None
+        return recognizer.transcribe(path, phones=phones, words=words, lm=lm, lexicon=lexicon), None
 
-    return _recognise(model, name_recordings(audio), recognise, **output)
+    return _recognise(model, name_recordings(audio), recognise, prepare=prepare, **output)
 
 
 @click.command(params=_output_options("textgrid", "eaf", "ctm", "word-ctm", "json"))
@@ -143,7 +171,10 @@ def align(
         guesses.update(found.guesses)
         return found, written
 
-    status = _recognise(model, tasks.recordings, recognise, lexicon=lexicon, **output)
+    def prepare(recognizer: "Recognizer") -> None:
+        recognizer.pronouncer.check(lexicon)
+
+    status = _recognise(model, tasks.recordings, recognise, prepare=prepare, **output)
     if guesses and output["out"]:
         save_guesses(output["out"], guesses)
     tasks.faults.raise_summary()
@@ -153,9 +184,13 @@ def align(
 @click.command()
 @_model_argument
 @click.argument("out", type=FOLDER)
-def export(model: str, out: Path) -> None:
-    """Copy all that recognition needs from MODEL into the new folder OUT."""
+@_word_options
+def export(model: str, out: Path, words: bool, lm: Path | None, lexicon: Path | None) -> None:
+    """Copy all that recognition needs from MODEL into the new folder OUT.
+
+    The model's graph for words goes with it. The options give it one, or another.
+    """
     from asrdnn.recognition.export import export_model
 
-    export_model(model, out)
+    export_model(model, out, words, lm, lexicon)
     click.echo(out)

@@ -1,17 +1,17 @@
 """What a word graph is made from, and compiling it."""
 
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from asrdnn.atomic import read_json
+from asrdnn.atomic import DamagedFile, read_json
 from asrdnn.corpus.phones import is_arpabet
 from asrdnn.errors import AsrdnnError
-from asrdnn.folders.files import GRAPH_FACTS, GRAPH_FILES, LEXICON, LM
+from asrdnn.folders.files import GRAPH_FACTS, GRAPH_FILES, HCLG, LEXICON, LM
 from asrdnn.folders.graph import is_whole, save_graph, states_digest
 from asrdnn.hmm.inventory import NOISE, Inventory
 from asrdnn.lexicon.timit import NARROW
@@ -31,7 +31,7 @@ class Pronunciations:
     inventory: Inventory
     lexicon: Path | None  # None for CMUdict
     # A corpus's lexicon may hold just the corpus's words. Leaving out all others would tell the
-    # search which words the test set has, so they are guessed.
+    # search which words the test set has, so they come from CMUdict, or are guessed.
     guesses: bool
     phone_lm: Path | None  # it shows which of TIMIT's narrow phones the model heard
 
@@ -65,9 +65,9 @@ class Pronunciations:
         files = {role: fingerprint(path).sha256 for role, path in self.files().items()}
         return digest_of([_METHOD, self.settings(), files, fingerprint(lm).sha256])
 
-    def speaker(self) -> "Speaker":
+    def speaker(self, words: Sequence[str]) -> "Speaker":
         from asrdnn.kaldi.arpa import read_arpa
-        from asrdnn.lexicon.english import cmu_lexicon
+        from asrdnn.lexicon.english import cmu_lexicon, completed
         from asrdnn.lexicon.files import read_lexicon
         from asrdnn.lexicon.vocabulary import Speaker
 
@@ -75,8 +75,11 @@ class Pronunciations:
         if self.phone_lm:
             lm = read_arpa(self.phone_lm)
             heard = {phone for ngram in lm.ngrams if len(ngram) == lm.order for phone in ngram}
+        lexicon = read_lexicon(self.lexicon) if self.lexicon else cmu_lexicon()
+        if self.lexicon and self.guesses and not all(map(lexicon.find, words)):
+            lexicon = completed(lexicon)
         return Speaker(
-            read_lexicon(self.lexicon) if self.lexicon else cmu_lexicon(),
+            lexicon,
             str(shown(self.lexicon)) if self.lexicon else "CMUdict",
             self.inventory.phones,
             self.inventory.silence,
@@ -100,6 +103,8 @@ def write_graph(
 
 
 def copy_graph(source: Path, out: Path) -> None:
+    if not is_whole(source):
+        raise DamagedFile(source / HCLG)
     out.mkdir(exist_ok=True)
     for name in GRAPH_FILES:
         shutil.copyfile(source / name, out / name)
@@ -108,18 +113,22 @@ def copy_graph(source: Path, out: Path) -> None:
 def _compile(out: Path, lm: Path, said: Pronunciations, lm_name: str) -> None:
     from asrdnn.hmm.grammar import grammar
     from asrdnn.hmm.hclg import compile_hclg
-    from asrdnn.hmm.ngram import SENTENCE_END, SENTENCE_START
+    from asrdnn.hmm.ngram import NEVER, SENTENCE_END, SENTENCE_START
     from asrdnn.hmm.words import PAUSE, WordGraph
     from asrdnn.kaldi.arpa import arpa_entries
 
-    speaker, entries, first = said.speaker(), arpa_entries(lm), []
+    entries, first = arpa_entries(lm), []
     for entry in entries:
         first.append(entry)
         if len(entry[0]) > 1:
             break
+    if any(own == (SENTENCE_END,) and value <= NEVER for own, value, _ in first):
+        raise AsrdnnError(
+            f"{lm_name}: no sentence can end, since {SENTENCE_END} has no probability"
+        )
     marks = (SENTENCE_START, SENTENCE_END)
     listed = dict.fromkeys(own[0] for own, _, _ in first if len(own) == 1 and own[0] not in marks)
-    vocabulary = speaker.vocabulary(list(listed), lm_name)
+    vocabulary = said.speaker([*listed]).vocabulary([*listed], lm_name)
     log.info(f"compiling a graph of {len(vocabulary):,} words")
     hclg = compile_hclg(
         said.inventory,

@@ -17,9 +17,8 @@ from asrdnn.atomic import DamagedFile, read_json, write_json
 from asrdnn.errors import AsrdnnError
 from asrdnn.features.front_ends import FrontEnd, front_end
 from asrdnn.folders.description import Description, MisfitModel
-from asrdnn.folders.files import DECODING, DESCRIPTION, LM, TENSORS
-from asrdnn.hmm.decoder import UNTUNED, Decoder, Weights
-from asrdnn.kaldi.arpa import read_arpa
+from asrdnn.folders.files import DECODING, DESCRIPTION, TENSORS
+from asrdnn.hmm.decoder import UNTUNED, Weights
 from asrdnn.nnet.acoustic_model import AcousticModel
 from asrdnn.nnet.tensors import prefixed, serialise, under
 from asrdnn.records.fingerprints import digest_of, file_digest
@@ -88,9 +87,6 @@ class TrainedModel:
         if not fits or np.shape(self.log_priors) != (inventory.size,):
             raise ValueError
 
-    def decoder(self, folder: Path, weights: Weights) -> Decoder:
-        return Decoder(self.description.inventory, read_arpa(folder / LM), self.log_priors, weights)
-
 
 def _model_digest(folder: Path) -> str:
     return digest_of(read_json(folder / DESCRIPTION))
@@ -111,7 +107,7 @@ def word_weights(stored: Mapping[str, Any]) -> Weights:
     if "words" in stored:
         return TypeAdapter(Weights).validate_python(stored["words"])
     phones = TypeAdapter(Weights).validate_python(stored) if stored else UNTUNED
-    return Weights(1.5 + 1.5 * phones.lm_weight, 0, max(phones.prior_scale, 0.5))
+    return Weights(2 + 1.5 * phones.lm_weight, 0, max(phones.prior_scale, 0.5))
 
 
 def load_weights(folder: Path, path: Path | None = None) -> Weights:

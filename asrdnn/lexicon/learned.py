@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +10,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from asrdnn.atomic import write_bytes
+from asrdnn.layout import cache_folder
 from asrdnn.lexicon.graphones import GraphoneModel
 from asrdnn.lexicon.ngrams import Ngrams
 
@@ -23,7 +23,7 @@ def learned_once(words: Sequence[str], pronunciations: Sequence[Sequence[str]]) 
     if len(words) < LARGE:
         return GraphoneModel.learn(words, pronunciations)
     content = "\n".join([_METHOD, *words, *map(" ".join, pronunciations)])
-    path = _folder() / hashlib.sha256(content.encode()).hexdigest()
+    path = cache_folder("guesses") / hashlib.sha256(content.encode()).hexdigest()
     with suppress(OSError, SafetensorError):
         return _load(path)
     model = GraphoneModel.learn(words, pronunciations)
@@ -32,12 +32,6 @@ def learned_once(words: Sequence[str], pronunciations: Sequence[Sequence[str]]) 
         for old in sorted(path.parent.iterdir(), key=lambda each: each.stat().st_mtime)[:-_KEPT]:
             old.unlink()
     return model
-
-
-def _folder() -> Path:
-    return Path(
-        os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "asrdnn/guesses"
-    )
 
 
 def _load(path: Path) -> GraphoneModel:

@@ -5,22 +5,35 @@ import shutil
 from pathlib import Path
 
 from asrdnn.errors import AsrdnnError
-from asrdnn.folders.files import CMUDICT_MARKER, MODEL_FILES
+from asrdnn.folders.files import CMUDICT_MARKER, GRAPH, MODEL_FILES
+from asrdnn.folders.graph import own_graph
+from asrdnn.folders.graph_sources import copy_graph
 from asrdnn.ready import model_folder
 from asrdnn.recognition.recognizer import Recognizer
+from asrdnn.recognition.word_graphs import word_graph
 
 
-def export_model(name: str | Path, out: Path) -> None:
+def export_model(
+    name: str | Path,
+    out: Path,
+    words: bool = False,
+    lm: Path | None = None,
+    lexicon: Path | None = None,
+) -> None:
     model = model_folder(name)
-    Recognizer.load(model)
+    inventory = Recognizer.load(model).listener.model.description.inventory
     if out.exists() and any(out.iterdir()):
         raise AsrdnnError(f"{out} is not empty, and will not be overwritten: choose a new folder")
+    wanted = words or lm or lexicon
+    graph = word_graph(model, inventory, lm, lexicon) if wanted else own_graph(model, inventory)
     partial = out.resolve().with_name(f".{out.resolve().name}.{os.getpid()}.partial")
     partial.mkdir(parents=True)
     try:
         for file in (*MODEL_FILES, CMUDICT_MARKER):
             if (model / file).exists():
                 shutil.copyfile(model / file, partial / file)
+        if graph:
+            copy_graph(graph, partial / GRAPH)
         partial.replace(out.resolve())
     finally:
         shutil.rmtree(partial, ignore_errors=True)

@@ -1,4 +1,4 @@
-"""A transcription as text, CTM, JSON, a Praat TextGrid or an ELAN file."""
+"""A transcription as text, CTM, JSON, a Praat TextGrid, an ELAN file or subtitles."""
 
 import json
 from collections.abc import Iterable
@@ -13,9 +13,10 @@ from asrdnn.errors import AsrdnnError
 from asrdnn.kaldi.ctm import format_ctm
 from asrdnn.lexicon.guesses import guesses_text
 from asrdnn.progress import log
+from asrdnn.recognition.subtitles import srt, vtt
 from asrdnn.recognition.tier_files import elan, textgrid
 from asrdnn.recognition.transcript_files import Transcript
-from asrdnn.recognition.transcription import Transcription
+from asrdnn.recognition.transcription import Transcription, WordTranscription
 
 SUFFIXES = {
     "text": ".phones",
@@ -24,9 +25,13 @@ SUFFIXES = {
     "json": ".json",
     "textgrid": ".TextGrid",
     "eaf": ".eaf",
+    "srt": ".srt",
+    "vtt": ".vtt",
 }
+_WORD_SUFFIXES = {"text": ".words", "ctm": ".words.ctm"}
 GUESSES = "guessed_words.txt"
-TIER_FORMATS = ("textgrid", "eaf")
+SUBTITLES = {"srt": srt, "vtt": vtt}
+DOCUMENTS = ("textgrid", "eaf", *SUBTITLES)  # each holds one recording, and people correct it
 
 
 class Origin(NamedTuple):
@@ -70,6 +75,9 @@ def render(
         return textgrid(found, origin.transcript)
     if form == "eaf":
         return elan(found, origin.transcript, origin.audio, folder)
+    if form in SUBTITLES:
+        return SUBTITLES[form](found.words)
+    of_words = form == "word-ctm" or isinstance(found, WordTranscription)
     if form == "word-ctm" and not found.words:
         raise AsrdnnError("the transcript is in phones, so it has no words; use --format ctm")
     ids = table_ids(found.speakers)
@@ -77,17 +85,18 @@ def render(
     return "".join(
         format_ctm(own_key, [replace(each, label=as_id(each.label)) for each in segments])
         for own_key, own in speakers.items()
-        if (segments := own.phones if form == "ctm" else own.words)
+        if (segments := own.words if of_words else own.phones)
     )
 
 
 def save(
     folder: Path, name: str, found: Transcription, form: str, origin: Origin = _UNKNOWN
 ) -> None:
-    path = folder / f"{name}{SUFFIXES[form]}"
+    suffixes = SUFFIXES | (_WORD_SUFFIXES if isinstance(found, WordTranscription) else {})
+    path = folder / f"{name}{suffixes[form]}"
     text = render(name, found, form, origin, path.parent)
-    if form in TIER_FORMATS and path.is_file() and path.read_bytes() != text.encode():
-        set_aside(path)  # people correct these by hand
+    if form in DOCUMENTS and path.is_file() and path.read_bytes() != text.encode():
+        set_aside(path)
     write_text(path, text)
 
 

@@ -1,12 +1,12 @@
-"""A trained model as a tool: phones, phone times and posteriors for new audio."""
+"""A trained model as a tool: phones, words, their times and posteriors for new audio."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
 from numbers import Real
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -16,17 +16,33 @@ from asrdnn.corpus.listing import TRANSCRIPT_SUFFIXES
 from asrdnn.corpus.tiers import TIER_SUFFIXES
 from asrdnn.errors import AsrdnnError
 from asrdnn.features.framing import SAMPLE_RATE
-from asrdnn.folders.files import LEXICON
-from asrdnn.folders.model import TrainedModel, load_weights
+from asrdnn.folders.files import DECODING, LEXICON, LM
+from asrdnn.folders.graph import load_graph
+from asrdnn.folders.model import TrainedModel, load_weights, read_tuning, word_weights
+from asrdnn.hmm.decoder import Decoder
 from asrdnn.hmm.segments import Segment
+from asrdnn.kaldi.arpa import read_arpa
+from asrdnn.lexicon.text import is_noise
 from asrdnn.progress import log
 from asrdnn.ready import model_folder
 from asrdnn.recognition.aligner import Aligner
+from asrdnn.recognition.conditions import Conditions
 from asrdnn.recognition.listener import Listener
 from asrdnn.recognition.recording import AudioSource, Recording
 from asrdnn.recognition.transcript_files import Transcript, read_transcript
-from asrdnn.recognition.transcription import Transcription, check_form, in_form, placed
+from asrdnn.recognition.transcription import (
+    Transcription,
+    WordTranscription,
+    check_form,
+    in_form,
+    placed,
+)
 from asrdnn.recognition.transcripts import Pronouncer
+from asrdnn.records.fingerprints import Fingerprint, fingerprint
+from asrdnn.settings import BEAM
+
+if TYPE_CHECKING:
+    from asrdnn.hmm.words import WordDecoder
 
 __all__ = ["Recognizer", "Segment", "Transcription"]
 
@@ -43,7 +59,11 @@ class Recognizer:
         self.listener = Listener(model)
         self._inventory = model.description.inventory
         self._framing = model.description.framing
-        self._decoder = model.decoder(folder, load_weights(folder))
+        self._folder, self._weights = folder, load_weights(folder)
+        self._lm = read_arpa(folder / LM)
+        # Decoders are made on first use, and the copies from `for_speaker` share them.
+        self._phone_decoders: list[Decoder] = []
+        self._word_decoders: dict[tuple[Fingerprint | None, ...], WordDecoder] = {}
         self.pronouncer = Pronouncer(
             self._inventory.phones, folder / LEXICON, self._inventory.silence
         )
@@ -65,7 +85,10 @@ class Recognizer:
     @property
     def states(self) -> dict[str, list[int]]:
         """Each phone's columns in `posteriors`."""
-        return {phone: list(own) for phone, own in self._inventory.states.items()}
+        return {
+            phone: self._inventory.outputs(phone) if phone in self._inventory.tied else list(own)
+            for phone, own in self._inventory.states.items()
+        }
 
     def for_speaker(
         self, recordings: Iterable[AudioSource] | AudioSource, *, rate: float = SAMPLE_RATE
@@ -79,15 +102,28 @@ class Recognizer:
         return other
 
     def transcribe(
-        self, audio: AudioSource, *, rate: float = SAMPLE_RATE, phones: str = "trained"
+        self,
+        audio: AudioSource,
+        *,
+        rate: float = SAMPLE_RATE,
+        phones: str = "trained",
+        words: bool = False,
+        lm: str | os.PathLike[str] | None = None,
+        lexicon: str | os.PathLike[str] | None = None,
     ) -> Transcription:
-        """`phones` is "trained", "39" or "ipa". Memory does not grow with the recording."""
+        """`phones` is "trained", "39" or "ipa". The recording is read a minute at a time.
+
+        With `words`, it recognises words. So it does with `lm`, an ARPA file over words, and with
+        `lexicon`, which take the place of the model's own.
+        """
         check_form(phones, self._inventory.phones)
         recording = Recording.of(audio, rate)
         conditions = self.listener.conditions([recording])
-        found, end = list[Segment](), 0.0
+        if words or lm or lexicon:
+            return self._words(recording, conditions, self.word_decoder(lm, lexicon), phones)
+        found, end, decoder = list[Segment](), 0.0, self._phone_decoder()
         for _, start, end, log_posteriors in self.listener.log_posteriors([recording], conditions):
-            segments = placed(self._decoder.segments(log_posteriors, self._framing), start, end)
+            segments = placed(decoder.segments(log_posteriors, self._framing), start, end)
             if found and segments:
                 if found[-1].label == segments[0].label:  # it was cut in two
                     segments[0] = replace(segments[0], start=found.pop().start)
@@ -96,6 +132,54 @@ class Recognizer:
             found += segments
         warnings = _warned(recording, conditions.notes)
         return Transcription(end, in_form(found, phones), warnings=warnings)
+
+    def _phone_decoder(self) -> Decoder:
+        if not self._phone_decoders:
+            priors = self.listener.model.log_priors
+            self._phone_decoders.append(Decoder(self._inventory, self._lm, priors, self._weights))
+        return self._phone_decoders[0]
+
+    def word_decoder(
+        self, lm: str | os.PathLike[str] | None, lexicon: str | os.PathLike[str] | None
+    ) -> "WordDecoder":
+        """It keeps the last one, since a graph is large."""
+        from asrdnn.hmm.words import WordDecoder
+        from asrdnn.recognition.word_graphs import word_graph
+
+        paths = [Path(each) if each else None for each in (lm, lexicon)]
+        key = tuple(fingerprint(path) if path else None for path in paths)
+        if key not in self._word_decoders:
+            self._word_decoders.clear()
+            folder, inventory = self._folder, self._inventory
+            graph = load_graph(word_graph(folder, inventory, *paths), inventory)
+            stored = read_tuning(folder / DECODING, folder)
+            beam = stored.get("words", {}).get("beam", BEAM)
+            priors = self.listener.model.log_priors
+            self._word_decoders[key] = WordDecoder(
+                inventory, graph, priors, word_weights(stored), beam
+            )
+        return self._word_decoders[key]
+
+    def _words(
+        self, recording: Recording, conditions: Conditions, decoder: "WordDecoder", form: str
+    ) -> Transcription:
+        end = 0.0
+
+        def pieces() -> Iterator[Floats]:
+            nonlocal end
+            for frames in self.listener.log_posteriors([recording], conditions):
+                end = frames.end
+                yield frames.values
+
+        words, phones = decoder.segments(pieces(), self._framing)
+        spoken = [
+            replace(word, end=round(end, 7)) if word.end == phones[-1].end else word
+            for word in words
+            if not is_noise(word.label)
+        ]
+        warnings = _warned(recording, conditions.notes)
+        phones = placed(phones, 0, end)
+        return WordTranscription(end, in_form(phones, form), tuple(spoken), warnings=warnings)
 
     def align(
         self,

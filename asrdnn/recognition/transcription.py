@@ -13,7 +13,7 @@ PHONE_FORMS = ("trained", "39", "ipa")
 
 @dataclass(frozen=True)
 class Transcription:
-    """Times are in seconds. `words` is empty unless words were aligned.
+    """Times are in seconds. `words` is empty unless words were aligned or recognised.
 
     Where a transcript has several speakers, `speakers` holds each one's own phones and words.
     `guesses` holds the phones that were given to words that the lexicon lacks.
@@ -29,6 +29,14 @@ class Transcription:
     @property
     def text(self) -> str:
         return " ".join(phone.label for phone in self.phones)
+
+
+class WordTranscription(Transcription):
+    """Recognised words. `phones` are those of the words, and the pauses between them."""
+
+    @property
+    def text(self) -> str:
+        return " ".join(word.label for word in self.words)
 
 
 def placed(segments: Sequence[Segment], start: float, end: float) -> list[Segment]:

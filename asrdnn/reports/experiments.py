@@ -10,12 +10,12 @@ from safetensors import safe_open
 from asrdnn.corpus.phones import is_arpabet, timit_column
 from asrdnn.experiment.directory import Experiment
 from asrdnn.folders.description import Description
-from asrdnn.folders.files import DESCRIPTION, EPOCHS, TENSORS
+from asrdnn.folders.files import DESCRIPTION, EPOCHS, TENSORS, WER
 from asrdnn.kaldi.tables import read_table
 from asrdnn.nnet.kinds import KINDS
 from asrdnn.records.record import load_record, record_path
 from asrdnn.reports.page import Page
-from asrdnn.results.scores import Pairs, Score
+from asrdnn.results.scores import PHONES, WORDS, Measure, Pairs, Score
 from asrdnn.results.status import Result
 from asrdnn.results.tables import result_tables
 from asrdnn.scoring.errors import count_errors, paired_phones
@@ -60,10 +60,16 @@ def experiments_page(results: list[Result]) -> str:
         score = Score(experiment.per_file("test").parent)
         pairs = score.pairs()
         counts = Counter(pair for each in pairs.values() for pair in paired_phones(*each))
-        _by_speaker(page, pairs, _speakers(score))
+        _by_speaker(page, pairs, _speakers(score), PHONES)
         _by_class(page, counts)
         _confusions(page, counts)
-        _worst(page, pairs)
+        _worst(page, pairs, "PER")
+        if words := score.words:
+            page.paragraph(
+                "In words: " + "; ".join((score.folder / WER).read_text("utf-8").splitlines())
+            )
+            _by_speaker(page, words.pairs(), _speakers(score), WORDS)
+            _worst(page, words.pairs(), "WER")
         if experiment in trained:
             _filters(page, experiment)
     return page.html()
@@ -104,7 +110,7 @@ def _speakers(score: Score) -> dict[str, str]:
     return read_table(table) if table and table.exists() else {}
 
 
-def _by_speaker(page: Page, pairs: Pairs, speakers: dict[str, str]) -> None:
+def _by_speaker(page: Page, pairs: Pairs, speakers: dict[str, str], measure: Measure) -> None:
     own = defaultdict(list)
     for key, pair in pairs.items():
         own[speakers.get(key, key)].append(pair)
@@ -112,8 +118,11 @@ def _by_speaker(page: Page, pairs: Pairs, speakers: dict[str, str]) -> None:
         ((count_errors(each), name) for name, each in own.items()), key=lambda e: -e[0].per
     )
     page.table(
-        "PER by speaker",
-        [{"speaker": name, "phones": sum(e.lengths), "PER": f"{e.per:.1f}"} for e, name in errors],
+        f"{measure.name} by speaker",
+        [
+            {"speaker": name, measure.units: sum(e.lengths), measure.name: f"{e.per:.1f}"}
+            for e, name in errors
+        ],
     )
 
 
@@ -161,10 +170,12 @@ def _confusions(page: Page, counts: Counter[tuple[str, str]]) -> None:
         axes.set(xlabel="hypothesis", ylabel="reference")
 
 
-def _worst(page: Page, pairs: Pairs) -> None:
+def _worst(page: Page, pairs: Pairs, measure: str) -> None:
     rates = {key: count_errors([pair]).per for key, pair in pairs.items()}
     for key in sorted(rates, key=lambda key: -rates[key])[:WORST_UTTERANCES]:
-        page.aligned(f"Among the worst: {key}, PER {rates[key]:.0f}", paired_phones(*pairs[key]))
+        page.aligned(
+            f"Among the worst: {key}, {measure} {rates[key]:.0f}", paired_phones(*pairs[key])
+        )
 
 
 def _filters(page: Page, experiment: Experiment) -> None:

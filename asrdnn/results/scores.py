@@ -89,6 +89,8 @@ class Score:
     def withdraw(self) -> bool:
         """Keep the files under names that nothing takes for a result. True if there were any."""
         paths = [path for name in _FILES if (path := self.folder / name).exists()]
+        for name in _FILES if paths else ():  # `restore` must not bring back an older WER
+            (self.folder / (_WITHDRAWN + name)).unlink(missing_ok=True)
         for path in paths:
             path.replace(path.with_name(_WITHDRAWN + path.name))
         return bool(paths)

@@ -1,4 +1,4 @@
-"""The tables of PERs that `RESULTS.md` and `report.html` both show."""
+"""The tables of PERs and WERs that `RESULTS.md` and `report.html` both show."""
 
 from collections.abc import Iterator
 
@@ -11,6 +11,7 @@ from asrdnn.results.status import Result
 Row = dict[str, str]
 
 MAIN = "Phone error rates"
+_OF_WORDS = ("dev WER", "test WER", "WER", "WER interval", "unknown words")
 
 
 def _about(score: Score, shown: str = "") -> Row:
@@ -22,16 +23,29 @@ def _about(score: Score, shown: str = "") -> Row:
     }
 
 
+def _words(score: Score | None, column: str) -> Row:
+    if not (words := score and score.words):
+        return {column: "", "WER interval": "", "unknown words": ""}
+    figures = words.figures
+    return {
+        column: f"{words.per:.2f}",
+        "WER interval": f"{figures['low']:.1f} to {figures['high']:.1f}",
+        "unknown words": f"{figures['oov']:.1f}% of {figures['words']}" if "oov" in figures else "",
+    }
+
+
 def _main_row(result: Result) -> Row:
     corpus = shown_name(result.experiment.config.corpus) if result.experiment else ""
     row = {"experiment": result.name, "corpus": corpus, "dev PER": "", "test PER": ""}
-    row |= {"95% interval": "", "note": result.why_no_per or "", "test set": ""}
+    row |= {"95% interval": "", "dev WER": ""} | _words(result.scores.get("test"), "test WER")
+    row |= {"note": result.why_no_per or "", "test set": ""}
     if test := result.scores.get("test"):
         row |= {"test PER": f"{test.per:.2f}"} | _about(test, corpus)
         if dev := result.scores.get("dev"):
             own = [f"dev: {caveat}" for caveat in dev.caveats if caveat not in test.caveats]
             row |= {
                 "dev PER": f"{dev.per:.2f}",
+                "dev WER": f"{dev.words.per:.2f}" if dev.words else "",
                 "note": "; ".join(filter(None, [row["note"], *own])),
             }
     return row
@@ -43,6 +57,7 @@ def _rows(result: Result) -> Iterator[tuple[str, bool, Row]]:
     for name, score in result.scores.items():
         if name not in SCORED_SETS:
             row = {"experiment": result.name, "set": name, "PER": f"{score.per:.2f}"}
+            row |= {"95% interval": ""} | _words(score, "WER")
             yield "Further test sets", score.outside_audio, row | _about(score)
 
 
@@ -52,4 +67,10 @@ def result_tables(results: list[Result]) -> dict[str, list[Row]]:
     tables: dict[str, list[Row]] = {}
     for title, outside, row in sorted(rows, key=lambda each: (each[0] != MAIN, each[1])):
         tables.setdefault(title + ", with outside audio" * outside, []).append(row)
-    return tables
+    return {title: _without_empty_columns(own) for title, own in tables.items()}
+
+
+def _without_empty_columns(rows: list[Row]) -> list[Row]:
+    """Those of words, which most experiments do not decode."""
+    empty = [column for column in _OF_WORDS if not any(row.get(column) for row in rows)]
+    return [{column: row[column] for column in row if column not in empty} for row in rows]

@@ -13,6 +13,7 @@ from asrdnn.settings.fields import Grid, NotNegative, OrUnset, Positive, Section
 FEW_EPOCHS = 5  # a run cut to this many is warned, not stopped, if it learns nothing
 SMALLEST_TAU = 0.025  # exp(2 / tau) overflows float32 below about 0.023
 AUTO = "auto"  # in decode.word_lm: estimate it from the training text
+BEAM = 15.0  # of the search for words
 MODEL_KEYS = ("align.model", "finetune.init")  # each names a trained model
 PATH_KEYS = (
     *("corpus", *data.PATH_KEYS, "features.scp", "align.source", "align.kaldi_model"),
@@ -163,7 +164,7 @@ class DecodeSettings(Section):
     lm_order: int = Field(2, ge=1, le=4)
     word_lm: Literal["auto"] | OrUnset[str] = Field(None, union_mode="left_to_right")
     lexicon: OrUnset[str] = None
-    beam: float = Field(13, gt=0, le=1000)
+    beam: float = Field(BEAM, gt=0, le=1000)
 
 
 def nested(flat: Mapping[str, Any]) -> dict[str, Any]:

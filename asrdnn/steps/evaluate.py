@@ -1,12 +1,15 @@
-"""`asrdnn evaluate`: three steps, from a corpus of any kind to its PER."""
+"""`asrdnn evaluate`: the steps from a corpus of any kind to its PER and WER."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from asrdnn.errors import AsrdnnError
 from asrdnn.folders.data import DataDir
 from asrdnn.folders.description import Description
 from asrdnn.folders.files import CMUDICT_MARKER, LEXICON
+from asrdnn.folders.graph import own_graph
+from asrdnn.folders.spoken_words import word_files
 from asrdnn.results.scores import Score
 from asrdnn.steps import decode, prepare_data, running, score
 from asrdnn.steps.context import Context
@@ -20,19 +23,33 @@ def evaluate_corpus(
     lm: Path | None,
     config: str | None,
     overrides: Sequence[str],
+    lexicon: Path | None = None,
+    words: bool = False,
 ) -> Score:
-    if not Description.read(model).inventory.states:
+    """With `words` or `lexicon`, `lm` is over words. A model that carries a graph gets a WER."""
+    if not (inventory := Description.read(model).inventory).states:
         raise AsrdnnError(f"{model}: its states are context-dependent; only Kaldi can decode them")
     context = Context.load(config, [*overrides, f"corpus={corpus}"])
     data = out / "data"
-    lexicon = next(filter(Path.exists, (model / LEXICON, model / CMUDICT_MARKER)), None)
-    plans: list[Callable[[], Job]] = [
-        lambda: prepare_data.job(context, data, whole=True, lexicon=lexicon),
-        lambda: decode.job(context, decode.Plan(model, DataDir(data / "test"), lm), out),
-        lambda: score.job(context, data / "test", out),
-    ]
-    for plan in plans:
+    own = next(filter(Path.exists, (model / LEXICON, model / CMUDICT_MARKER)), None)
+
+    def run(plan: Callable[[], Job]) -> None:
         if job := running.due(plan):
             Score(out).withdraw()  # if a step fails, the old figure must not stay
             running.run(job)
+
+    run(lambda: prepare_data.job(context, data, whole=True, lexicon=own or lexicon))
+    plan = decode.Plan(model, DataDir(data / "test"), lm)
+    if words and not (lm and lexicon) and not context.config.decode.word_lm:
+        from asrdnn.recognition.word_graphs import word_graph
+
+        plan = replace(plan, lm=None, graph=word_graph(model, inventory, lm, lexicon))
+    elif lexicon or context.config.decode.word_lm:
+        plan, compiling = decode.planned(context, plan, out, lexicon)
+        if compiling:
+            run(compiling)
+    elif (graph := own_graph(model, inventory)) and word_files(plan.data):
+        plan = replace(plan, graph=graph)
+    run(lambda: decode.job(context, plan, out))
+    run(lambda: score.job(context, data / "test", out))
     return Score(out)

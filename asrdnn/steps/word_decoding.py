@@ -106,7 +106,7 @@ class WordSearch:
         best = _weights(min(rates, key=rates.__getitem__))
         log.info(f"for words, best of {len(rates)} on {data.folder.name}: {best}")
         self._write(decoded(best, posteriors))
-        return {"words": asdict(best) | {"graph": self._key}}
+        return {"words": asdict(best) | {"graph": self._key, "beam": self._job.config.decode.beam}}
 
     def notes(self, stored: Mapping[str, Any]) -> dict[str, Any]:
         """What scoring says about these words."""
