@@ -81,7 +81,7 @@ class TrainedModel:
             and (not inventory.states or inventory.silence in inventory.states)
             and all(
                 own and 0 <= min(own) <= max(own) < inventory.size
-                for own in inventory.states.values()
+                for own in (*inventory.states.values(), *map(inventory.outputs, inventory.tied))
             )
         )
         if not fits or np.shape(self.log_priors) != (inventory.size,):

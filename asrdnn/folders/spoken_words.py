@@ -9,7 +9,15 @@ from asrdnn.corpus.listing import by_recording, plain_name
 from asrdnn.folders.data import DataDir
 from asrdnn.folders.files import TEXT, WORDS
 from asrdnn.kaldi.tables import read_token_table
-from asrdnn.lexicon.text import NOISE, folded, is_noise, is_punctuation, is_unknown, is_unspoken
+from asrdnn.lexicon.text import (
+    NOISE,
+    exact,
+    folded,
+    is_noise,
+    is_punctuation,
+    is_unknown,
+    is_unspoken,
+)
 from asrdnn.textfiles import numbered_lines
 
 _SAMPLES = re.compile(r"^[0-9]+\s+[0-9]+\s+")
@@ -53,18 +61,20 @@ def spoken_words(data: DataDir, known: Container[str] = ()) -> dict[str, list[st
 
 
 def plain_words(text: str, known: Container[str] = ()) -> list[str]:
-    """In folded case, and without the punctuation around them."""
+    """In lower case, and without the punctuation around them."""
     words = []
-    for token in folded(NOISE.sub(lambda mark: f" {'_'.join(mark[0].split())} ", text)).split():
+    for token in exact(
+        NOISE.sub(lambda mark: f" {'_'.join(mark[0].split())} ", text).lower()
+    ).split():
         if is_unspoken(token):
             continue
-        if token in known or is_noise(token):
+        if folded(token) in known or is_noise(token):
             words.append(token)
             continue
         for part in re.split("--+|[\u2013\u2014]", token):
             marks = "".join(filter(is_punctuation, part))
             forms = [part.strip(marks.replace(kept, "")) for kept in ("'", ".")]
-            words.append(next((form for form in forms if form in known), part.strip(marks)))
+            words.append(next((form for form in forms if folded(form) in known), part.strip(marks)))
     return list(filter(None, words))
 
 

@@ -17,7 +17,6 @@ _FRAMES_AT_ONCE = 500
 class Found(NamedTuple):
     labels: Ints  # the entrance that begins at each frame, or -1
     words: list[int]  # the grammar's numbers
-    finished: bool  # False if no path in the beam ends with a whole word
 
 
 class TransducerSearch:
@@ -37,7 +36,10 @@ class TransducerSearch:
         self._options = kaldi_decoder.FasterDecoderOptions(beam=beam, max_active=max_active)
 
     def best_path(self, pieces: Iterable[Floats]) -> Found:
-        """`pieces` are one utterance's emissions in order, each (frames, states)."""
+        """`pieces` are one utterance's emissions in order, each (frames, states).
+
+        If no path in the beam can end there, the best unfinished one is taken.
+        """
         decoder = kaldi_decoder.FasterDecoder(self._graph.fst, self._options)
         decoder.init_decoding()
         frames = states = 0
@@ -50,6 +52,6 @@ class TransducerSearch:
                 frames += len(part)
         exists, path = decoder.get_best_path()
         if not (exists and frames):
-            return Found(np.full(frames, -1), [], False)
+            return Found(np.full(frames, -1), [])
         _, labels, words, _ = kaldifst.get_linear_symbol_sequence(path)
-        return Found(np.maximum(np.array(labels) - states - 1, -1), words, decoder.reached_final())
+        return Found(np.maximum(np.array(labels) - states - 1, -1), words)

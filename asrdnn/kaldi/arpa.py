@@ -85,6 +85,8 @@ def arpa_entries(path: Path, max_order: float = math.inf) -> Iterator[tuple[Phon
 
 def _entry(line: str, order: int, path: Path, number: int) -> tuple[Phones, float, float]:
     fields = line.split()
+    if not line.isascii() and len(parted := re.split("[ \t]+", line)) > order:
+        fields = parted  # a word from the web may hold a no-break space
     try:
         value, backoff = map(float, [fields[0], *(fields[order + 1 :] or ["0"])])
         if not (0 < order < len(fields) and value < _ROUNDING and backoff < 100):

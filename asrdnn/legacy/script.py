@@ -47,6 +47,8 @@ def run_old_script(run: Run, script: Path, jobs: int) -> tuple[int, list[str]]:
     """Returns the exit status, and the lines that show the PERs."""
     if run.experiment.config.align.passes:
         raise AsrdnnError(f"{script} cannot realign: make a new copy of it with `asrdnn init`")
+    if run.experiment.config.decode.word_lm:
+        raise AsrdnnError(f"{script} cannot decode words: make a new copy of it with `asrdnn init`")
     with run.begun():
         due, folders = _due(run), usual_folders(run.experiment)
         variables = {f"ASRDNN_{stage.upper()}_DIR": str(path) for stage, path in folders.items()}

@@ -32,22 +32,25 @@ class Speaker:
         narrow = NARROW.isdisjoint(spelling.values()) and self.heard
         said, guessed, lacking, unsayable = {}, list[str](), list[str](), list[str]()
         for word in words:
-            if is_unknown(word) or is_unspoken(word):
+            if is_unknown(word) or is_unspoken(word) or word.split() != [word]:
                 continue
             key = self.lexicon.find(word)
             listed = self.lexicon.entries[key] if key else []
             if not key and self.guesses and not is_noise(word):
-                listed = [way for way in [guesser.guess(word)] if way[0].lower() != NOISE_PHONE]
+                listed = [
+                    way for way in [self._guess(word, guesser)] if way[0].lower() != NOISE_PHONE
+                ]
                 guessed += [word] * len(listed)
             ways = Ways()
-            for way in listed:
-                if spelling.keys() >= set(way) and (own := [*filter(None, map(spelling.get, way))]):
+            sayable = [way for way in listed if spelling.keys() >= set(way)]
+            for way in sayable:
+                if own := [*filter(None, map(spelling.get, way))]:
                     variants = narrow_ways(own, self.heard) if narrow else [tuple(own)]
                     ways |= dict.fromkeys(variants, self.lexicon.cost(key or word, way))
             if ways:
                 said[word] = (key if key and folded(key) != folded(word) else word, ways)
-            elif not (listed and all(spelling.get(p) == "" for way in listed for p in way)):
-                (unsayable if listed else lacking).append(word)
+            unsayable += [word] * (len(sayable) < len(listed))
+            lacking += [word] * (not listed)
         if not said:
             theirs, ours = (" ".join([*each][:8]) for each in (words, self.lexicon.entries))
             raise AsrdnnError(
@@ -59,16 +62,25 @@ class Speaker:
                 f"warning: {self.name} lacks {_some(guessed, words, lm_name)}. Their "
                 "pronunciations are guessed; a lexicon that has them will give fewer errors"
             )
-        never = "They will never be recognised"
         if lacking:
-            log.warning(f"warning: {self.name} lacks {_some(lacking, words, lm_name)}. {never}")
+            log.warning(
+                f"warning: {self.name} lacks {_some(lacking, words, lm_name)}. They will never be "
+                "recognised"
+            )
         if unsayable:
             foreign = " ".join(sorted(self.lexicon.phones - spelling.keys())[:10])
             log.warning(
-                f"warning: the model lacks the phones {foreign}, and so cannot say "
-                f"{_some(unsayable, words, lm_name)}. {never}"
+                f"warning: the model lacks the phones {foreign}, so a pronunciation is left out "
+                f"for {_some(unsayable, words, lm_name)}"
             )
         return said
+
+    def _guess(self, word: str, guesser: Guesser) -> list[str]:
+        """A compound of known words is said as they are."""
+        parts = self.lexicon.words(word)
+        if not parts or self.lexicon.unknown(parts):
+            return guesser.guess(folded(word))
+        return [phone for part in parts for phone in self.lexicon.entries[part][0]]
 
     def _spelling(self) -> dict[str, str]:
         """The model's name for each phone of the lexicon that it has, and "" for a pause."""

@@ -1,6 +1,7 @@
 """CMU Sphinx's general trigram of US English, from its package, pruned to a size that compiles."""
 
 import math
+from collections.abc import Container
 from importlib import metadata
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -12,6 +13,7 @@ from asrdnn.atomic import write_text
 from asrdnn.errors import AsrdnnError
 from asrdnn.hmm.ngram import SENTENCE_END, SENTENCE_START
 from asrdnn.layout import cache_folder
+from asrdnn.lexicon.english import cmu_lexicon
 
 NAME = "PocketSphinx's English trigram"
 WORDS = 40_000
@@ -38,7 +40,8 @@ def english_lm() -> Path:
     path = cache_folder("words") / f"english-{version}-{WORDS}-{LONGER_NGRAMS}.arpa"
     if not path.exists():
         words, levels = read_trie(sphinx_file())
-        write_text(path, _arpa(words, pruned(words, levels, WORDS, LONGER_NGRAMS)))
+        known = cmu_lexicon().entries
+        write_text(path, _arpa(words, pruned(words, levels, known, WORDS, LONGER_NGRAMS)))
     return path
 
 
@@ -91,13 +94,16 @@ def _fields(stream: BinaryIO, count: int, widths: list[int]) -> list[Ints]:
     return columns
 
 
-def pruned(words: list[str], levels: list[Level], size: int, longer: int) -> list[Level]:
-    """The commonest words, and about so many of the n-grams that say the most about them.
+def pruned(
+    words: list[str], levels: list[Level], known: Container[str], size: int, longer: int
+) -> list[Level]:
+    """The commonest `known` words, and about so many of the n-grams that say the most about them.
 
     Seymore and Rosenfeld's measure: an n-gram's probability times its gain over backing off.
     """
     ones, twos, threes = levels
-    common = ones.value >= np.sort(ones.value)[-size]
+    common = np.array([word in known or word == SENTENCE_END for word in words])
+    common &= ones.value >= np.sort(ones.value[common])[-size]
     start = words.index(SENTENCE_START)
     common[start] = True
     chance = ones.value.copy()

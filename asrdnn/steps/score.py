@@ -32,6 +32,9 @@ from asrdnn.textfiles import numbered_lines
 
 Table = dict[str, list[str]]
 
+# How the caveats of stage 0 begin that are about the phones of a reference, and not its words.
+_OF_PHONES = ("letters stand for phones", "guessed pronunciations", "spn for unknown words")
+
 
 def job(context: Context, data: Path, out: Path) -> Job:
     for_kaldi = [] if (out / DECODED).exists() else [LOGLIKES]
@@ -101,7 +104,9 @@ def _score_words(job: Job, data: DataDir, notes: dict[str, Any]) -> None:
         )
     lines += filter(None, [notes.get("word_weights")])
     heard = {key: scored_words(found.get(key, [])) for key in said}
-    _write(job, WORDS, said, heard, lines, [*_caveats(job, data, found, notes, WORDS)], **figures)
+    caveats = _caveats(job, data, found, notes, WORDS)
+    of_words = [line for line in caveats if not line.startswith(_OF_PHONES)]
+    _write(job, WORDS, said, heard, lines, of_words, **figures)
 
 
 def _write(

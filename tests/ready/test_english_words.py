@@ -21,12 +21,13 @@ def test_the_trigram_is_read_as_pocketsphinx_reads_it_and_sums_to_one_when_prune
             expected = logarithms.log_to_ln(theirs.prob(ngram[::-1]))
             assert level.value[row] == pytest.approx(expected, abs=1e-3)
     lm = NGram({}, {})
-    for level in pruned(words, levels, 500, 3000):
+    for level in pruned(words, levels, set(words) - {"and"}, 500, 3000):
         ngrams = [tuple(each) for each in np.array(words)[level.words].tolist()]
         lm.ngrams.update(zip(ngrams, level.value, strict=True))
         lm.backoffs.update(zip(ngrams, level.backoff, strict=True))
     kept = [each[0] for each in lm.ngrams if len(each) == 1]
     assert ("one", "of", "the") in lm.ngrams
+    assert "and" not in kept
     for history in ([], ["<s>"], ["of"], ["one", "of"], ["<s>", "i"], ["the", "the"]):
         total = sum(math.exp(lm.log_probability(history, word)) for word in kept)
         assert total == pytest.approx(1, abs=1e-3)

@@ -85,6 +85,7 @@ def test_the_recipe_gives_a_wer_with_letters_for_phones(spoken):
     out = spoken.folder / "decode_test"
     assert read_token_table(out / "hyp_words.txt") == read_token_table(spoken.data / "test/words")
     assert first_line(out / "wer") == PERFECT
+    assert ["letters stand" in (out / name).read_text() for name in ("per", "wer")] == [True, False]
     assert "weights, tuned on dev: " in (out / "wer").read_text()
     assert len((spoken.folder / "decode_dev/word_tuning.csv").read_text().splitlines()) < 15
     header, _, row = results_markdown([Result.of(spoken.folder)]).splitlines()[2:5]
