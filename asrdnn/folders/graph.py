@@ -1,6 +1,6 @@
 """A folder with a compiled word graph. It fits every model that has the same states."""
 
-from dataclasses import asdict
+from dataclasses import astuple
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 
 
 def states_digest(inventory: Inventory) -> str:
-    return digest_of(asdict(inventory))
+    """Of all that a graph depends on, so that stored graphs outlive a new field of `Inventory`."""
+    tied = {p: [[*map(astuple, leaves)] for leaves in own] for p, own in inventory.tied.items()}
+    return digest_of([inventory.states, inventory.silence, inventory.size, tied])
 
 
 def fits(graph: Path, inventory: Inventory) -> bool:
