@@ -5,7 +5,6 @@ from collections.abc import Container, Iterable
 from functools import cache
 from pathlib import Path
 
-from asrdnn.corpus.listing import by_recording, plain_name
 from asrdnn.folders.data import DataDir
 from asrdnn.folders.files import TEXT, WORDS
 from asrdnn.kaldi.tables import read_token_table
@@ -34,6 +33,7 @@ def word_files(data: DataDir) -> dict[str, Path]:
         return {TEXT: data.folder / TEXT}
     if not (data.folder / TEXT).exists() or data.facts.get("kind") != "timit":
         return {}
+    from asrdnn.corpus.listing import by_recording, plain_name
 
     @cache
     def texts(folder: Path) -> dict[tuple[Path, str], Path]:

@@ -55,10 +55,16 @@ def sources(model: Path, inventory: Inventory, lm: Path | None, lexicon: Path | 
 def word_graph(model: Path, inventory: Inventory, lm: Path | None, lexicon: Path | None) -> Path:
     if not (lm or lexicon) and (own := own_graph(model, inventory)):
         return own
-    lm, said, lm_name = sources(model, inventory, lm, lexicon)
     cache = cache_folder("graphs")
+    try:
+        cache.mkdir(parents=True, exist_ok=True)
+        (cache / ".lock").touch()
+    except OSError as error:
+        raise AsrdnnError(
+            f"{cache}: {error.strerror}. To keep graphs elsewhere, set XDG_CACHE_HOME"
+        ) from error
+    lm, said, lm_name = sources(model, inventory, lm, lexicon)
     folder = cache / said.key(lm)
-    cache.mkdir(parents=True, exist_ok=True)
     with FileLock(cache / ".lock"):
         with suppress(AsrdnnError):
             if is_whole(folder):

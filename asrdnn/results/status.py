@@ -9,7 +9,7 @@ from asrdnn.experiment.directory import CONFIG_FILE, SCORED_SETS, Experiment
 from asrdnn.experiment.lock import InUse, locked
 from asrdnn.experiment.script import earliest, named
 from asrdnn.experiment.staleness import stale_behind
-from asrdnn.folders.files import PER
+from asrdnn.folders.files import PER, WER
 from asrdnn.records.chain import Stale
 from asrdnn.records.record import load_record, record_path
 from asrdnn.results.scores import Score
@@ -116,6 +116,6 @@ def withdraw_outdated(work: Path, running: Path | None) -> None:
     for result in collect_results(work):
         if result.folder == running:
             result.withdraw()
-        elif any((folder / PER).exists() for folder in result.stale):
+        elif any((folder / name).exists() for folder in result.stale for name in (PER, WER)):
             with suppress(InUse), locked(result.folder, "withdrawing a PER"):
                 Result.of(result.folder).withdraw()  # it may have finished since
