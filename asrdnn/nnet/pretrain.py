@@ -94,6 +94,11 @@ class _Run:
         tensors = prefixed("stack", self.stack) | prefixed("machine", machine.state())
         self.checkpoint.save(tensors, {"rows": self.rows})
         log.info(f"{name}: reconstruction error {error:.4f}, {speed:.0f} frames/s")
+        if isinstance(machine, Rbm) and machine.guarded:
+            log.info(
+                f"{name}: the reconstruction outgrew the data {counted(machine.guarded, 'time')}, "
+                "so the weights shrank and the rate fell for a while"
+            )
 
 
 def pretrain(

@@ -15,7 +15,8 @@ INITIAL_WEIGHT_SPREAD = 0.01
 SCALE_RATE = 10.0  # at the weights' own rate the scales stay at 1, and the revision does nothing
 LEAST_SCALE = 0.8  # a small scale hides a unit's noise, so scales fall and weights grow without end
 GUARD_RATIO = 2.0
-GUARD_SLOWDOWN = 0.7
+GUARD_SLOWDOWN = 0.9
+GUARD_FRAMES = 500_000  # after which, as after an epoch, the full rate is restored
 SLOWEST = 1e-3
 
 
@@ -41,7 +42,8 @@ class Rbm:
         self.c, self.s = w.new_zeros(units), w.new_ones(units)
         self._w_step = torch.zeros_like(self.w.fast)
         self._b_step, self._c_step, self._s_step = map(torch.zeros_like, (self.b, self.c, self.s))
-        self._slowdown = torch.ones(())
+        self.guarded = 0  # batches in this epoch
+        self._slowdown, self._frames = 1.0, 0
         # The data stand above their reconstruction, so that one product gives the whole gradient.
         self._v = hardware.empty(2, batch_size, len(mean))
         self._h = hardware.empty(2, batch_size, units)
@@ -63,12 +65,12 @@ class Rbm:
             "bias_step": self._c_step,
             "visible_bias_step": self._b_step,
             "scale_step": self._s_step,
-            "slowdown": self._slowdown,
         }
 
     def begin_epoch(self) -> None:
         self.noise.renew()
         self.w.refresh()
+        self.guarded, self._slowdown, self._frames = 0, 1.0, 0
 
     def sample_hidden(self, v: Tensor, x: Tensor, h: Tensor) -> None:
         """Equations 3 and 5: x = w v + c, and h = s(x + delta) with delta ~ N(0, sigmoid(x)).
@@ -104,7 +106,7 @@ class Rbm:
             return
         self.sample_hidden(v_again, self._x[1], h_again)
         h_again.neg_()
-        rate *= float(self._slowdown) / len(v)
+        rate *= self._slowdown / len(v)
         hidden, visible = self._h.flatten(0, 1).T, self._v.flatten(0, 1)
         if self._gradient is None:
             self._w_step.addmm_(hidden, visible, beta=momentum, alpha=rate)
@@ -124,9 +126,13 @@ class Rbm:
 
     def _guard(self, v: Tensor, v_again: Tensor) -> bool:
         """When the reconstruction outgrows the data, shrink the weights, slow down and skip."""
+        self._frames += len(v)
+        if self._frames >= GUARD_FRAMES:
+            self._slowdown, self._frames = 1.0, 0
         ratio = float(vector_norm(v_again) / vector_norm(v).clamp(min=1.0))
         if ratio <= GUARD_RATIO:
             return False
+        self.guarded += 1
         self._slowdown *= GUARD_SLOWDOWN
         if self._slowdown < SLOWEST or not ratio < float("inf"):
             raise TrainingDiverged("pre-training diverged: lower pretrain.rate")

@@ -38,7 +38,7 @@ def test_one_update_equals_the_papers_equations(units, revised, first):
     v, noise = random.uniform(size=(8, 6)), random.uniform(size=(2, 8, 4))
     rbm = Rbm(torch.tensor(v).float(), 4, ACTIVATIONS[units], first, revised, 8, Hardware())
     for name, tensor in rbm.state().items():
-        if name != "slowdown" and (revised or "scale" not in name):
+        if revised or "scale" not in name:
             tensor += torch.tensor(random.normal(0, 0.1, tensor.shape)).float()
     rbm.noise = KnownNoise(noise)
     old = {name: tensor.numpy().astype(float) for name, tensor in rbm.state().items()}
@@ -82,8 +82,26 @@ def test_the_guard_shrinks_slows_and_skips():
     before = rbm.w.master.mul_(1000).norm()
     rbm.step(v, 0.01, 0.5)
     assert rbm.w.master.norm() < before / 2
-    assert rbm.state()["slowdown"] < 1
+    assert rbm.guarded == 1
     assert not rbm.c.any()
+
+
+def test_the_guard_slows_by_a_tenth_until_the_epoch_ends_however_often_it_acts():
+    v = torch.randn(8, 6)
+    rbm = Rbm(v, 4, ACTIVATIONS["softplus"], True, True, 8, Hardware())
+
+    def rate():
+        """With no weights, the reconstruction is the visible bias, and its step shows the rate."""
+        rbm.w.master.zero_(), rbm.w.refresh(), rbm.b.zero_()
+        rbm.step(v, 1.0, 0.0)
+        return float(rbm.b[0] / v[:, 0].mean())
+
+    for _ in range(40):
+        rbm.begin_epoch()
+        assert rate() == pytest.approx(1, rel=1e-3)
+        rbm.w.master.fill_(100), rbm.w.refresh(), rbm.c.fill_(1000)
+        rbm.step(v, 1.0, 0.0)
+        assert rate() == pytest.approx(0.9, rel=1e-3)
 
 
 def test_a_hopeless_rate_stops_with_the_setting_to_change():
