@@ -151,6 +151,7 @@ def test_a_copy_of_an_alignment_folder_is_the_users_own(e, tmp_path):
     assert made.due(e.work) is None
     assert made.per(e) < 15
     run_step("make-lm", "--set", "decode.lm_order=1", e.data / "train", e.folder)
+    run_step("tune", *config, "--update-model", e.folder, e.data / "dev", e.folder / "decode_dev")
     run_step("decode", *config, e.folder, e.data / "test", e.folder / "decode_test")
     run_step("score", *config, e.data / "test", e.folder / "decode_test")
     assert "did not use the experiment's decode.lm_order" in e.per_file("test").read_text()
