@@ -37,7 +37,7 @@ fi
 if stage 5 "finetune: the acoustic model"; then
   for ((pass = 1; pass <= passes; pass++)); do  # align.passes: train a network, and realign with it
     "$steps/finetune.sh" --config "$config" --stack "$stack" --dev-feats "$feats/dev" \
-      --dev-ali "$ali/dev" "$feats/train" "$cmvn" "$ali/train" "$exp/pass$pass"
+      --dev-ali "$ali/dev" --to-align "$feats/train" "$cmvn" "$ali/train" "$exp/pass$pass"
     ali=$exp/pass$pass/ali
     "$steps/align.sh" --config "$config" --model "$exp/pass$pass" \
       "$data/train" "$feats/train" "$ali/train"

@@ -10,4 +10,5 @@ pretrain:
 finetune:
   steady_epochs: 0
   max_epochs: 100
+  max_epochs_without_dropout: 20
   epoch_frames:

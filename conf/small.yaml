@@ -32,7 +32,7 @@ encoder:              # a pretrained speech encoder, whose outputs go beside the
   context: 0          # replaces normalise.context, since an encoder has heard the context already
 
 normalise:
-  cmvn: global        # over the training set, or by speaker
+  cmvn: global        # over the training set; speaker; or fmllr, which also adapts to each speaker
   context: 5          # frames spliced on each side
 
 align:
@@ -42,7 +42,9 @@ align:
   pronunciations: all # that the flat start chooses among: all, or first
   model:              # a trained model to align with
   passes: 0           # how many times to realign with the trained network, and train again
+  pass_epochs:        # of a network that only realigns; empty for finetune.max_epochs
   states: auto        # of each phone; auto is 3 for frames of 10 ms, and fewer for longer ones
+  leaves: 0           # the most context-dependent states, tied by a decision tree; 0 for none
 
 model:
   kind: feedforward   # or convolutional, or head (on an encoder)
@@ -77,9 +79,12 @@ finetune:
   schedule: auto      # halving, decay (0.9 an epoch), one_cycle; auto is decay with dropout, else halving
   steady_epochs: 8    # before halving or decay begins
   max_epochs: 30      # one_cycle always runs them all
+  max_epochs_without_dropout:  # replaces max_epochs in a feed-forward model with no dropout
   patience: 8         # stop after this many epochs with no better dev frame accuracy
   epoch_frames: 300000  # an epoch draws at most this many frames; empty for all
   batch_size: 256     # frames
+  stretch: 0          # of a feed-forward model's spliced frames: the largest change of speed
+  warp: 0             # and the largest change of frequency, as by another vocal tract
   weight_decay: 0.2   # of a convolutional model or a head, by AdamW
   neighbours: 0.5     # of a convolutional model: the weight of predicting the phones before and after
   wrong_labels: 0     # for studies: the share of training frames given a wrong state

@@ -223,13 +223,14 @@ def pretrain(context: "Context", feats: Path, cmvn: Path, stack: Path) -> "Job":
 @click.option("--init", metavar="DIR", help="Start from this trained model.")
 @_folder_option("--dev-feats", "The features that choose the epoch.")
 @_folder_option("--dev-ali", "Their alignments. Without both, some training data is held out.")
+@click.option("--to-align", is_flag=True, help="Train for align.pass_epochs, if that is set.")
 @_folders("feats", "cmvn", "ali")
 @click.argument("out", metavar="MODEL", type=_FOLDER)
-def finetune(context: "Context", out: Path, **folders: Any) -> "Job":
+def finetune(context: "Context", out: Path, to_align: bool, **folders: Any) -> "Job":
     """Train an acoustic model on FEATS and their alignments ALI, and write it in MODEL."""
     from asrdnn.steps.finetune import Plan, job
 
-    return job(context, Plan(**folders), out)
+    return job(context, Plan(**folders), out, to_align)
 
 
 @_step("make-lm")

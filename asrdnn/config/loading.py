@@ -81,6 +81,7 @@ def _overridden(base: dict[str, Any], later: Mapping[str, Any]) -> dict[str, Any
         if f"{section}.{name}" in later
     }
     unset |= {"encoder.context": ""} if "normalise.context" in later else {}
+    unset |= {"finetune.max_epochs_without_dropout": ""} if "finetune.max_epochs" in later else {}
     return {**base, **unset, **later}
 
 

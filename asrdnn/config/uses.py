@@ -45,7 +45,7 @@ def cmvn_keys(config: Config) -> list[str]:
 
 
 def align_keys(config: Config) -> list[str]:
-    return keys_in(config, ["align"], ["align.passes"])
+    return keys_in(config, ["align"], ["align.passes", "align.pass_epochs"])
 
 
 def pretrain_keys(config: Config) -> list[str]:

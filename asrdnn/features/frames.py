@@ -63,6 +63,25 @@ def _gather_codes(
                 values[dim] = (code - zero[dim]) * scale[dim]
 
 
+@compiled
+def _adapt(out: Floats, dims: int, speakers: Ints, adaptations: Floats) -> None:
+    """`fmllr.adapted`, in place, for rows of spliced frames that are each of another speaker."""
+    bins = adaptations.shape[1]
+    before = np.ones(bins + 1, np.float32)
+    for row, speaker in enumerate(speakers):
+        adaptation = adaptations[speaker]
+        for first in range(0, out.shape[1], bins):
+            values = out[row, first:]
+            for column in range(bins):
+                before[column] = values[column]
+            before[bins] = first % dims == 0  # deltas take no offset
+            for index in range(bins):
+                total = np.float32(0)
+                for column in range(bins + 1):
+                    total += adaptation[index, column] * before[column]
+                values[index] = total
+
+
 @dataclass(frozen=True)
 class Frames:
     """Frames are numbered through the whole set, utterance after utterance."""
@@ -74,6 +93,8 @@ class Frames:
     scales: Floats  # (utterances, dims)
     # (utterances, 2) for 16-bit codes in place of float32: the value of code 0, and of one step.
     codes: Floats | None = None
+    # For fMLLR: each utterance's speaker, and each speaker's (bins, bins + 1) map.
+    adapted: tuple[Ints, Floats] | None = None
 
     @classmethod
     def of(cls, *utterances: Floats) -> "Frames":
@@ -103,6 +124,10 @@ class Frames:
             _gather(*tables, self.means, self.scales, frames, out, out.view(np.uint8))
         else:
             _gather_codes(*tables, *self._code_normalisation, frames, out)
+        if self.adapted:
+            speakers, adaptations = self.adapted
+            utterances = np.searchsorted(self.starts, frames, side="right") - 1
+            _adapt(out, self.dims, speakers[utterances], adaptations)
         return out
 
     @cached_property

@@ -66,7 +66,7 @@ def read_inventory(folder: Path) -> Inventory:
 class Alignments:
     inventory: Inventory
     states: "dict[str, Ints]"
-    # How they were made: `own_phones` (those of the transcripts), `pauses`, `outside_audio`.
+    # How they were made: `own_phones` (those of the transcripts), `own_tree` and so on.
     facts: dict[str, Any]
 
     @classmethod

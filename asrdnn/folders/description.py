@@ -44,6 +44,9 @@ class Description:
     inventory: Inventory
     framing: Framing = STANDARD_FRAMING
     encoder: Encoder | None = None
+    # Where the network's own outputs cannot be searched: for each state, the outputs that it sums.
+    pools: list[list[int]] | None = None
+    for_kaldi: bool = False  # its outputs are Kaldi's context-dependent states
 
     @classmethod
     def read(cls, folder: Path) -> "Description":
@@ -59,9 +62,13 @@ class Description:
             raise MisfitModel(folder) from error
 
     @property
+    def outputs(self) -> int:
+        return 1 + max(map(max, self.pools)) if self.pools else self.inventory.size
+
+    @property
     def sizes(self) -> Sizes:
         planes = self.features.deltas + 1
-        return Sizes(self.dims, planes, self.normalise.context, self.inventory.size, self.encoder)
+        return Sizes(self.dims, planes, self.normalise.context, self.outputs, self.encoder)
 
     def build(self, dropout: float = 0.0) -> "AcousticModel":
         return KINDS[self.model.kind].build(self.model, self.sizes, dropout)

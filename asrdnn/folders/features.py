@@ -1,4 +1,4 @@
-"""The features of one data directory, and their normalisation."""
+"""The features of one data directory."""
 
 import mmap
 from collections.abc import Iterator, Mapping
@@ -13,18 +13,15 @@ from asrdnn.arrays import Floats
 from asrdnn.atomic import DamagedFile, read_json, write_json
 from asrdnn.encoders.encoder import Encoder
 from asrdnn.errors import AsrdnnError
-from asrdnn.features.cmvn import accumulate, mean_and_scale
+from asrdnn.features.cmvn import accumulate
 from asrdnn.features.framing import Framing
-from asrdnn.folders.files import CMVN, FEATURES
-from asrdnn.kaldi.archives import MATRIX_HEADER_BYTES, TWO_BYTE_HEADER, read_matrices
+from asrdnn.folders.files import FEATURES
+from asrdnn.kaldi.archives import MATRIX_HEADER_BYTES, TWO_BYTE_HEADER
 from asrdnn.kaldi.tables import read_table
-from asrdnn.settings import FeatureSettings, NormaliseSettings
+from asrdnn.settings import FeatureSettings
 
 if TYPE_CHECKING:
-    from asrdnn.features.frames import Frames
     from asrdnn.folders.description import Description
-
-GLOBAL = "global"
 
 
 @dataclass(frozen=True)
@@ -94,6 +91,11 @@ class FeatureSet:
     def dims(self) -> int:
         return self.facts.dims
 
+    @property
+    def bins(self) -> int:
+        settings = self.facts.settings
+        return settings.bins if self.facts.encoder else self.dims // (settings.deltas + 1)
+
     def code(self, index: int) -> tuple[float, float]:
         """Of a two-byte matrix: the value of code 0, and of one step."""
         if not self.lengths[index]:
@@ -116,9 +118,7 @@ class FeatureSet:
 
     def statics(self) -> Iterator[Floats]:
         """Each matrix without its deltas, and without an encoder's outputs."""
-        settings = self.facts.settings
-        width = settings.bins if self.facts.encoder else self.dims // (settings.deltas + 1)
-        return (self.matrix(index, width) for index in range(len(self.keys)))
+        return (self.matrix(index, self.bins) for index in range(len(self.keys)))
 
     def speaker_statistics(self, known: Mapping[str, Floats] | None = None) -> dict[str, Floats]:
         """Those of the `known` speakers are not computed again."""
@@ -127,35 +127,3 @@ class FeatureSet:
             if speaker not in known:
                 found[speaker] = found.get(speaker, 0) + accumulate(matrix)
         return {**known, **found}
-
-
-@dataclass(frozen=True)
-class Normalisation:
-    settings: NormaliseSettings
-    statistics: Floats  # of all the training features
-    speakers: Mapping[str, Floats] | None = None  # of the training speakers
-
-    @classmethod
-    def read(cls, folder: Path) -> "Normalisation":
-        settings = NormaliseSettings(**read_json(folder / CMVN))
-        statistics = read_matrices(folder / "global.ark")[GLOBAL]
-        return cls(settings, statistics, read_matrices(folder / "speakers.ark"))
-
-    def frames(self, features: FeatureSet) -> "Frames":
-        from asrdnn.features.frames import Frames
-
-        if self.statistics.shape != (2, features.dims + 1):
-            raise AsrdnnError("the CMVN statistics are of other features: compute them again")
-        statistics = dict.fromkeys(features.speakers, self.statistics)
-        if self.settings.cmvn == "speaker":
-            statistics = features.speaker_statistics(self.speakers)
-        norms = {speaker: mean_and_scale(statistics[speaker]) for speaker in set(features.speakers)}
-        means, scales = (
-            np.array([norms[speaker][part] for speaker in features.speakers]) for part in (0, 1)
-        )
-        content = np.frombuffer(features.content, np.uint8)
-        starts = np.cumsum([0, *features.lengths])
-        codes = None
-        if features.facts.encoder:
-            codes = np.array(list(map(features.code, range(len(features.keys)))), np.float32)
-        return Frames(content, np.array(features.offsets), starts, means, scales, codes)

@@ -16,7 +16,8 @@ FEATURE_FILES = (FEATURES, "feats.ark", "feats.scp", "utt2num_frames", "utt2spk"
 
 # Normalisation
 CMVN = "cmvn.json"
-CMVN_FILES = (CMVN, "global.ark", "speakers.ark")
+BACKGROUND = "background.safetensors"
+CMVN_FILES = (CMVN, "global.ark", "speakers.ark", BACKGROUND)
 
 # Alignments
 ALIGNMENTS = "ali.ark"
@@ -24,6 +25,7 @@ INVENTORY = "inventory.json"
 STATES = "states.txt"
 ALIGNER = "aligner.json"
 MIXTURES = "mixtures.safetensors"
+TIED_MIXTURES = "tied_mixtures.safetensors"
 FIT = "fit.txt"
 
 # Pre-training

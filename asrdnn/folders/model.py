@@ -15,6 +15,7 @@ from safetensors.torch import load
 from asrdnn.arrays import Floats
 from asrdnn.atomic import DamagedFile, read_json, write_json
 from asrdnn.errors import AsrdnnError
+from asrdnn.features.fmllr import Background
 from asrdnn.features.front_ends import FrontEnd, front_end
 from asrdnn.folders.description import Description, MisfitModel
 from asrdnn.folders.files import DECODING, DESCRIPTION, TENSORS
@@ -29,19 +30,36 @@ from asrdnn.settings import ModelSettings
 class TrainedModel:
     description: Description
     network: AcousticModel
-    log_priors: Floats
+    output_priors: Floats  # as logarithms
     statistics: Floats  # of the training features
+    background: Background | None = None  # for fMLLR
 
     @cached_property
     def front_end(self) -> FrontEnd:
         return front_end(self.description.features, self.description.encoder)
 
+    @cached_property
+    def log_priors(self) -> Floats:
+        return self._pooled(self.output_priors)
+
+    def log_posteriors(self, features: Floats) -> Floats:
+        """(frames, states), from one utterance's normalised features."""
+        return self._pooled(self.network.log_posteriors(features))
+
+    def _pooled(self, logs: Floats) -> Floats:
+        if not (pools := self.description.pools):
+            return logs
+        return np.stack([np.logaddexp.reduce(logs[..., own], -1) for own in pools], -1)
+
     def save(self, folder: Path) -> None:
         tensors = prefixed("network", self.network.state_dict())
         tensors |= {
-            "log_priors": torch.tensor(self.log_priors),
+            "log_priors": torch.tensor(self.output_priors),
             "cmvn": torch.tensor(self.statistics),
         }
+        if self.background:
+            arrays = vars(self.background).items()
+            tensors |= prefixed("background", {name: torch.tensor(own) for name, own in arrays})
         (folder / TENSORS).write_bytes(serialise(tensors))
         description = TypeAdapter(Description).dump_python(self.description, mode="json")
         write_json(folder / DESCRIPTION, description | {"sha256": file_digest(folder / TENSORS)})
@@ -62,29 +80,31 @@ class TrainedModel:
             with torch.device("meta"):  # so that wrong sizes are found before anything is allocated
                 network = description.build()
             network.load_state_dict(under("network", tensors), assign=True)
-            model = cls(
-                description, network, tensors["log_priors"].numpy(), tensors["cmvn"].numpy()
-            )
+            arrays = {name: own.numpy() for name, own in under("background", tensors).items()}
+            background = Background(**arrays) if description.normalise.cmvn == "fmllr" else None
+            priors, statistics = tensors["log_priors"].numpy(), tensors["cmvn"].numpy()
+            model = cls(description, network, priors, statistics, background)
             model._check_sizes()
-        except (ValueError, RuntimeError, KeyError, SafetensorError) as error:
+        except (ValueError, RuntimeError, KeyError, TypeError, SafetensorError) as error:
             raise MisfitModel(folder) from error
         return model
 
     def _check_sizes(self) -> None:
         features = self.description.features
-        inventory = self.description.inventory
+        inventory, pools = self.description.inventory, self.description.pools
         dims = self.description.dims
         encoded = self.description.encoder.dims if self.description.encoder else 0
         fits = (
             self.statistics.shape == (2, dims + 1)
             and (features.scp or dims == features.bins * (features.deltas + 1) + encoded)
+            and (not pools or (len(pools) == inventory.size and min(map(min, pools)) >= 0))
             and (not inventory.states or inventory.silence in inventory.states)
             and all(
                 own and 0 <= min(own) <= max(own) < inventory.size
                 for own in (*inventory.states.values(), *map(inventory.outputs, inventory.tied))
             )
         )
-        if not fits or np.shape(self.log_priors) != (inventory.size,):
+        if not fits or np.shape(self.output_priors) != (self.description.outputs,):
             raise ValueError
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from asrdnn.arrays import Flags, Floats, Ints
 from asrdnn.features.framing import Framing
 from asrdnn.hmm.anchors import word_start_bounds
+from asrdnn.hmm.contexts import untied_scores
 from asrdnn.hmm.fit import Fit, moving_mean
 from asrdnn.hmm.graphs import GAP, Token, Transcript, alignment_graph
 from asrdnn.hmm.inventory import NOISE, Inventory
@@ -83,15 +84,16 @@ def align(
     """
     if not fits(inventory, words, len(scores)):
         return None
-    best, garbage = _best_and_garbage(inventory, scores)
+    untied = untied_scores(inventory, scores)
+    best, garbage = _best_and_garbage(inventory.untied, untied)
     margin = float((best - garbage).mean())  # sets the penalties, whatever the scores' scale
     long = is_long(len(scores), framing)
     gap_weight = -GAP_SECONDS * framing.rate * margin if gaps or long else None
     # Garbage gets two columns after the model's own: one for the words' spn, and one for gaps.
-    noise, gap, silence = inventory.size, inventory.size + 1, inventory.states[inventory.silence]
-    own_noise = inventory.states.get(NOISE, [])
-    extra = {NOISE: own_noise or [noise] * inventory.usual_length, GAP: [gap]}
-    searched = Inventory(inventory.states | extra, inventory.silence, gap + 1)
+    noise, gap, silence = inventory.size, inventory.size + 1, inventory.outputs(inventory.silence)
+    own_noise = inventory.outputs(NOISE)
+    extra = {NOISE: inventory.states.get(NOISE, [noise] * inventory.usual_length), GAP: [gap]}
+    searched = inventory.with_phones(extra)
     graph, tokens = alignment_graph(searched, words, pauses, gap_weight)
     quiet = scores[:, silence].max(1)
 
@@ -101,7 +103,7 @@ def align(
         return np.asarray(block, np.float32)
 
     if long and words:
-        earliest, latest = word_start_bounds(inventory, words, scores, margin / 2)
+        earliest, latest = word_start_bounds(inventory.untied, words, untied, margin / 2)
         windows = _windows(searched, tokens, earliest, latest, len(scores))
         path = viterbi_within(graph, emissions, list(windows))
     else:

@@ -67,8 +67,7 @@ def _with_noise(inventory: Inventory) -> Inventory:
     if NOISE in inventory.states:
         return inventory
     size = inventory.size + inventory.usual_length
-    noise = {NOISE: list(range(inventory.size, size))}
-    return Inventory(inventory.states | noise, inventory.silence, size)
+    return inventory.with_phones({NOISE: list(range(inventory.size, size))})
 
 
 def _chosen(

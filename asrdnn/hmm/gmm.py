@@ -13,7 +13,7 @@ SPLIT_DISTANCE = 0.2  # standard deviations
 _BLOCK_FRAMES = 4096
 
 
-def _with_squares(frames: Floats) -> Floats:
+def with_squares(frames: Floats) -> Floats:
     return np.hstack([frames, frames**2, np.ones((len(frames), 1), frames.dtype)])
 
 
@@ -33,8 +33,10 @@ class Mixtures:
         """One step of EM with each frame's state given."""
         coefficients, dims = _coefficients(self), frames.shape[1]
         new = Mixtures(self.weights.copy(), self.means.copy(), self.variances.copy())
-        for state in np.unique(states):
-            expanded = _with_squares(frames[states == state])
+        order = np.argsort(states, kind="stable")
+        seen, firsts = np.unique(states[order], return_index=True)
+        for state, own in zip(seen, np.split(order, firsts[1:]), strict=False):
+            expanded = with_squares(frames[own])
             scores = expanded @ coefficients[:, state].T
             shares = np.exp(scores - scores.max(1, keepdims=True))
             sums = (shares / shares.sum(1, keepdims=True)).T @ expanded
@@ -66,14 +68,14 @@ class Mixtures:
         variances = (weights * (self.variances + (self.means - means) ** 2)).sum(0, keepdims=True)
         return Mixtures(self.weights.sum(0, keepdims=True), means, variances)
 
-    def log_likelihoods(self, frames: Floats) -> Floats:
-        """(frames, states). The best Gaussian stands for its mixture, to spare the exponentials."""
-        coefficients = _coefficients(self)
+    def log_likelihoods(self, frames: Floats, only: Ints | None = None) -> Floats:
+        """(frames, states), or `only` some states. The best Gaussian stands for its mixture."""
+        coefficients = _coefficients(self) if only is None else _coefficients(self).take(only, 1)
         gaussians, states, width = coefficients.shape
         best = np.empty((len(frames), states), np.float32)
         for begin in range(0, len(frames), _BLOCK_FRAMES):
             block = frames[begin : begin + _BLOCK_FRAMES]
-            scores = _with_squares(block) @ coefficients.reshape(-1, width).T
+            scores = with_squares(block) @ coefficients.reshape(-1, width).T
             best[begin : begin + len(block)] = scores.reshape(-1, gaussians, states).max(1)
         return best
 

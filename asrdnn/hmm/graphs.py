@@ -3,6 +3,7 @@
 Inside a phone, staying and moving on weigh the same, so neither carries a weight.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -39,9 +40,9 @@ class _Builder:
         self.arcs: list[tuple[int, int, float, int]] = []
         self.tokens: list[Token] = []
 
-    def add(self, token: Token) -> _Hmm:
+    def add(self, token: Token, states: Sequence[int] = ()) -> _Hmm:
         first = len(self.node_state)
-        for node, state in enumerate(self.inventory.states[token.phone], first):
+        for node, state in enumerate(states or self.inventory.states[token.phone], first):
             self.node_state.append(state)
             self.arcs.append((node, node, 0.0, -1))
             if node > first:
@@ -90,32 +91,88 @@ def recognition_graph(
     return builder.finish(final)
 
 
-def alignment_graph(
-    inventory: Inventory, words: Transcript, pauses: bool = True, gap_weight: float | None = None
-) -> tuple[Graph, list[Token]]:
-    """The words in order, each by any of its pronunciations.
+class _Place(NamedTuple):
+    """A phone of a transcript, which may follow any of the places in `after`."""
 
-    Silence is optional at both ends, and with `pauses` between words too. With `gap_weight`,
-    the inventory's `GAP` may stand before and after any word.
-    """
-    builder = _Builder(inventory)
-    silence = Token(inventory.silence)
-    silent = [list(map(list, word)) == [[inventory.silence]] for word in words]
-    ends = [START]
+    token: Token
+    after: Sequence[int]
+    weight: float = 0.0
+
+
+def _places(
+    silence: str, words: Transcript, pauses: bool, gap_weight: float | None
+) -> list[_Place]:
+    """The first and the last place stand for the ends of the utterance, and take no frames."""
+    places = [_Place(Token(silence), [])]
+
+    def append(token: Token, after: Sequence[int], weight: float = 0.0) -> int:
+        places.append(_Place(token, after, weight))
+        return len(places) - 1
+
+    def append_word(phones: Sequence[str], word: int, after: Sequence[int]) -> int:
+        for phone in phones:
+            after = [append(Token(phone, word), after)]
+        return after[0]
+
+    silent = [list(map(list, word)) == [[silence]] for word in words]
+    ends = [0]
     for index in range(len(words) + 1):
         at_edge = index in (0, len(words))
         between = []
         if (pauses or at_edge) and not any(silent[max(index - 1, 0) : index + 1]):
-            between.append(builder.append(silence, ends))
+            between.append(append(Token(silence), ends))
         if gap_weight is not None:
-            between.append(builder.append(Token(GAP), ends, gap_weight))
+            between.append(append(Token(GAP), ends, gap_weight))
         ends = [*ends, *between]
         if index < len(words):
-            ends = [_add_word(builder, phones, index, ends) for phones in words[index]]
-    return builder.finish(dict.fromkeys(ends, 0.0))
+            ends = [append_word(phones, index, ends) for phones in words[index]]
+    append(Token(silence), ends)
+    return places
 
 
-def _add_word(builder: _Builder, phones: Sequence[str], word: int, sources: list[int]) -> int:
-    for phone in phones:
-        sources = [builder.append(Token(phone, word), sources)]
-    return sources[0]
+def _in_contexts(
+    inventory: Inventory, lefts: list[str], phone: str, rights: list[str]
+) -> list[tuple[list[str], Sequence[str], Sequence[int]]]:
+    """The phone's HMMs: for each, the phones that may come before and after, and its states."""
+    if phone not in inventory.tied:
+        return [(lefts, rights, inventory.states[phone])]
+    hmms = defaultdict(list)
+    for left in dict.fromkeys(lefts):
+        alike = defaultdict(list)
+        for right in dict.fromkeys(rights):
+            alike[inventory.states_in(left, phone, right)].append(right)
+        for states, own in alike.items():
+            hmms[tuple(own), states].append(left)
+    return [(own, *hmm) for hmm, own in hmms.items()]
+
+
+def alignment_graph(
+    inventory: Inventory, words: Transcript, pauses: bool = True, gap_weight: float | None = None
+) -> tuple[Graph, list[Token]]:
+    """The words in order, each by any of its pronunciations. Context reaches across words.
+
+    Silence is optional at both ends, and with `pauses` between words too. With `gap_weight`,
+    the inventory's `GAP` may stand before and after any word.
+    """
+    places, builder = _places(inventory.silence, words, pauses, gap_weight), _Builder(inventory)
+    phones, rights = [place.token.phone for place in places], [list[str]() for _ in places]
+    for phone, place in zip(phones, places, strict=True):
+        for before in place.after:
+            rights[before].append(phone)
+    # For each place, the last node of each of its HMMs, and the phones that may follow it.
+    exits: list[list[tuple[int, Sequence[str]]]] = [[(START, rights[0])]]
+
+    def sources(place: _Place, lefts: list[str]) -> list[int]:
+        found = (each for n in place.after if phones[n] in lefts for each in exits[n])
+        return [node for node, following in found if place.token.phone in following]
+
+    for place, own_rights in zip(places[1:-1], rights[1:-1], strict=True):
+        exits.append([])
+        every = [phones[before] for before in place.after]
+        for lefts, following, states in _in_contexts(
+            inventory, every, place.token.phone, own_rights
+        ):
+            hmm = builder.add(place.token, states)
+            builder.enter(hmm, sources(place, lefts), place.weight)
+            exits[-1].append((hmm.last, following))
+    return builder.finish(dict.fromkeys(sources(places[-1], phones), 0.0))

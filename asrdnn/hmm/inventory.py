@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import count
 from statistics import mode
 
 STATES_PER_PHONE = 3
@@ -24,13 +25,15 @@ class Inventory:
 
     `silence` is the phone that may stand between words. Where states depend on the neighbouring
     phones, `tied[phone][position]` has the leaves of a decision tree, and `states` has those
-    between two silences. `states` is empty for outputs that only Kaldi can decode.
+    between two silences. Where they depend on more than that, `states` is empty, and
+    `pooled[phone][position]` has all the outputs that stand for one state of `untied`.
     """
 
     states: dict[str, list[int]]
     silence: str
     size: int
     tied: dict[str, list[list[Leaf]]] = field(default_factory=dict)
+    pooled: dict[str, list[list[int]]] = field(default_factory=dict)
 
     @classmethod
     def left_to_right(
@@ -43,9 +46,33 @@ class Inventory:
         }
         return cls(states, silence, length * len(phones))
 
+    @classmethod
+    def of_trees(cls, trees: dict[str, list[list[Leaf]]], silence: str, size: int) -> "Inventory":
+        """`trees` has the leaves of each position in each phone."""
+        inventory = cls({}, silence, size, trees)
+        states = {phone: list(inventory.states_in(silence, phone, silence)) for phone in trees}
+        tied = {phone: own for phone, own in trees.items() if max(map(len, own)) > 1}
+        return cls(states, silence, size, tied)
+
+    @cached_property
+    def untied(self) -> "Inventory":
+        """The same phones, with states that do not depend on their neighbours."""
+        if not (self.tied or self.pooled):
+            return self
+        numbers = count()
+        states = {phone: [next(numbers) for _ in own] for phone, own in self.choices.items()}
+        return Inventory(states, self.silence, next(numbers))
+
+    def with_phones(self, more: dict[str, list[int]]) -> "Inventory":
+        """Also these phones, with these states."""
+        size = max(self.size, *(state + 1 for own in more.values() for state in own))
+        other = Inventory(self.states | more, self.silence, size, self.tied)
+        vars(other)["_trees"] = self._trees  # too slow to work out for each utterance
+        return other
+
     @cached_property
     def phones(self) -> list[str]:
-        return list(self.states)
+        return list(self.states or self.pooled)
 
     @cached_property
     def usual_length(self) -> int:
@@ -82,7 +109,7 @@ class Inventory:
     @cached_property
     def choices(self) -> dict[str, list[list[int]]]:
         """For each position in each phone, every state that it may have."""
-        return {phone: [[state] for state in own] for phone, own in self.states.items()} | {
+        return self.pooled or {p: [[state] for state in own] for p, own in self.states.items()} | {
             phone: [sorted({leaf.state for leaf in leaves}) for leaves in positions]
             for phone, positions in self.tied.items()
         }

@@ -14,6 +14,9 @@ if TYPE_CHECKING:  # or reading a CTM file would load the compiler
     from asrdnn.hmm.graphs import Token
 
 
+_UNCOVERED = ""
+
+
 @dataclass(frozen=True)
 class Segment:
     """A phone or word from `start` to `end`, in seconds.
@@ -35,16 +38,38 @@ def states_from_segments(
 ) -> Ints:
     """A frame takes the phone at its centre, or silence where no label covers that.
 
-    A phone's frames are shared evenly among its states. Of three states, one frame takes the
-    middle and two take the first and the last. A phone with no frame's centre gets no frame.
+    A search gives every state a frame at least. So a phone that is too short for that takes frames
+    from its neighbours, by the least moves that make room, if the utterance has enough.
     """
     centres = framing.centre_time(0) + np.arange(frames) / framing.rate
-    owner = np.full(frames, len(segments))
-    for index, segment in enumerate(segments):
-        first, last = np.searchsorted(centres, [segment.start - 1e-9, segment.end - 1e-9])
-        owner[first:last] = index
-    phones = [*(segment.label for segment in segments), inventory.silence]
-    return share_among_states(owner, phones, inventory)
+    phones, ends = list[str](), [0]
+    for segment in segments:
+        first, last = np.searchsorted(centres, [segment.start - 1e-9, segment.end - 1e-9]).tolist()
+        if first > ends[-1]:
+            phones.append(_UNCOVERED)
+            ends.append(first)
+        elif len(ends) > 1:
+            ends[-1] = max(first, ends[-2])  # where labels overlap, the later one wins
+        phones.append(segment.label)
+        ends.append(max(last, ends[-1]))
+    if ends[-1] < frames:
+        phones.append(_UNCOVERED)
+        ends.append(frames)
+    fewest = [len(inventory.states.get(phone, ())) for phone in phones]
+    if (np.diff(ends) < fewest).any() and sum(fewest) <= frames:
+        ends = _spaced(ends, fewest)
+    owner = np.repeat(np.arange(len(phones)), np.diff(ends))
+    return share_among_states(owner, [phone or inventory.silence for phone in phones], inventory)
+
+
+def _spaced(boundaries: list[int], fewest: list[int]) -> list[int]:
+    """The nearest boundaries that lie so far apart. The first and the last stay."""
+    from scipy.optimize import isotonic_regression
+
+    needed = np.cumsum([0, *fewest])
+    spare = np.subtract(boundaries, needed)
+    inner = np.rint(isotonic_regression(spare[1:-1]).x).astype(int).clip(0, spare[-1])
+    return list(np.r_[0, inner, spare[-1]] + needed)
 
 
 def share_among_states(owner: Ints, phones: Sequence[str], inventory: Inventory) -> Ints:

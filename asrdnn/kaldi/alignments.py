@@ -1,52 +1,22 @@
 """Alignments made elsewhere, as states of an inventory."""
 
-import re
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from asrdnn.arrays import Ints
-from asrdnn.errors import AsrdnnError, raise_together
+from asrdnn.errors import raise_together
 from asrdnn.features.framing import STANDARD_FRAMING, Framing
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.hmm.segments import states_from_segments
 from asrdnn.kaldi.archives import read_int_vectors
 from asrdnn.kaldi.ctm import read_ctm
 from asrdnn.kaldi.ids import match_ids
+from asrdnn.kaldi.inventory import model_inventory, own_name
 from asrdnn.kaldi.locate import AlignmentFiles
-from asrdnn.kaldi.tables import read_table
-from asrdnn.kaldi.transition_model import TransitionModel, read_transition_model
+from asrdnn.kaldi.transition_model import read_transition_model
 
 _CTM_OVERHANG_SECONDS = 0.1
-
-
-def _own_name(phone: str, own: Inventory) -> str:
-    """Kaldi's `AH0_B` is the corpus's `AH`. A phone that the corpus lacks keeps its name."""
-    base = re.sub(r"_[BEIS]$", "", phone)
-    for form in (phone, base, base.rstrip("012")):
-        for cased in (form, form.lower(), form.upper()):
-            if cased in own.states:
-                return cased
-    return base
-
-
-def model_inventory(model: TransitionModel, phone_table: Path, own: Inventory) -> Inventory:
-    names = {number: phone for phone, number in read_table(phone_table).items()}
-    pdfs: dict[str, dict[int, set[int]]] = defaultdict(lambda: defaultdict(set))
-    for phone, state, forward_pdf, loop_pdf in model.tuples:
-        if str(phone) not in names:
-            raise AsrdnnError(
-                f"{phone_table}: no phone {phone}; use the table that the model was built with"
-            )
-        pdfs[_own_name(names[str(phone)], own)][state] |= {forward_pdf, loop_pdf}
-    silence = next(
-        (phone for phone in (own.silence, "sil", "SIL") if phone in pdfs), next(iter(pdfs))
-    )
-    if any(len(choices) > 1 for states in pdfs.values() for choices in states.values()):
-        return Inventory({}, silence, model.pdfs)
-    states = {phone: [min(hmm[state]) for state in sorted(hmm)] for phone, hmm in pdfs.items()}
-    return Inventory(states, silence, model.pdfs)
 
 
 def import_alignments(
@@ -59,7 +29,9 @@ def import_alignments(
     if files.kind == "ctm":
         return _import_ctm(files.alignments[0], own, frames, framing)
     model = read_transition_model(files.model) if files.model else None
-    inventory = model_inventory(model, files.phones, own) if model and files.phones else own
+    inventory = own
+    if model and files.phones:
+        inventory = model_inventory(model, files.phones, own, files.tree)
     pdf_of = model.pdf_of_transition if model and files.kind == "transition_ids" else None
     low, high = (0, inventory.size - 1) if pdf_of is None else (1, len(pdf_of) - 1)
     aligned: dict[str, Ints] = {}
@@ -83,7 +55,7 @@ def _import_ctm(
 ) -> tuple[Inventory, dict[str, Ints]]:
     ctm = read_ctm(path)
     times = {
-        ours: [replace(segment, label=_own_name(segment.label, own)) for segment in ctm[key]]
+        ours: [replace(segment, label=own_name(segment.label, own)) for segment in ctm[key]]
         for key, ours in match_ids(ctm, frames).items()
     }
     problems = [

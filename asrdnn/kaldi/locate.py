@@ -34,10 +34,14 @@ class AlignmentFiles:
     def phones(self) -> Path | None:
         return self.model and self.model.with_name("phones.txt")
 
+    @property
+    def tree(self) -> Path | None:
+        path = self.model and self.model.with_name("tree")
+        return path if path and path.is_file() else None
+
     def all(self) -> list[Path]:
-        return existing(
-            [*self.alignments, *filter(None, [self.model, self.phones])], "align.source"
-        )
+        beside = filter(None, [self.model, self.phones, self.tree])
+        return existing([*self.alignments, *beside], "align.source")
 
 
 def alignment_files(settings: AlignSettings) -> AlignmentFiles:

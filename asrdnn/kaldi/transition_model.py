@@ -1,6 +1,5 @@
 """The start of a Kaldi `final.mdl`: which phone and network output each transition id means."""
 
-import io
 import struct
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +8,7 @@ import numpy as np
 
 from asrdnn.arrays import Ints
 from asrdnn.errors import AsrdnnError
+from asrdnn.kaldi.binary import HEADER, BinaryReader
 from asrdnn.textfiles import read_bytes
 
 Tuple = tuple[int, int, int, int]  # phone, HMM state, forward pdf, self-loop pdf
@@ -25,21 +25,8 @@ class TransitionModel:
         return int(self.pdf_of_transition.max()) + 1
 
 
-class _BinaryReader(io.BytesIO):
-    def token(self) -> bytes:
-        return b"".join(iter(lambda: self.read(1).strip(), b""))
-
-    def integer(self) -> int:
-        """A size byte, then four bytes. Probabilities, which are not needed, are read by it too."""
-        return int(struct.unpack("<xi", self.read(5))[0])
-
-    def integers(self) -> list[int]:
-        count = self.integer()
-        return list(struct.unpack(f"<{count}i", self.read(4 * count)))
-
-
 def _parse_binary(content: bytes) -> tuple[Topology, list[Tuple]]:
-    reader = _BinaryReader(content[2:])
+    reader = BinaryReader(content[2:])
     if (reader.token(), reader.token()) != (b"<TransitionModel>", b"<Topology>"):
         raise ValueError
     phones, entry_of_phone = reader.integers(), reader.integers()
@@ -80,7 +67,7 @@ def _parse_text(content: bytes) -> tuple[Topology, list[Tuple]]:
 def read_transition_model(path: Path) -> TransitionModel:
     content = read_bytes(path)
     try:
-        topology, tuples = (_parse_binary if content.startswith(b"\0B") else _parse_text)(content)
+        topology, tuples = (_parse_binary if content.startswith(HEADER) else _parse_text)(content)
         pdfs = [
             loop_pdf if target == state else forward_pdf
             for phone, state, forward_pdf, loop_pdf in tuples

@@ -15,6 +15,7 @@ from asrdnn.nnet.costs import COSTS
 from asrdnn.nnet.cuda_graph import replayed
 from asrdnn.nnet.hardware import Hardware
 from asrdnn.nnet.noise import Noise
+from asrdnn.nnet.perturb import Perturbation
 from asrdnn.nnet.weights import Weights
 from asrdnn.settings import FinetuneSettings
 
@@ -129,7 +130,9 @@ class FrameLearner(Learner):
         data: Labelled,
         settings: FinetuneSettings,
         hardware: Hardware,
+        perturbation: Perturbation | None = None,
     ) -> None:
+        self._perturbation = perturbation
         self._layers, self._sample, self._settings = layers, sample, settings
         self._usable = data.usable()
         self.steps = -(-len(self._usable[: settings.epoch_frames]) // settings.batch_size)
@@ -142,7 +145,8 @@ class FrameLearner(Learner):
 
     def _step_on_batch(self) -> None:
         torch.index_select(self._states, 0, self._batch, out=self._targets)
-        self.backprop.step(self._splicer.gather(self._batch), self._targets)
+        x = self._splicer.gather(self._batch)
+        self.backprop.step(self._perturbation(x) if self._perturbation else x, self._targets)
 
     @torch.no_grad()
     def _recentre(self) -> None:
@@ -154,6 +158,8 @@ class FrameLearner(Learner):
     def epoch(self, random: np.random.Generator, rates: Floats) -> Iterator[None]:
         self._recentre()
         self.backprop.begin_epoch()
+        if self._perturbation:
+            self._perturbation.renew()
         order = shuffled(
             self._usable, self._settings.batch_size, self._settings.epoch_frames, random
         )

@@ -14,6 +14,7 @@ from asrdnn.nnet.activations import ACTIVATIONS
 from asrdnn.nnet.backprop import FrameLearner, Layer
 from asrdnn.nnet.batches import Labelled
 from asrdnn.nnet.hardware import Hardware
+from asrdnn.nnet.perturb import Perturbation
 from asrdnn.nnet.tensors import Tensors
 from asrdnn.settings import Config, ModelSettings
 
@@ -22,10 +23,13 @@ _SAMPLE_FRAMES = 1024
 
 
 class FeedForward(AcousticModel):
-    def __init__(self, settings: ModelSettings, context: int, dims: int, states: int) -> None:
+    def __init__(
+        self, settings: ModelSettings, context: int, dims: int, states: int, planes: int = 1
+    ) -> None:
         super().__init__()
         sizes = [(2 * context + 1) * dims, *[settings.units] * settings.layers, states]
         self.context, self.activation = context, ACTIVATIONS[settings.activation]
+        self.planes = planes
         self.stack = [Layer(inputs, outputs) for inputs, outputs in pairwise(sizes)]
         self.layers = nn.ModuleList(self.stack)
 
@@ -75,12 +79,16 @@ class FeedForward(AcousticModel):
         return [gradient.numpy() for gradient in gradients[1:-1]]
 
     def learner(self, data: Labelled, config: Config, hardware: Hardware) -> Learner:
+        settings, slots, perturbation = config.finetune, 2 * self.context + 1, None
+        if settings.stretch or settings.warp:
+            perturbation = Perturbation(slots, self.planes, data.frames.dims, settings, hardware)
         return FrameLearner(
             self.stack,
             self.activation,
             self.context,
             self.sample(data),
             data,
-            config.finetune,
+            settings,
             hardware,
+            perturbation,
         )

@@ -20,6 +20,7 @@ from asrdnn.progress import Estimate, counted, log, progress
 from asrdnn.settings import FEW_EPOCHS, Config
 
 MAX_RESTARTS = 3
+_CHECK_STEPS = 100  # between looks for divergence
 _FINETUNE = 1 << 20  # keeps these seeds apart from those of pre-training's layers
 
 
@@ -105,8 +106,12 @@ class _Run:
         started = time.perf_counter()
         self.model.train()
         steps = learner.epoch(reseed(self.config.seed, _FINETUNE, number), rates)
-        for _ in zip(progress(range(learner.steps), name, "batch"), steps, strict=True):
+        for step, _ in zip(progress(range(learner.steps), name, "batch"), steps, strict=True):
             estimate.advance(1)
+            # Several processes could disagree on when it happened, so they finish the epoch.
+            check = step % _CHECK_STEPS == 0 and processes() == 1
+            if check and not math.isfinite(learner.mean_cost()):
+                return self._restart(name)
         train_cost = learner.mean_cost()
         speed = learner.frames / (time.perf_counter() - started)
         dev_cost, accuracy = evaluate(self.model, dev)
@@ -166,7 +171,8 @@ def finetune(
 def _check_that_it_learned(kept: Epoch, dev: Labelled, config: Config, rate: float) -> None:
     counts = np.bincount(dev.states[dev.usable()])
     guessing = 100 * counts.max() / counts.sum()
-    if config.finetune.max_epochs <= FEW_EPOCHS and not config.finetune.init:
+    planned = config.finetune.init or config.finetune.max_epochs == config.align.pass_epochs
+    if config.finetune.max_epochs <= FEW_EPOCHS and not planned:
         log.warning(
             "warning: so few epochs leave the model half trained; raise finetune.max_epochs"
         )

@@ -108,7 +108,7 @@ def _lacking(levels: Floats, model: TrainedModel) -> float | None:
     # The statistics mix speech with silence, so the speech lies above their mean. The more
     # silence there was, the further.
     inventory = model.description.inventory
-    silent = min(np.exp(model.log_priors[inventory.states[inventory.silence]]).sum(), 0.9)
+    silent = min(np.exp(model.log_priors[inventory.outputs(inventory.silence)]).sum(), 0.9)
     mean, scale = (each[_low(model.front_end)] for each in cmvn.mean_and_scale(model.statistics))
     above = _BETWEEN_CLASSES * np.sqrt(silent / (1 - silent)) / scale
     return float((mean + above).mean() * _DECIBELS - speech)

@@ -1,7 +1,7 @@
 """From recordings to a model's posteriors, piece by piece, whatever its front end."""
 
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from statistics import median_low
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from asrdnn.arrays import Floats
-from asrdnn.features import cmvn
+from asrdnn.features import cmvn, fmllr
 from asrdnn.features.framing import SAMPLE_RATE
 from asrdnn.folders.model import TrainedModel
 from asrdnn.recognition.conditions import Conditions, measure
@@ -36,6 +36,7 @@ class Listener:
     model: TrainedModel
     speaker: Floats | None = None  # statistics to normalise by, in place of each recording's own
     speaker_lacks: float | None = None  # decibels, in most of the speaker's recordings
+    adaptation: Floats | None = None  # the speaker's fMLLR transform
 
     def for_speaker(self, recordings: Sequence[Recording]) -> "Listener":
         if self.model.description.normalise.cmvn == "global":
@@ -43,11 +44,22 @@ class Listener:
         lacking = [self.conditions([each]).lacking for each in recordings]
         known = [each for each in lacking if each is not None]
         pooled = Listener(self.model, None, median_low(known) if known else None)
-        total = np.zeros_like(self.model.statistics)
-        for recording, own in zip(recordings, lacking, strict=True):
-            for frames in self._features([recording], pooled._gain(own)):
-                total += cmvn.accumulate(frames.values)
-        return replace(pooled, speaker=total if total[0, -1] else None)
+
+        def features() -> Iterator[Floats]:
+            for recording, own in zip(recordings, lacking, strict=True):
+                yield from (each.values for each in self._features([recording], pooled._gain(own)))
+
+        total = sum(map(cmvn.accumulate, features()), np.zeros_like(self.model.statistics))
+        if not total[0, -1]:
+            return pooled
+        return replace(pooled, speaker=total, adaptation=self._adaptation(features(), total))
+
+    def _adaptation(self, features: Iterable[Floats], statistics: Floats) -> Floats | None:
+        if not self.model.background:
+            return None
+        bins = self.model.description.features.bins
+        normalised = (cmvn.normalise(each, statistics) for each in features)
+        return self.model.background.adaptation(fmllr.speaker_cepstra(normalised, bins), bins)
 
     def conditions(self, parts: Sequence[Recording]) -> Conditions:
         return measure((piece for part in parts for piece in part.pieces()), self.model)
@@ -55,7 +67,7 @@ class Listener:
     def log_posteriors(self, parts: Sequence[Recording], found: Conditions) -> Iterator[Frames]:
         """`parts` are one speaker's, and are normalised together."""
         for frames in self._normalised(parts, self._gain(found.lacking)):
-            yield frames._replace(values=self.model.network.log_posteriors(frames.values))
+            yield frames._replace(values=self.model.log_posteriors(frames.values))
 
     def _gain(self, lacking: float | None) -> float:
         """A speaker's recordings get one gain, but for any that are far from the others."""
@@ -70,7 +82,7 @@ class Listener:
             known = self.model.statistics
         if known is not None:
             for frames in self._features(parts, gain):
-                yield frames._replace(values=cmvn.normalise(frames.values, known))
+                yield frames._replace(values=_as_trained(frames.values, known, self.adaptation))
             return
         # The features wait in a file until their statistics are known: an encoder's are costly.
         with tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES) as waiting:
@@ -81,8 +93,10 @@ class Listener:
                 places.append(frames[:3])
             own = cmvn.smoothed(total, self.model.statistics, PRIOR_FRAMES)
             waiting.seek(0)
+            adaptation = self._adaptation((np.load(waiting) for _ in places), own)
+            waiting.seek(0)
             for place in places:
-                yield Frames(*place, cmvn.normalise(np.load(waiting), own))
+                yield Frames(*place, _as_trained(np.load(waiting), own, adaptation))
 
     def _features(self, parts: Sequence[Recording], gain: float) -> Iterator[Frames]:
         shift = self.model.description.framing.shift
@@ -94,3 +108,8 @@ class Listener:
                 end = start + len(samples)
                 yield Frames(number, start / SAMPLE_RATE, end / SAMPLE_RATE, features)
                 start, left = start + len(features) * shift, samples[len(features) * shift :]
+
+
+def _as_trained(features: Floats, statistics: Floats, adaptation: Floats | None) -> Floats:
+    normalised = cmvn.normalise(features, statistics)
+    return normalised if adaptation is None else fmllr.adapted(normalised, adaptation)

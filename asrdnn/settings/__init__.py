@@ -55,7 +55,7 @@ class FeatureSettings(Section):
 
 
 class NormaliseSettings(Section):
-    cmvn: Literal["global", "speaker"]
+    cmvn: Literal["global", "speaker", "fmllr"]
     context: int = Field(ge=0, le=50)
 
 
@@ -67,6 +67,8 @@ class AlignSettings(Section):
     model: OrUnset[str] = None
     passes: int = Field(0, ge=0, le=20)
     states: OrUnset[Annotated[int, Field(ge=1, le=8)]] = None
+    pass_epochs: OrUnset[Epochs] = None
+    leaves: int = Field(0, ge=0, le=50_000)
 
 
 class ModelSettings(Section):
@@ -110,6 +112,9 @@ class FinetuneSettings(Section):
     wrong_labels: Share
     thinning: Share
     init: OrUnset[str] = None
+    stretch: Share = 0
+    warp: Share = 0
+    max_epochs_without_dropout: OrUnset[Epochs] = None
 
     @property
     def schedule_name(self) -> str:
@@ -198,6 +203,10 @@ class Config(Section):
             raise ValueError("set only one of align.source, align.model and align.flat_start")
         if self.encoder.name and self.features.scp:
             raise ValueError("set only one of encoder.name and features.scp")
+        if self.encoder.name and self.normalise.cmvn == "fmllr":
+            raise ValueError("normalise.cmvn=fmllr adapts filterbanks, not an encoder's outputs")
+        if self.encoder.name and self.finetune.warp:
+            raise ValueError("finetune.warp changes filterbanks, not an encoder's outputs")
         if self.align.kaldi_model and not self.align.source:
             raise ValueError("align.kaldi_model needs the alignments in align.source")
         return self

@@ -20,6 +20,7 @@ from asrdnn.folders.files import (
     NETWORK_FILES,
     PHONE_TIMES,
     TEXT,
+    TIED_MIXTURES,
 )
 from asrdnn.kaldi.locate import alignment_files
 from asrdnn.steps.context import Context, require
@@ -52,10 +53,13 @@ def job(
     require(needed | ({model / DESCRIPTION: "finetune"} if model else {}))
     inputs = folder.text_files() | roles("feats", feats, FEATURE_FILES)
     inputs |= roles("like", like, (ALIGNER, INVENTORY, MIXTURES)) if like else {}
+    if like and (like / TIED_MIXTURES).exists():
+        inputs |= roles("like", like, [TIED_MIXTURES])
     inputs |= {CORPUS_LEXICON: folder.lexicon_file} if folder.has_words else {}
     sources, keys = dict[str, Path](), uses.align_keys(context.config)
     if model:
-        plan, keys = Plan(folder, feats, like, model), ["align.pronunciations", "align.states"]
+        plan = Plan(folder, feats, like, model)
+        keys = ["align.pronunciations", "align.states", "align.leaves"]
         inputs |= roles("model", model, NETWORK_FILES)
     elif settings.model:
         plan = Plan(folder, feats, like, find_model(settings.model))

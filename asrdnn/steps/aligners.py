@@ -34,7 +34,7 @@ def write_alignments(job: Job, plan: Plan) -> None:
         )
     facts: dict[str, Any] = read_json(plan.like / ALIGNER) if plan.like else {}
     if plan.like and facts.get("own_phones"):
-        own = read_inventory(plan.like)
+        own = read_inventory(plan.like).untied
     else:
         length = job.config.align.states or _states_per_phone(features.facts.framing)
         own = Inventory.left_to_right(data.facts["phones"], data.facts["silence"], length)
@@ -50,6 +50,12 @@ def write_alignments(job: Job, plan: Plan) -> None:
 
         states, more = forced_alignment.align_transcripts(job, plan, features, own, facts["pauses"])
         facts |= more
+    if inventory.pooled and not (plan.like or job.config.align.leaves):
+        log.warning(
+            "warning: these states depend on more than a phone's two neighbours, or their tree "
+            "is missing, so asrdnn will decode them without context. To decode with context, "
+            "tie them again with align.leaves"
+        )
     facts["own_phones"] = (set(inventory.phones), inventory.silence) == (
         set(own.phones),
         own.silence,
@@ -59,13 +65,26 @@ def write_alignments(job: Job, plan: Plan) -> None:
         raise AsrdnnError(
             f"{data.folder}: all utterances are {why}: check that the ids and audio are right"
         )
-    Alignments(inventory, states, facts).write(job.out)
+    aligned = Alignments(inventory, states, facts)
+    if _needs_tying(job, plan, inventory):
+        from asrdnn.steps.tied_alignment import with_tied_states
+
+        aligned = with_tied_states(job, plan, features, aligned)
+    aligned.write(job.out)
     left_out = len(features.keys) - len(states)
     remark = f"; left out {left_out} {why}" if left_out else ""
     log.info(f"{data.folder.name}: {counted(len(states), 'utterance')} aligned{remark}")
     if not plan.like:
-        seen = len(np.unique(np.concatenate(list(states.values()))))
-        log.info(f"{seen} of {inventory.size} states occur in them")
+        seen = len(np.unique(np.concatenate(list(aligned.states.values()))))
+        log.info(f"{seen} of {aligned.inventory.size} states occur in them")
+
+
+def _needs_tying(job: Job, plan: Plan, inventory: Inventory) -> bool:
+    if not plan.like:
+        return bool(job.config.align.leaves)
+    wanted = read_inventory(plan.like)
+    same_phones = set(wanted.phones) == set(inventory.phones)
+    return bool(wanted.tied) and same_phones and wanted != inventory
 
 
 def _check_that_times_apply(features: FeatureSet) -> None:

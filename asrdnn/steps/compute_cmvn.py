@@ -4,7 +4,7 @@ from pathlib import Path
 
 from asrdnn.atomic import write_json, write_text
 from asrdnn.config import uses
-from asrdnn.folders.files import CMVN, FEATURE_FILES, FEATURES
+from asrdnn.folders.files import BACKGROUND, CMVN, FEATURE_FILES, FEATURES
 from asrdnn.progress import log
 from asrdnn.steps.context import Context, require
 from asrdnn.steps.job import Job, roles
@@ -17,7 +17,11 @@ def job(context: Context, feats: Path, out: Path) -> Job:
 
 
 def _compute(job: Job, feats: Path) -> None:
-    from asrdnn.folders.features import GLOBAL, FeatureSet
+    from safetensors.numpy import save_file
+
+    from asrdnn.features.fmllr import Background
+    from asrdnn.folders.features import FeatureSet
+    from asrdnn.folders.normalisation import GLOBAL, each_speakers_cepstra
     from asrdnn.kaldi.archives import write_archive
 
     features, cmvn = FeatureSet.open(feats), job.config.normalise.cmvn
@@ -25,6 +29,9 @@ def _compute(job: Job, feats: Path) -> None:
     first, *others = speakers.values()
     write_archive(job.out / "global.ark", [(GLOBAL, sum(others, first))])
     write_archive(job.out / "speakers.ark", sorted(speakers.items()))
+    if cmvn == "fmllr":
+        background = Background.train(each_speakers_cepstra(features, speakers), len(speakers))
+        save_file(vars(background), job.out / BACKGROUND)
     context = job.settings.get("normalise.context", 0)  # not every kind of model splices
     write_json(job.out / CMVN, {"cmvn": cmvn, "context": context})
     write_text(job.out / "splice_opts", f"--left-context={context} --right-context={context}\n")

@@ -48,10 +48,10 @@ def _start(job: Job, plan: Plan, settings: Mapping[str, Any]) -> tuple[Posterior
     posteriors = Posteriors.compute(job, plan.model, plan.data, plan.feats, settings)
     if set(posteriors.features.keys) != plan.data.audio.keys():
         raise AsrdnnError(f"{plan.feats} and {plan.data.folder} hold different utterances")
-    model, inventory = posteriors.model, posteriors.model.description.inventory
-    if job.config.decode.loglikes or not inventory.states:
-        scaled = ((key, each - model.log_priors) for key, each in posteriors.each("likelihoods"))
-        write_archive(job.out / LOGLIKES, scaled)
+    description = posteriors.model.description
+    inventory = description.inventory
+    if job.config.decode.loglikes or description.for_kaldi or not inventory.states:
+        write_archive(job.out / LOGLIKES, posteriors.for_kaldi())
         log.info(f"wrote {job.folder / LOGLIKES}, for latgen-faster-mapped")
     if not inventory.states:
         return posteriors, None

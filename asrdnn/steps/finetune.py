@@ -23,6 +23,8 @@ from asrdnn.records.record import load_record, record_path
 from asrdnn.steps.context import Context, require
 from asrdnn.steps.job import Job, roles
 
+_STAND_INS = ("scarce.", "finetune.max_epochs_without_dropout")  # they count through what they set
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -34,7 +36,7 @@ class Plan:
     dev_ali: Path | None = None
 
 
-def job(context: Context, plan: Plan, out: Path) -> Job:
+def job(context: Context, plan: Plan, out: Path, to_align: bool = False) -> Job:
     config = context.config
     if bool(plan.dev_feats) != bool(plan.dev_ali):
         raise AsrdnnError("--dev-feats and --dev-ali go together: give both or neither")
@@ -69,16 +71,19 @@ def job(context: Context, plan: Plan, out: Path) -> Job:
         train_model(job, plan)
 
     keys = uses.finetune_keys(config)
+    used = KINDS[config.model.kind].for_training_set(config, _minutes(plan.feats))
+    if to_align and config.align.pass_epochs:
+        used = used.with_values({"finetune.max_epochs": config.align.pass_epochs})
     return Job(
         "finetune",
         context,
         out,
         write,
-        [key for key in keys if not key.startswith("scarce.")],
+        [key for key in keys if not key.startswith(_STAND_INS)],
         inputs,
         sources,
-        used=KINDS[config.model.kind].for_training_set(config, _minutes(plan.feats)),
-        also_asked=[*keys, "pretrain.method", "align.passes"],
+        used=used,
+        also_asked=[*keys, "pretrain.method", "align.passes", *["align.pass_epochs"] * to_align],
     )
 
 

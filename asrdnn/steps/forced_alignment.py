@@ -17,6 +17,7 @@ from asrdnn.folders.features import FeatureSet
 from asrdnn.folders.files import FIT, MIXTURES
 from asrdnn.folders.heard import Heard
 from asrdnn.hmm.alignment import align, fits, is_long, scaled
+from asrdnn.hmm.contexts import relabelled, untied_scores
 from asrdnn.hmm.flat_start import train_mixtures
 from asrdnn.hmm.gmm import Mixtures
 from asrdnn.hmm.graphs import Transcript
@@ -50,8 +51,9 @@ def align_transcripts(
     if not transcripts:
         return {}, {}
     facts: dict[str, Any] = {}
+    own = inventory
     if plan.model:
-        scores, facts = _network_scores(job, plan, plan.model, features, inventory)
+        inventory, scores, facts = _network_scores(job, plan, plan.model, features, own)
         judge = scores
     else:
         scores, judge = _mixture_scores(job, plan, features, inventory, transcripts, pauses)
@@ -65,7 +67,7 @@ def align_transcripts(
     misfits = dict.fromkeys(every.keys() & set(features.keys), math.inf)
     for key in progress(list(transcripts), "aligning", "utt"):
         if found := align(inventory, transcripts[key], scores(key), pauses, framing):
-            states[key] = found.states
+            states[key] = relabelled(found.states, inventory, own)
             misfits[key] = found.misfit if judge is scores else misfit_of(key, key)
             if is_long(len(found.states), framing):
                 spans[key] = found.doubtful_spans()
@@ -113,13 +115,20 @@ def _columns(own: Inventory, theirs: Inventory) -> Ints:
 
 def _network_scores(
     job: Job, plan: Plan, folder: Path, features: FeatureSet, inventory: Inventory
-) -> tuple[Scores, dict[str, Any]]:
-    """The network may have another front end, frame shift and spelling of the phones."""
+) -> tuple[Inventory, Scores, dict[str, Any]]:
+    """The states to search, and their scores.
+
+    The network may have another front end, frame shift and spelling of the phones. Its
+    context-dependent states are searched only if its phones are ours.
+    """
     from asrdnn.steps.posteriors import Posteriors
 
     posteriors = Posteriors.compute(job, folder, plan.data, plan.feats, any_features=True)
     description, framing = posteriors.model.description, features.facts.framing
-    columns = _columns(inventory, description.inventory)
+    known = description.inventory
+    in_context = known.tied and set(known.phones) == set(inventory.phones)
+    inventory = known if in_context else inventory
+    columns = np.arange(known.size) if in_context else _columns(inventory, known.untied)
     lacking = {phone for phone, states in inventory.states.items() if columns[states[0]] < 0} - {
         NOISE
     }
@@ -135,6 +144,7 @@ def _network_scores(
         theirs = scaled(posteriors.of(key), posteriors.model.log_priors)
         if not len(theirs):
             return np.zeros((lengths[key], inventory.size), np.float32)
+        theirs = theirs if in_context else untied_scores(known, theirs)
         theirs = np.hstack([theirs, theirs.max(1, keepdims=True) - _UNKNOWN_PHONE_COST])
         times = framing.centre_time(0) + np.arange(lengths[key]) / framing.rate
         nearest = np.rint((times - description.framing.centre_time(0)) * description.framing.rate)
@@ -142,4 +152,5 @@ def _network_scores(
         return ours
 
     inside = Heard.of(posteriors.features).covers(Heard.read(folder))
-    return scores, {} if inside else {"outside_audio": ["the model that aligned the training set"]}
+    outside = {"outside_audio": ["the model that aligned the training set"]}
+    return inventory, scores, {} if inside else outside

@@ -12,8 +12,9 @@ from asrdnn.arrays import Floats
 from asrdnn.errors import AsrdnnError
 from asrdnn.features.frames import Frames
 from asrdnn.folders.data import DataDir
-from asrdnn.folders.features import FeatureFacts, FeatureSet, Normalisation
+from asrdnn.folders.features import FeatureFacts, FeatureSet
 from asrdnn.folders.model import TrainedModel
+from asrdnn.folders.normalisation import Normalisation
 from asrdnn.nnet.hardware import Hardware
 from asrdnn.progress import progress
 from asrdnn.steps.job import Job
@@ -50,7 +51,10 @@ class Posteriors:
     @cached_property
     def _frames(self) -> Frames:
         model = self.model
-        return Normalisation(model.description.normalise, model.statistics).frames(self.features)
+        settings = model.description.normalise
+        return Normalisation(settings, model.statistics, None, model.background).frames(
+            self.features
+        )
 
     @cached_property
     def _places(self) -> dict[str, int]:
@@ -58,7 +62,13 @@ class Posteriors:
 
     def of(self, key: str) -> Floats:
         """(frames, states), as logarithms."""
-        return self.model.network.log_posteriors(self._frames.utterance(self._places[key]))
+        return self.model.log_posteriors(self._frames.utterance(self._places[key]))
+
+    def for_kaldi(self) -> Iterator[tuple[str, Floats]]:
+        """The log-likelihoods of the network's own outputs."""
+        for index, key in enumerate(progress(self.features.keys, "likelihoods", "utt")):
+            outputs = self.model.network.log_posteriors(self._frames.utterance(index))
+            yield key, outputs - self.model.output_priors
 
     def each(self, what: str) -> Iterator[tuple[str, Floats]]:
         return ((key, self.of(key)) for key in progress(self.features.keys, what, "utt"))

@@ -21,7 +21,8 @@ def job(context: Context, feats: Path, cmvn: Path, out: Path) -> Job:
 
 def _train(job: Job, feats: Path, cmvn: Path) -> None:
     from asrdnn.folders.checkpoint import CheckpointFile
-    from asrdnn.folders.features import FeatureSet, Normalisation
+    from asrdnn.folders.features import FeatureSet
+    from asrdnn.folders.normalisation import Normalisation
     from asrdnn.nnet.hardware import Hardware
     from asrdnn.nnet.pretrain import pretrain
     from asrdnn.nnet.tensors import serialise

@@ -15,10 +15,11 @@ from asrdnn.errors import AsrdnnError
 from asrdnn.folders.alignments import Alignments
 from asrdnn.folders.checkpoint import CheckpointFile
 from asrdnn.folders.description import Description, find_model
-from asrdnn.folders.features import FeatureSet, Normalisation
+from asrdnn.folders.features import FeatureSet
 from asrdnn.folders.files import ALIGNED_TEXT, EPOCHS, STACK
 from asrdnn.folders.heard import Heard
 from asrdnn.folders.model import TrainedModel
+from asrdnn.folders.normalisation import Normalisation
 from asrdnn.hmm.decoder import log_priors
 from asrdnn.hmm.segments import phones_from_states
 from asrdnn.kaldi.tables import format_table
@@ -33,7 +34,7 @@ from asrdnn.progress import log
 from asrdnn.steps.finetune import Plan
 from asrdnn.steps.job import Job
 from asrdnn.steps.running import forced
-from asrdnn.steps.transfer import start_from
+from asrdnn.steps.transfer import in_states_of, start_from
 from asrdnn.waveforms.speed import states_at_speed
 
 LAST_EPOCH = ".last_epoch"
@@ -51,13 +52,18 @@ def labelled(features: FeatureSet, normalisation: Normalisation, aligned: Alignm
     return Labelled(frames, np.concatenate(states), aligned.inventory.usual_length)
 
 
-def _dev_set(plan: Plan, train: FeatureSet, aligned: Alignments) -> Labelled | None:
+def _alignments(job: Job, folder: Path, features: FeatureSet) -> Alignments:
+    aligned, init = Alignments.read(folder, features), job.config.finetune.init
+    return in_states_of(find_model(init), aligned) if init else aligned
+
+
+def _dev_set(job: Job, plan: Plan, train: FeatureSet, aligned: Alignments) -> Labelled | None:
     if not (plan.dev_feats and plan.dev_ali):
         return None
     features = FeatureSet.open(plan.dev_feats)
     if not features.facts.fits(train.facts):
         raise AsrdnnError(f"{plan.dev_feats} and {plan.feats} hold features of different kinds")
-    own = Alignments.read(plan.dev_ali, features)
+    own = _alignments(job, plan.dev_ali, features)
     if own.states and own.inventory != aligned.inventory:
         log.warning(f"warning: {plan.dev_ali} has other states than {plan.ali}, and is not used")
     if not own.states or own.inventory != aligned.inventory:
@@ -114,22 +120,26 @@ def _checkpoint(job: Job) -> CheckpointFile:
 
 def train_model(job: Job, plan: Plan) -> None:
     config, features = job.config, FeatureSet.open(plan.feats)
-    normalisation, aligned = Normalisation.read(plan.cmvn), Alignments.read(plan.ali, features)
+    normalisation, aligned = Normalisation.read(plan.cmvn), _alignments(job, plan.ali, features)
     if not aligned.states:
         raise AsrdnnError(
             f"{plan.ali} aligns none of the utterances in {plan.feats}: check the ids"
         )
-    if config != job.context.config:
-        log.info(f"under {config.scarce.minutes:g} minutes of speech: the `scarce` settings apply")
+    asked = job.context.config.flat()
+    if replaced := [f"{key}={used}" for key, used in config.flat().items() if used != asked[key]]:
+        log.info(f"for this training set and model: {', '.join(replaced)}")
     facts, hardware = features.facts, Hardware.choose(config.device, config.precision)
+    inventory = aligned.inventory
     description = Description(
         facts.settings,
         normalisation.settings,
         config.model,
         facts.dims,
-        aligned.inventory,
+        inventory.untied if inventory.pooled else inventory,
         facts.framing,
         facts.encoder,
+        [own for positions in inventory.pooled.values() for own in positions] or None,
+        bool(inventory.tied or inventory.pooled) and not aligned.facts.get("own_tree"),
     )
     encoder = facts.encoder
     if misfit := KINDS[config.model.kind].misfit(bool(encoder), bool(encoder and encoder.tuned)):
@@ -139,10 +149,11 @@ def train_model(job: Job, plan: Plan) -> None:
     else:
         start = _stack(plan.stack, description)
     with_copies = FeatureSet.open(plan.feats, copies=True)
-    train, dev = labelled(with_copies, normalisation, aligned), _dev_set(plan, features, aligned)
+    train = labelled(with_copies, normalisation, aligned)
+    dev = _dev_set(job, plan, features, aligned)
     if dev is None:
         train, dev = _with_some_held_out(train, with_copies)
-    size, per_phone = description.inventory.size, train.states_per_phone
+    size, per_phone = description.outputs, train.states_per_phone
     noisy = corrupt_labels(train.states, size, config.finetune, config.seed, per_phone)
     train = replace(train, states=noisy)
     with distributed.process_group(hardware):
@@ -155,7 +166,8 @@ def train_model(job: Job, plan: Plan) -> None:
         if distributed.rank():
             return
     priors = log_priors(train.states[train.usable()], size)
-    TrainedModel(description, network, priors, normalisation.statistics).save(job.out)
+    statistics, background = normalisation.statistics, normalisation.background
+    TrainedModel(description, network, priors, statistics, background).save(job.out)
     kept = kept_epoch(epochs, config)
     write_rows(
         job.out / EPOCHS, (asdict(each) | {"kept": int(each.epoch == kept)} for each in epochs)
@@ -177,7 +189,7 @@ def write_provenance(job: Job, features: FeatureSet, aligned: Alignments) -> Non
             heard = heard.with_also(Heard(outside_audio=["the model that training started from"]))
         heard = heard.with_also(before or Heard())
     heard.write(job.out)
-    if aligned.inventory.states and not aligned.facts.get("own_phones"):
+    if aligned.inventory.phones and not aligned.facts.get("own_phones"):
         text = {
             key: phones_from_states(own, aligned.inventory) for key, own in aligned.states.items()
         }

@@ -7,11 +7,22 @@ import numpy as np
 
 from asrdnn.corpus.phones import respelled
 from asrdnn.errors import AsrdnnError
+from asrdnn.folders.alignments import Alignments
 from asrdnn.folders.description import Description
 from asrdnn.folders.model import TrainedModel
+from asrdnn.hmm.contexts import relabelled
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.nnet.tensors import Tensors
 from asrdnn.progress import log
+
+
+def in_states_of(folder: Path, aligned: Alignments) -> Alignments:
+    """A model with tied states keeps its tree and its output layer, if it has all the phones."""
+    own, old = aligned.inventory, Description.read(folder).inventory
+    if not old.tied or not own.phones or not set(own.phones) - {own.silence} <= set(old.phones):
+        return aligned
+    states = {key: relabelled(each, own, old) for key, each in aligned.states.items()}
+    return Alignments(old, states, aligned.facts | {"own_tree": True})
 
 
 def start_from(folder: Path, new: Description) -> tuple[Description, Tensors]:
@@ -29,32 +40,35 @@ def start_from(folder: Path, new: Description) -> tuple[Description, Tensors]:
             f"finetune.init: {folder} takes other features than these. Make the features and "
             "the CMVN with the same finetune.init"
         )
-    inventory = _with_unheard_phones(new.inventory, old.inventory)
-    states = _same_states(inventory, old.inventory)
+    inventory = new.inventory if new.pools else _with_unheard_phones(new.inventory, old.inventory)
+    states = _same_states(inventory, old.inventory) if new.pools == old.pools else None
+    if new.pools and states:
+        states = list(range(new.outputs))
     what = "with a new output layer for these phones" if states is None else "and its output layer"
     log.info(f"starting from the network of {folder}, {what}")
     rows = None if states is None else np.array(states)
-    return replace(new, inventory=inventory), model.network.weights_for(rows, old.inventory.size)
+    return replace(new, inventory=inventory), model.network.weights_for(rows, old.outputs)
 
 
 def _with_unheard_phones(new: Inventory, old: Inventory) -> Inventory:
     """A few sentences of a new speaker lack some phones, which the model must not lose."""
     if not new.states or new.silence != old.silence or not set(new.phones) < set(old.phones):
         return new
-    states, size = dict(new.states), new.size
     for phone in (phone for phone in old.phones if phone not in new.states):
-        states[phone] = list(range(size, size + len(old.states[phone])))
-        size += len(old.states[phone])
-    return Inventory(states, new.silence, size)
+        new = new.with_phones({phone: list(range(new.size, new.size + len(old.states[phone])))})
+    return new
 
 
 def _same_states(new: Inventory, old: Inventory) -> list[int] | None:
     """The old state for each new one, if every phone has one."""
     if new == old:
         return list(range(new.size))
+    if old.tied:
+        return None
     found: dict[int, int] = {}
-    for phone, states in new.states.items():
+    for phone, positions in new.choices.items():
         name = old.silence if phone == new.silence else respelled(phone, old.states)
-        if len(old.states.get(name, ())) == len(states):
-            found |= dict(zip(states, old.states[name], strict=True))
+        if len(old.states.get(name, ())) == len(positions):
+            for states, theirs in zip(positions, old.states[name], strict=True):
+                found |= dict.fromkeys(states, theirs)
     return [found[state] for state in range(new.size)] if len(found) == new.size else None

@@ -36,8 +36,9 @@ def reconstruction_errors(run: Run) -> list[float]:
 def log_gradients(run: Run) -> list[Floats]:
     """log10 |dE/dw| of the weights between hidden layers, for single frames of the training set."""
     from asrdnn.folders.alignments import Alignments
-    from asrdnn.folders.features import FeatureSet, Normalisation
+    from asrdnn.folders.features import FeatureSet
     from asrdnn.folders.model import TrainedModel
+    from asrdnn.folders.normalisation import Normalisation
     from asrdnn.nnet.feedforward import FeedForward
     from asrdnn.steps.training import labelled
 

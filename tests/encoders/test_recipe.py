@@ -11,7 +11,8 @@ from asrdnn.config.loading import load_config, parse_overrides
 from asrdnn.encoders.front_end import EncoderFrontEnd
 from asrdnn.errors import AsrdnnError
 from asrdnn.folders.description import Description
-from asrdnn.folders.features import FeatureSet, Normalisation
+from asrdnn.folders.features import FeatureSet
+from asrdnn.folders.normalisation import Normalisation
 from asrdnn.nnet.hardware import Hardware
 
 HEAD = [

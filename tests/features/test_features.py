@@ -7,7 +7,8 @@ from asrdnn.corpus.audio import Audio, read_audio
 from asrdnn.features import cmvn
 from asrdnn.features.filterbank import add_deltas, compute_features, log_filterbanks
 from asrdnn.features.frames import Frames
-from asrdnn.folders.features import FeatureSet, Normalisation
+from asrdnn.folders.features import FeatureSet
+from asrdnn.folders.normalisation import Normalisation
 from asrdnn.kaldi.archives import read_matrices, write_archive
 
 NOISE = np.random.default_rng(0).normal(0, 1000, 400_000)

@@ -128,10 +128,29 @@ def test_a_state_that_never_occurred_does_not_win_by_its_prior():
     assert Decoder(INVENTORY, LM, priors, Weights(1, 0, 1)).phones(posteriors) == ["a"]
 
 
-def test_frames_take_the_phone_at_their_centre():
+def test_frames_take_the_phone_at_their_centre_where_there_is_no_room_to_spare():
     inventory = Inventory.left_to_right(["a", "b", "c", "sil"], "sil")
-    # Centres lie at 12.5, 22.5, ... ms: six frames, then one, none, two, and three past the labels.
+    # Centres lie at 12.5, 22.5, ... ms: six frames, then one, none, two, and two past the labels.
     times = [("a", 0, 0.07), ("b", 0.07, 0.08), ("a", 0.08, 0.082), ("c", 0.082, 0.1)]
-    states = states_from_segments([Segment(*each) for each in times], 12, inventory)
-    assert states.tolist() == [0, 0, 1, 1, 2, 2, 4, 6, 8, 9, 10, 11]
+    states = states_from_segments([Segment(*each) for each in times], 11, inventory)
+    assert states.tolist() == [0, 0, 1, 1, 2, 2, 4, 6, 8, 9, 11]
     assert phones_from_states(states, inventory) == ["a", "b", "c", "sil"]
+
+
+def test_a_short_phone_takes_frames_from_both_neighbours():
+    inventory = Inventory.left_to_right(["a", "b", "sil"], "sil")
+    times = [Segment("a", 0, 0.08), Segment("b", 0.08, 0.09), Segment("a", 0.09, 0.2)]
+    states = states_from_segments(times, 15, inventory)
+    assert states.tolist() == [0, 0, 1, 1, 2, 2, 3, 4, 5, 0, 0, 1, 1, 2, 2]
+
+
+def test_the_labels_of_timits_phone_times_decode_with_no_error(sample):
+    spoken = [np.loadtxt(path, str, comments=None) for path in sorted(sample.glob("dr1*/*.phn"))]
+    inventory = Inventory.left_to_right(sorted({p for each in spoken for p in each[:, 2]}), "h#")
+    lm = estimate_ngram([list(each[:, 2]) for each in spoken], inventory.phones, 2)
+    decoder = Decoder(inventory, lm, np.zeros(inventory.size), Weights(1, 0, 0))
+    for rows in spoken:
+        times = [Segment(phone, int(a) / 16000, int(b) / 16000) for a, b, phone in rows]
+        states = states_from_segments(times, int(rows[-1, 1]) // 160 - 2, inventory)
+        perfect = np.where(np.arange(inventory.size) == states[:, None], 0.0, -30)
+        assert decoder.phones(perfect) == list(rows[:, 2])

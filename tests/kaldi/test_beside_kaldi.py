@@ -13,6 +13,8 @@ from asrdnn.folders.alignments import read_inventory
 from asrdnn.folders.features import FeatureSet
 from asrdnn.kaldi.archives import read_int_vectors, read_matrices, write_archive
 from asrdnn.kaldi.tables import read_table, read_token_table
+from asrdnn.kaldi.transition_model import read_transition_model
+from asrdnn.kaldi.tree import read_tree
 
 
 def alignments(experiment):
@@ -45,18 +47,41 @@ def test_training_on_kaldis_monophones_holds_out_a_speaker(sample, reference, tm
     assert "training speakers choose the epoch" in caplog.text
 
 
-def test_context_dependent_states_train_and_leave_decoding_to_kaldi(sample, reference, tmp_path):
-    mono = shutil.copytree(reference / "mono", tmp_path / "tri", copy_function=shutil.copyfile)
-    text = (mono / "trans_model.txt").read_text().replace("<Triples> 144", "<Triples> 145")
-    (mono / "final.mdl").write_text(text.replace("</Triples>", "48 2 144\n</Triples>"))
-    experiment = made.run_stages(
-        sample, tmp_path, f"align.source={mono}", "pretrain.method=none", "finetune.max_epochs=1"
-    )
-    assert not experiment.per_file("test").exists()
-    assert (
-        read_matrices(experiment.folder / "decode_test" / "loglikes.ark")["faem0_si2022"].shape[1]
-        == 145
-    )
+@pytest.fixture
+def triphones(reference, tmp_path):
+    """Kaldi's monophones, but phone 48 ends in a state of its own before phones 2 and 3."""
+    folder = shutil.copytree(reference / "mono", tmp_path / "tri", copy_function=shutil.copyfile)
+    text = (folder / "trans_model.txt").read_text().replace("<Triples> 144", "<Triples> 145")
+    (folder / "final.mdl").write_text(text.replace("</Triples>", "48 2 144\n</Triples>"))
+    tables = " ".join(f"TE -1 3 ( CE {n} CE {n + 1} CE {n + 2} )" for n in range(0, 144, 3))
+    tables = tables.replace("CE 143", "SE 2 [ 2 3 ]\n{ CE 144 CE 143 }")
+    tree = f"ContextDependency 3 1 ToPdf TE 1 49 ( NULL {tables} )\nEndContextDependency"
+    (folder / "tree").write_text(tree)
+    return folder
+
+
+@pytest.mark.parametrize("with_tree", [True, False])
+def test_context_dependent_states_get_a_per_and_go_to_kaldi_too(
+    sample, triphones, tmp_path, caplog, with_tree
+):
+    if not with_tree:
+        (triphones / "tree").unlink()
+    settings = f"align.source={triphones}", "pretrain.method=none", "finetune.max_epochs=3"
+    experiment = made.run_stages(sample, tmp_path, *settings)
+    assert made.per(experiment, "dev") < 65
+    assert ("decode them without context" in caplog.text) != with_tree
+    loglikes = read_matrices(experiment.folder / "decode_test" / "loglikes.ark")
+    assert loglikes["faem0_si2022"].shape[1] == 145
+    if with_tree:
+        inventory = read_inventory(experiment.ali / "train")
+        assert inventory.states_in("s", "zh", "ae") == (141, 142, 144)
+        assert inventory.states_in("ae", "zh", "s") == (141, 142, 143)
+
+
+def test_kaldis_binary_tree_agrees_with_its_model(reference):
+    tree = read_tree(reference / "mono" / "tree")
+    for phone, state, pdf, _ in read_transition_model(reference / "mono" / "final.mdl").tuples:
+        assert [leaf for leaf, _ in tree.leaves({0: {phone}, -1: {state}})] == [pdf]
 
 
 def test_a_ctm_gives_the_states_that_the_labels_gave(corpus, trained, tmp_path):

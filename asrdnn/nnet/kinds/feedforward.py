@@ -20,13 +20,20 @@ _SSE_RATES = {"sigmoid": 0.14, "relu": 0.009, "softplus": 0.014}
 
 class FeedForwardKind(Kind):
     preset = "small"
-    training_keys = ("model.activation", "normalise.context")
+    training_keys = (
+        *("model.activation", "normalise.context", "finetune.stretch", "finetune.warp"),
+        "finetune.max_epochs_without_dropout",
+    )
     pretrained = True
+
+    def for_training_set(self, config: Config, minutes: float) -> Config:
+        most = not config.finetune.dropout and config.finetune.max_epochs_without_dropout
+        return config.with_values({"finetune.max_epochs": most}) if most else config
 
     def build(self, settings: ModelSettings, sizes: Sizes, dropout: float) -> "AcousticModel":
         from asrdnn.nnet.feedforward import FeedForward
 
-        return FeedForward(settings, sizes.context, sizes.dims, sizes.states)
+        return FeedForward(settings, sizes.context, sizes.dims, sizes.states, sizes.planes)
 
     def default_rate(self, config: Config) -> float:
         """For the gradient summed over a batch."""

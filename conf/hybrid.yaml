@@ -1,0 +1,25 @@
+# The papers' kind of network, with what Kaldi gives its own. See docs/hybrid.md.
+extends: small
+features:
+  deltas: 0
+normalise:
+  cmvn: fmllr
+  context: 10
+align:
+  pronunciations: first
+  leaves: 1000
+  passes: 1
+  pass_epochs: 2
+model:
+  layers: 4
+pretrain:
+  first_epochs: 8
+  upper_epochs: 3
+finetune:
+  dropout: 0.1
+  rate: 0.0008
+  schedule: one_cycle
+  max_epochs: 10
+  epoch_frames:
+  stretch: 0.15
+  warp: 0.05
