@@ -1,16 +1,16 @@
 """How far aligned word starts and ends lie from TIMIT's, beside PocketSphinx's.
 
-Both aligners get the words of each `.wrd` file. `pip install pocketsphinx` for the comparison.
+Both aligners get the words of each `.wrd` file.
 """
 
 import time
 from collections.abc import Callable
-from importlib.util import find_spec
 from pathlib import Path
 
 import click
 import numpy as np
 import pandas as pd
+from pocketsphinx import Decoder
 
 from asrdnn import Recognizer
 from asrdnn.arrays import Floats
@@ -32,8 +32,6 @@ def _ours(model: str) -> Aligner:
 
 
 def _pocketsphinx() -> Aligner:
-    from pocketsphinx import Decoder
-
     decoder = Decoder(lm=None, bestpath=False, loglevel="FATAL")  # its word times are best so
 
     def align(samples: Floats, words: list[str]) -> Times | None:
@@ -62,9 +60,7 @@ def _row(misses: dict[Path, Floats], files: list[Path]) -> dict[str, object]:
 @click.option("--model", default="english", show_default=True)
 @click.option("--test-speakers", default="faem0,fapb0,marc0,mbma1", show_default=True)
 def main(timit: Path, model: str, test_speakers: str) -> None:
-    aligners = {model: _ours(model)}
-    if find_spec("pocketsphinx"):
-        aligners["PocketSphinx"] = _pocketsphinx()
+    aligners = {model: _ours(model), "PocketSphinx": _pocketsphinx()}
     # Every speaker reads the two SA sentences, so they are left out, as is usual.
     files = sorted(timit.rglob("[sS][iIxX]*.[wW][rR][dD]"))
     misses: dict[str, dict[Path, Floats]] = {name: {} for name in aligners}

@@ -13,13 +13,13 @@ from asrdnn.atomic import write_text
 from asrdnn.errors import AsrdnnError
 from asrdnn.hmm.ngram import SENTENCE_END, SENTENCE_START
 from asrdnn.layout import cache_folder
-from asrdnn.lexicon.english import cmu_lexicon
+from asrdnn.lexicon.english import cmu_lexicon, sphinx_file
 
 NAME = "PocketSphinx's English trigram"
 WORDS = 40_000
 LONGER_NGRAMS = 500_000
 
-_FILE = "pocketsphinx/model/en-us/en-us.lm.bin"
+TRIE = "en-us.lm.bin"
 _HEADER = b"Trie Language Model\x03"
 _LOG_BASE = math.log(1.0001)
 _BINS = 16  # bits, which choose a value from a table
@@ -39,14 +39,10 @@ def english_lm() -> Path:
     version = metadata.version("pocketsphinx")
     path = cache_folder("words") / f"english-{version}-{WORDS}-{LONGER_NGRAMS}.arpa"
     if not path.exists():
-        words, levels = read_trie(sphinx_file())
+        words, levels = read_trie(sphinx_file(TRIE))
         known = cmu_lexicon().entries
         write_text(path, _arpa(words, pruned(words, levels, known, WORDS, LONGER_NGRAMS)))
     return path
-
-
-def sphinx_file() -> Path:
-    return Path(str(metadata.distribution("pocketsphinx").locate_file(_FILE)))
 
 
 def read_trie(path: Path) -> tuple[list[str], list[Level]]:

@@ -5,16 +5,18 @@ import pocketsphinx
 import pytest
 
 from asrdnn.hmm.ngram import NGram
-from asrdnn.lexicon.english import completed
+from asrdnn.lexicon.english import completed, sphinx_file
 from asrdnn.lexicon.entries import Lexicon
 from asrdnn.lexicon.timit import narrow_ways
-from asrdnn.ready.english_words import pruned, read_trie, sphinx_file
+from asrdnn.ready.english_words import TRIE, pruned, read_trie
 
 
 def test_the_trigram_is_read_as_pocketsphinx_reads_it_and_sums_to_one_when_pruned():
-    words, levels = read_trie(sphinx_file())
+    words, levels = read_trie(sphinx_file(TRIE))
     logarithms = pocketsphinx.LogMath()
-    theirs = pocketsphinx.NGramModel(pocketsphinx.Config(lm=None), logarithms, str(sphinx_file()))
+    theirs = pocketsphinx.NGramModel(
+        pocketsphinx.Config(lm=None), logarithms, str(sphinx_file(TRIE))
+    )
     for level in levels:
         for row in [*range(0, len(level.value), 20_000), -1]:
             ngram = [words[n] for n in level.words[row]]
