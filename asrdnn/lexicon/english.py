@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from asrdnn.corpus.phones import is_arpabet
 from asrdnn.lexicon.entries import Lexicon
 from asrdnn.lexicon.files import without_collecting
 
@@ -25,3 +26,22 @@ def cmu_lexicon(within: str | None = None) -> Lexicon:
         if phones not in (ways := entries.setdefault(word.partition("(")[0], [])):
             ways.append(phones)
     return Lexicon(entries)
+
+
+def completed(lexicon: Lexicon) -> Lexicon:
+    """With CMUdict's other words, if it says most of its own as CMUdict does."""
+    if 2 * sum(is_arpabet([phone]) for phone in lexicon.phones) <= len(lexicon.phones):
+        return lexicon
+    whole = cmu_lexicon().entries
+    same = sum(
+        [*map(str.upper, ways[0])] in whole.get(word, ()) for word, ways in lexicon.entries.items()
+    )
+    if 2 * same <= len(lexicon.entries):
+        return lexicon
+    spelling = {phone.upper(): phone for phone in lexicon.phones}
+    others = {
+        word: [[*map(spelling.get, way, way)] for way in ways]
+        for word, ways in whole.items()
+        if not lexicon.find(word)
+    }
+    return Lexicon(others | lexicon.entries, lexicon.costs)
