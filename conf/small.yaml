@@ -121,5 +121,5 @@ decode:
   prior_scales: [0, 0.5, 1]           # on the log priors that are taken off the log posteriors
   word_lm:            # for words and a WER too: an ARPA file, or auto for a trigram of the training text
   lexicon:            # the pronunciations of its words; by default the corpus's lexicon
-  beam: 15            # of the search for words; a wider one is slower, and misses less
+  beam: 13            # of the search for words; a wider one is slower, and misses less
   loglikes: false     # also write loglikes.ark, for Kaldi's latgen-faster-mapped

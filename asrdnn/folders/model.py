@@ -127,7 +127,7 @@ def word_weights(stored: Mapping[str, Any]) -> Weights:
     if "words" in stored:
         return TypeAdapter(Weights).validate_python(stored["words"])
     phones = TypeAdapter(Weights).validate_python(stored) if stored else UNTUNED
-    return Weights(2 + 1.5 * phones.lm_weight, 0, max(phones.prior_scale, 0.5))
+    return Weights(2 + 1.1 * phones.lm_weight, 0, max(phones.prior_scale, 0.5))
 
 
 def load_weights(folder: Path, path: Path | None = None) -> Weights:

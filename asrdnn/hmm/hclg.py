@@ -49,9 +49,10 @@ def compile_hclg(
     phones = [(phone, ends_word) for phone in inventory.phones for ends_word in (False, True)]
     numbers = {phone: number for number, phone in enumerate(phones, 1)}
     lexicon, marks = _lexicon(words, numbers, numbers[inventory.silence, False], pause)
-    fst = kaldifst.compose(lexicon, grammar)
+    fst = _composed(lexicon, grammar)
     del lexicon, grammar
-    _determinise(fst)
+    # In the log semiring, a shared arc carries the summed probability of the words behind it.
+    kaldifst.determinize_star(fst, use_log=True)
     kaldifst.minimize_encoded(fst)
     # Each window is a phone between its neighbours. Zero stands for an end of the utterance.
     if inventory.tied:
@@ -70,17 +71,16 @@ def compile_hclg(
     states = [*range(inventory.size), *(entrance.state for entrance in entrances)]
     others = [label for label, window in enumerate(windows) if len(window) == 1]
     own_marks = {label: len(states) + n for n, label in enumerate(others, 1)}
-    kaldifst.arcsort(fst)
-    fst = kaldifst.compose(_hmms(hmms, own_marks), fst)
-    _determinise(fst)  # minimising it again would take as long as all the rest, and save 1%
-    fst = kaldifst.compose(_self_loops(set(hmms.values()), states, own_marks.values()), fst)
+    fst = _composed(_hmms(hmms, own_marks), fst)
+    kaldifst.determinize_star(fst)  # minimising it would add half to the time, and save 1%
+    fst = _composed(_self_loops(set(hmms.values()), states, own_marks.values()), fst)
     return Hclg(kaldifst.StdConstFst(fst), list(entrances))
 
 
-def _determinise(fst: Fst) -> None:
-    # In the log semiring, a shared arc carries the summed probability of the words behind it.
-    kaldifst.determinize_star(fst, use_log=True)
-    kaldifst.arcsort(fst)
+def _composed(left: Fst, right: Fst) -> Fst:
+    """None of these compositions has dead ends, so they are not looked for."""
+    kaldifst.arcsort(right)
+    return kaldifst.compose(left, right, connect=False)
 
 
 def transducer(arcs: Iterable[Arc], finals: Mapping[int, float], start: int = 0) -> Fst:

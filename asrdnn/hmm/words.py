@@ -17,7 +17,7 @@ from asrdnn.hmm.segments import Segment
 from asrdnn.hmm.transducer import Found, TransducerSearch
 
 PAUSE = Pause(math.log(2), math.log(2))  # Kaldi's default: as likely as not
-MAX_ACTIVE = 7000  # Kaldi's
+ACTIVE_PER_BEAM = 200  # where the model is unsure, this bounds the search before the beam does
 
 
 @dataclass(frozen=True)
@@ -31,14 +31,25 @@ class Spoken(NamedTuple):
     phones: list[Segment]  # of those words, and the pauses between them
 
 
+def most_active(beam: float) -> int:
+    return round(ACTIVE_PER_BEAM * max(beam, 1))
+
+
 class WordDecoder:
     def __init__(
-        self, inventory: Inventory, graph: WordGraph, priors: Floats, weights: Weights, beam: float
+        self,
+        inventory: Inventory,
+        graph: WordGraph,
+        priors: Floats,
+        weights: Weights,
+        beam: float,
+        max_active: int | None = None,
     ) -> None:
         self._inventory, self._graph = inventory, graph
         self._scaled_priors = np.float32(weights.prior_scale) * priors
         penalties = [weights.insertion_penalty * each.ends_word for each in graph.hclg.entrances]
-        self._search = TransducerSearch(graph.hclg, weights.lm_weight, penalties, beam, MAX_ACTIVE)
+        max_active = max_active or most_active(beam)
+        self._search = TransducerSearch(graph.hclg, weights.lm_weight, penalties, beam, max_active)
 
     def words(self, log_posteriors: Floats) -> list[str]:
         found = self._search.best_path([log_posteriors - self._scaled_priors])

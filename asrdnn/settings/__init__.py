@@ -13,7 +13,7 @@ from asrdnn.settings.fields import Grid, NotNegative, OrUnset, Positive, Section
 FEW_EPOCHS = 5  # a run cut to this many is warned, not stopped, if it learns nothing
 SMALLEST_TAU = 0.025  # exp(2 / tau) overflows float32 below about 0.023
 AUTO = "auto"  # in decode.word_lm: estimate it from the training text
-BEAM = 15.0  # of the search for words
+BEAM = 13.0  # of the search for words
 MODEL_KEYS = ("align.model", "finetune.init")  # each names a trained model
 PATH_KEYS = (
     *("corpus", *data.PATH_KEYS, "features.scp", "align.source", "align.kaldi_model"),

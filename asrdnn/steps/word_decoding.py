@@ -24,6 +24,7 @@ from asrdnn.scoring.errors import count_errors
 from asrdnn.steps.job import Job
 
 TUNING_FRAMES = 100_000  # about 3,000 words
+TUNING_ACTIVE = 1000  # a third of the time of a full search, for about a point of WER
 # They reach far beyond any model's best values, so there is nothing for a user to widen.
 _LM_WEIGHTS = [
     0.2,
@@ -51,16 +52,18 @@ _PRIOR_SCALES = [0, 0.25, 0.5, 0.75, 1, 1.25]
 
 
 class WordSearch:
-    """One model with one graph. It holds the words of each utterance that it has decoded."""
+    """One model with one graph."""
 
     def __init__(self, job: Job, model: TrainedModel, folder: Path) -> None:
         self._job, self._model, self._folder = job, model, folder
         self._graph = load_graph(folder, model.description.inventory)
         self._key = read_json(folder / GRAPH_FACTS)["key"]
 
-    def _decoder(self, weights: Weights) -> WordDecoder:
+    def _decoder(self, weights: Weights, max_active: int | None = None) -> WordDecoder:
         inventory, beam = self._model.description.inventory, self._job.config.decode.beam
-        return WordDecoder(inventory, self._graph, self._model.log_priors, weights, beam)
+        return WordDecoder(
+            inventory, self._graph, self._model.log_priors, weights, beam, max_active
+        )
 
     def decoding(
         self, each: Iterable[tuple[str, Floats]], stored: Mapping[str, Any]
@@ -78,25 +81,23 @@ class WordSearch:
         """From the weights in `stored`. Writes the best hypotheses, and returns what to store."""
         spoken = spoken_words(data, {*scored_words(self._graph.words)})
         said = {key: scored_words(spoken[key]) for key in posteriors if key in spoken}
-        tried: dict[Weights, dict[str, list[Segment]]] = {}
 
-        def decoded(weights: Weights, keys: Iterable[str]) -> dict[str, list[Segment]]:
-            decoder, found = self._decoder(weights), tried.setdefault(weights, {})
-            for key in progress([key for key in keys if key not in found], "words", "utt"):
-                segments = decoder.segments([posteriors[key]], self._model.description.framing)
-                found[key] = segments.words
-            return found
+        def write(weights: Weights) -> None:
+            decoder, framing = self._decoder(weights), self._model.description.framing
+            each = progress(posteriors.items(), "words", "utt")
+            self._write({key: decoder.segments([own], framing).words for key, own in each})
 
         start = word_weights(stored)
         if not any(said.values()):
             log.warning(f"warning: {data.folder} has no words, so their weights are not tuned")
-            self._write(decoded(start, posteriors))
+            write(start)
             return {}
         keys = list(said)[:: 1 + sum(len(posteriors[key]) for key in said) // TUNING_FRAMES]
 
         def wer(point: Point) -> float:
-            found = decoded(_weights(point), keys)
-            pairs = [(said[key], scored_words(each.label for each in found[key])) for key in keys]
+            decoder = self._decoder(_weights(point), TUNING_ACTIVE)
+            each = progress(keys, "tuning words", "utt")
+            pairs = [(said[key], scored_words(decoder.words(posteriors[key]))) for key in each]
             return round(count_errors(pairs).per, 4)
 
         first = (start.lm_weight, start.prior_scale, start.insertion_penalty / start.lm_weight)
@@ -105,7 +106,7 @@ class WordSearch:
         write_rows(self._job.out / "word_tuning.csv", rows)
         best = _weights(min(rates, key=rates.__getitem__))
         log.info(f"for words, best of {len(rates)} on {data.folder.name}: {best}")
-        self._write(decoded(best, posteriors))
+        write(best)
         return {"words": asdict(best) | {"graph": self._key, "beam": self._job.config.decode.beam}}
 
     def notes(self, stored: Mapping[str, Any]) -> dict[str, Any]:

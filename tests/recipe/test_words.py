@@ -113,7 +113,7 @@ def test_run_sh_redoes_only_decoding_for_another_language_model(spoken, tmp_path
 def test_a_wer_goes_with_its_language_model(spoken, tmp_path):
     work = shutil.copytree(spoken.work, tmp_path / "work")
     assert made.due(work, "decode.beam=9") == 6
-    assert made.due(work, "decode.beam=15", "decode.word_lm=") == 6
+    assert made.due(work, "decode.beam=13", "decode.word_lm=") == 6
     e = made.run_stages(spoken.config.corpus, work)
     assert made.per(e) == made.per(spoken)
     assert not (e.folder / "decode_test/wer").exists()
