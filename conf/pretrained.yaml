@@ -24,5 +24,5 @@ finetune:
   weight_decay: 0.5
 decode:
   lm_weights: [0.5, 1, 1.5, 2.25, 3.5]
-  insertion_penalties: [-4, -2, 0, 2]
-  prior_scales: [0, 0.4, 0.8]
+  insertion_penalties: [-6, -4, -2, 0, 2]
+  prior_scales: [0, 0.5, 1]
