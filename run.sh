@@ -26,8 +26,9 @@ if stage 2 "normalise: CMVN and splicing"; then
 fi
 
 if stage 3 "align: one HMM state a frame"; then
-  "$steps/align.sh" --config "$config" "$data/train" "$feats/train" "$ali/train"
-  "$steps/align.sh" --config "$config" --like "$ali/train" "$data/dev" "$feats/dev" "$ali/dev"
+  "$steps/align.sh" --config "$config" --nj "$nj" "$data/train" "$feats/train" "$ali/train"
+  "$steps/align.sh" --config "$config" --nj "$nj" --like "$ali/train" \
+    "$data/dev" "$feats/dev" "$ali/dev"
 fi
 
 if stage 4 "pretrain: RBMs or auto-encoders"; then
@@ -39,9 +40,9 @@ if stage 5 "finetune: the acoustic model"; then
     "$steps/finetune.sh" --config "$config" --stack "$stack" --dev-feats "$feats/dev" \
       --dev-ali "$ali/dev" --to-align "$feats/train" "$cmvn" "$ali/train" "$exp/pass$pass"
     ali=$exp/pass$pass/ali
-    "$steps/align.sh" --config "$config" --model "$exp/pass$pass" \
+    "$steps/align.sh" --config "$config" --nj "$nj" --model "$exp/pass$pass" \
       "$data/train" "$feats/train" "$ali/train"
-    "$steps/align.sh" --config "$config" --model "$exp/pass$pass" --like "$ali/train" \
+    "$steps/align.sh" --config "$config" --nj "$nj" --model "$exp/pass$pass" --like "$ali/train" \
       "$data/dev" "$feats/dev" "$ali/dev"
   done
   "$steps/finetune.sh" --config "$config" --stack "$stack" --dev-feats "$feats/dev" \
@@ -53,10 +54,11 @@ if stage 6 "decode: Viterbi, with weights tuned on dev"; then
   if [ -n "$graph" ]; then  # decode.word_lm: words are decoded too, with the model's own graph
     "$steps/make_graph.sh" --config "$config" --data "$data/train" "$exp" "$graph"
   fi
-  "$steps/tune.sh" --config "$config" --update-model --feats "$feats/dev" \
+  "$steps/tune.sh" --config "$config" --nj "$nj" --update-model --feats "$feats/dev" \
     "$exp" "$data/dev" "$exp/decode_dev"
   for set in $(test_sets); do
-    "$steps/decode.sh" --config "$config" --feats "$feats/$set" "$exp" "$data/$set" "$exp/decode_$set"
+    "$steps/decode.sh" --config "$config" --nj "$nj" --feats "$feats/$set" \
+      "$exp" "$data/$set" "$exp/decode_$set"
   done
 fi
 

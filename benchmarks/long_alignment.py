@@ -16,7 +16,6 @@ import pandas as pd
 from safetensors.numpy import load_file
 
 from asrdnn.arrays import Floats, Ints
-from asrdnn.features.cepstra import speaker_cepstra
 from asrdnn.folders.alignments import read_inventory
 from asrdnn.folders.data import DataDir
 from asrdnn.folders.features import FeatureSet
@@ -52,7 +51,7 @@ def measure(
 def main(data: Path, feats: Path, ali: Path) -> None:
     features, inventory = FeatureSet.open(feats), read_inventory(ali)
     mixtures, framing = Mixtures(**load_file(ali / MIXTURES)), features.facts.framing
-    cepstra = speaker_cepstra(features.keys, features.speakers, features.statics())
+    cepstra = features.cepstra()
     texts = list(map(DataDir(data).transcripts(False).__getitem__, features.keys))
     offsets = np.cumsum([0, *features.lengths])
 

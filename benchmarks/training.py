@@ -33,7 +33,8 @@ def ours(data: Labelled, hardware: Hardware, dropout: float) -> Work:
     model = FeedForward(config.model, 5, data.frames.dims, SIZES[-1]).to(hardware.device)
     model.initialise(data, {})
     learner = model.learner(data, config, hardware)
-    return lambda: list(learner.epoch(np.random.default_rng(0), np.full(learner.steps, RATE)))
+    rates, steps = np.full(learner.steps, RATE), range(learner.steps)
+    return lambda: list(learner.epoch(np.random.default_rng(0), rates, steps))
 
 
 def eager(data: Labelled, hardware: Hardware, dropout: float) -> Work:
@@ -43,7 +44,7 @@ def eager(data: Labelled, hardware: Hardware, dropout: float) -> Work:
         layers += [nn.Linear(inputs, outputs), nn.Softplus(), nn.Dropout(dropout)]
     model = nn.Sequential(*layers[:-2]).to(hardware.device)
     optimiser = torch.optim.SGD(model.parameters(), RATE)
-    x = torch.from_numpy(data.frames.splice(data.usable(), 5)).to(hardware.device)
+    x = torch.from_numpy(data.frames.splice(data.usable, 5)).to(hardware.device)
     targets = torch.from_numpy(data.states).to(hardware.device, torch.int64)
 
     def epoch() -> None:
@@ -75,8 +76,9 @@ def our_rbm(data: Labelled, hardware: Hardware, unit: str, revised: bool) -> Wor
 
     def epoch() -> None:
         machine.begin_epoch()
+        count, random = len(data.usable), np.random.default_rng(0)
         for batch in inputs.splicer.rows(
-            shuffled(data.usable(), BATCH, None, np.random.default_rng(0))
+            shuffled(count, BATCH, None, random, range(count // BATCH))
         ):
             machine.step(inputs.batch(batch), RATE, 0.5)
 

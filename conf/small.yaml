@@ -52,7 +52,8 @@ model:
   layers: 3           # hidden layers, or residual blocks
   units: 512          # in each
   # The rest are of a convolutional model. A head has a kernel and members too.
-  kernel: 7           # each block's width, in 20 ms steps
+  kernel: 7           # each block's width, in steps
+  stride: 2           # frames to a step
   channels: 32        # of the convolutions over frequency and time
   front_layers: 0     # more of those convolutions; with any, pooling and dropout follow them
   members: 1          # networks that learn apart and are averaged

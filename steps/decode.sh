@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Decodes a data directory into hypotheses and their times.
-#   decode.sh [--lm ARPA] [--lexicon FILE] MODEL DATA OUT
+#   decode.sh [--nj N] [--lm ARPA] [--lexicon FILE] MODEL DATA OUT
 # --help lists the options, and asrdnn/steps/decode.py does the work.
 # shellcheck source=steps/launch.sh
 . "$(dirname -- "$0")/launch.sh"
-run_step "$train_cmd" decode "$@"
+run_search decode "$@"

@@ -9,7 +9,7 @@ here=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")" && pwd)
 # shellcheck source=conf/cmd.sh
 . "$ASRDNN_ROOT/conf/cmd.sh"
 if [ -n "${ASRDNN_IN_STUDY:-}" ]; then
-  feature_cmd=local train_cmd=local
+  feature_cmd=local align_cmd=local train_cmd=local decode_cmd=local
 fi
 asrdnn=("$ASRDNN_PYTHON" -P -m asrdnn)
 command=("${asrdnn[@]}")
@@ -66,6 +66,13 @@ run_step() {
     return "$status"
   fi
   launch "$place" "$said" "${command[@]}" step "$name" "$@"
+}
+
+# A step that sends its jobs to a cluster waits for them here, and not in a job of its own.
+# run_search NAME ARGUMENTS...
+run_search() {
+  export ASRDNN_JOBS_CMD=${decode_cmd:-local}
+  if [ "$ASRDNN_JOBS_CMD" = local ]; then run_step "$train_cmd" "$@"; else run_step local "$@"; fi
 }
 
 if [ "${BASH_SOURCE[0]}" = "$0" ]; then

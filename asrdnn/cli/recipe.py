@@ -55,7 +55,9 @@ def _known_stage(context: click.Context, parameter: click.Parameter, value: Any)
     return value
 
 
-@click.command(cls=_RunCommand, params=[_jobs_option("Feature jobs at once.")])
+@click.command(
+    cls=_RunCommand, params=[_jobs_option("Jobs at once, for features, alignment and decoding.")]
+)
 @_corpus_option
 @config_option
 @click.option(

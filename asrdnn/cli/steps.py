@@ -4,6 +4,7 @@ import functools
 import os
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -110,13 +111,21 @@ def _step(
         @click.option("--check", is_flag=True, hidden=True)
         @functools.wraps(plan)
         def command(config: str | None, overrides: tuple[str, ...], check: bool, **own: Any) -> int:
+            from asrdnn.steps import running
             from asrdnn.steps.context import Context
+            from asrdnn.steps.shards import Shard
 
             # These arguments are settings too, and change what the others resolve to.
             given = {"corpus": own.pop("corpus", None), "finetune.init": own.pop("init", None)}
             overrides += tuple(f"{key}={value}" for key, value in given.items() if value)
             handle = click.get_current_context().obj or functools.partial(carry_out, check=check)
-            context = functools.cache(lambda: Context.load(config, overrides))
+            jobs, shard = own.pop("nj", 1), own.pop("shard", None)
+            context = functools.cache(
+                lambda: replace(Context.load(config, overrides), jobs=jobs, command=_own_command())
+            )
+            if shard:
+                running.work_on_shard(plan(context(), **own), Shard(*shard))
+                return 0
             if before and (first := before(context(), **own)):
                 # Asked whether it is up to date, a step says 1 for yes. Otherwise 0 is success.
                 status = int(handle(first))
@@ -127,6 +136,17 @@ def _step(
         return command
 
     return decorate
+
+
+def _own_command() -> tuple[str, ...]:
+    again = (sys.executable, "-P", "-m", "asrdnn", *sys.argv[1:])
+    return again if sys.argv[1:2] == ["step"] else ()
+
+
+def _in_jobs(function: Any) -> Any:
+    function = click.option("--shard", type=(str, int, int), hidden=True)(function)
+    jobs = click.IntRange(1, 10_000)
+    return click.option("--nj", type=jobs, default=1, metavar="N", help="Jobs at once.")(function)
 
 
 def _folders(*names: str) -> Callable[[Any], Any]:
@@ -161,27 +181,14 @@ def _at_most_one(corpora: tuple[str, ...]) -> str | None:
 
 
 @_step("make-features")
-@click.option("--nj", type=click.IntRange(1, 10_000), default=1, metavar="N", help="Jobs at once.")
+@_in_jobs
 @click.option("--copies", is_flag=True, help="For training: add the copies of encoder.speeds.")
-@click.option("--shard", type=(int, int), hidden=True)
 @_folders("data", "feats")
-def make_features(
-    context: "Context",
-    data: Path,
-    feats: Path,
-    nj: int,
-    copies: bool,
-    shard: tuple[int, int] | None,
-) -> "Job":
+def make_features(context: "Context", data: Path, feats: Path, copies: bool) -> "Job":
     """Compute the features of the data directory DATA, and write them in FEATS."""
-    from asrdnn.steps.make_features import compute_shard, job
+    from asrdnn.steps.make_features import job
 
-    again = [sys.executable, "-P", "-m", "asrdnn", *sys.argv[1:]]
-    planned = job(context, data, feats, nj, again, copies)
-    if shard:
-        compute_shard(planned, data, *shard)
-        raise click.exceptions.Exit
-    return planned
+    return job(context, data, feats, copies)
 
 
 @_step("compute-cmvn")
@@ -194,6 +201,7 @@ def compute_cmvn(context: "Context", feats: Path, cmvn: Path) -> "Job":
 
 
 @_step("align")
+@_in_jobs
 @_folder_option("--model", "Align with this trained model.")
 @_folder_option("--like", "Use the states and the aligner of these training alignments.")
 @_folders("data", "feats", "ali")
@@ -299,6 +307,7 @@ def _compiling(context: "Context", **given: Any) -> "Callable[[], Job] | None":
 
 
 @_step("tune", before=_compiling)
+@_in_jobs
 @lm_option
 @lexicon_option
 @_graph_option
@@ -313,6 +322,7 @@ def tune(context: "Context", update_model: bool, **given: Any) -> "Job":
 
 
 @_step("decode", before=_compiling)
+@_in_jobs
 @lm_option
 @lexicon_option
 @_graph_option

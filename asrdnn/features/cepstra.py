@@ -1,7 +1,8 @@
 """Cepstra from filterbanks: diagonal Gaussians need features that are roughly uncorrelated."""
 
-from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from functools import cache, lru_cache, reduce
 
 import numpy as np
 from scipy.fft import dct
@@ -18,18 +19,20 @@ def cepstra_with_deltas(filterbanks: Floats) -> Floats:
 
 
 def speaker_cepstra(
-    keys: Sequence[str], speakers: Sequence[str], filterbanks: Iterable[Floats]
+    speakers: Mapping[str, str], filterbanks: Callable[[str], Floats]
 ) -> Callable[[str], Floats]:
     """Gives an utterance's cepstra, normalised by its speaker's. They are not all held at once."""
-    matrices = dict(zip(keys, filterbanks, strict=True))
-    speaker_of = dict(zip(keys, speakers, strict=True))
-    statistics: dict[str, Floats] = {}
-    for key, matrix in matrices.items():
-        own = accumulate(cepstra_with_deltas(matrix))
-        statistics[speaker_of[key]] = statistics.get(speaker_of[key], 0) + own
+    utterances = defaultdict(list)
+    for key, speaker in speakers.items():
+        utterances[speaker].append(key)
+
+    @cache
+    def statistics(speaker: str) -> Floats:
+        each = (accumulate(cepstra_with_deltas(filterbanks(key))) for key in utterances[speaker])
+        return reduce(np.add, each)
 
     @lru_cache(maxsize=1)
     def cepstra(key: str) -> Floats:
-        return normalise(cepstra_with_deltas(matrices[key]), statistics[speaker_of[key]])
+        return normalise(cepstra_with_deltas(filterbanks(key)), statistics(speakers[key]))
 
     return cepstra

@@ -1,7 +1,6 @@
 """A set's normalised, spliced frames, gathered batch by batch from a memory-mapped archive."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -14,6 +13,7 @@ def _gather(
     content: Ints,
     offsets: Ints,
     starts: Ints,
+    speakers: Ints,
     means: Floats,
     scales: Floats,
     frames: Ints,
@@ -25,7 +25,7 @@ def _gather(
     for row, frame in enumerate(frames):
         utterance = np.searchsorted(starts, frame, side="right") - 1
         first, length = starts[utterance], starts[utterance + 1] - starts[utterance]
-        mean, scale = means[utterance], scales[utterance]
+        mean, scale = means[speakers[utterance]], scales[speakers[utterance]]
         for slot in range(width):
             neighbour = min(max(frame - first + slot - width // 2, 0), length - 1)
             # Copied as bytes: a matrix in an archive need not start on a multiple of four.
@@ -43,24 +43,27 @@ def _gather_codes(
     content: Ints,
     offsets: Ints,
     starts: Ints,
-    zeros: Floats,
+    speakers: Ints,
+    means: Floats,
     scales: Floats,
+    codes: Floats,
     frames: Ints,
     out: Floats,
 ) -> None:
-    dims = zeros.shape[1]
+    dims = means.shape[1]
     width = out.shape[1] // dims
     for row, frame in enumerate(frames):
         utterance = np.searchsorted(starts, frame, side="right") - 1
         first, length = starts[utterance], starts[utterance + 1] - starts[utterance]
-        zero, scale = zeros[utterance], scales[utterance]
+        mean, scale = means[speakers[utterance]], scales[speakers[utterance]]
+        lowest, step = codes[utterance, 0], codes[utterance, 1]
         for slot in range(width):
             neighbour = min(max(frame - first + slot - width // 2, 0), length - 1)
             source = content[offsets[utterance] + 2 * dims * neighbour :]
             values = out[row, dims * slot :]
             for dim in range(dims):
                 code = np.float32(source[2 * dim]) + np.float32(256) * source[2 * dim + 1]
-                values[dim] = (code - zero[dim]) * scale[dim]
+                values[dim] = (lowest + code * step - mean[dim]) * scale[dim]
 
 
 @compiled
@@ -89,21 +92,22 @@ class Frames:
     content: Ints  # the archive's bytes
     offsets: Ints  # (utterances,) where each one's values begin
     starts: Ints  # (utterances + 1,) the number of each one's first frame
-    means: Floats  # (utterances, dims)
-    scales: Floats  # (utterances, dims)
+    speakers: Ints  # (utterances,) each one's row in the arrays of speakers
+    means: Floats  # (speakers, dims)
+    scales: Floats  # (speakers, dims)
     # (utterances, 2) for 16-bit codes in place of float32: the value of code 0, and of one step.
     codes: Floats | None = None
-    # For fMLLR: each utterance's speaker, and each speaker's (bins, bins + 1) map.
-    adapted: tuple[Ints, Floats] | None = None
+    adaptations: Floats | None = None  # (speakers, bins, bins + 1), for fMLLR
 
     @classmethod
     def of(cls, *utterances: Floats) -> "Frames":
         """Frames in memory, which are normalised already."""
         values = np.concatenate(utterances, dtype=np.float32)
         starts = np.cumsum([0, *map(len, utterances)])
-        means = np.zeros((len(utterances), values.shape[1]), np.float32)
+        means = np.zeros((1, values.shape[1]), np.float32)
         content = np.frombuffer(values.tobytes(), np.uint8)
-        return cls(content, starts[:-1] * 4 * values.shape[1], starts, means, means + 1)
+        offsets, speakers = starts[:-1] * 4 * values.shape[1], np.zeros_like(starts[:-1])
+        return cls(content, offsets, starts, speakers, means, means + 1)
 
     def __len__(self) -> int:
         return int(self.starts[-1])
@@ -116,28 +120,19 @@ class Frames:
         """(frames, (2 context + 1) dims). At an utterance's edge its last frame repeats."""
         if out is None:
             out = np.empty((len(frames), (2 * context + 1) * self.dims), np.float32)
-        tables, frames = (
-            (self.content, self.offsets, self.starts),
-            frames.astype(np.int64, copy=False),
-        )
+        tables = (self.content, self.offsets, self.starts, self.speakers, self.means, self.scales)
+        frames = frames.astype(np.int64, copy=False)
         if self.codes is None:
-            _gather(*tables, self.means, self.scales, frames, out, out.view(np.uint8))
+            _gather(*tables, frames, out, out.view(np.uint8))
         else:
-            _gather_codes(*tables, *self._code_normalisation, frames, out)
-        if self.adapted:
-            speakers, adaptations = self.adapted
+            _gather_codes(*tables, self.codes, frames, out)
+        if self.adaptations is not None:
             utterances = np.searchsorted(self.starts, frames, side="right") - 1
-            _adapt(out, self.dims, speakers[utterances], adaptations)
+            _adapt(out, self.dims, self.speakers[utterances], self.adaptations)
         return out
 
-    @cached_property
-    def _code_normalisation(self) -> tuple[Floats, Floats]:
-        assert self.codes is not None
-        lowest, step = self.codes[:, :1], self.codes[:, 1:]
-        return (self.means - lowest) / step, self.scales * step
-
     def typical_normalisation(self) -> tuple[Floats, Floats]:
-        """The mean and the scale, averaged over the utterances."""
+        """The mean and the scale, averaged over the speakers."""
         return self.means.mean(0), self.scales.mean(0)
 
     def utterance(self, index: int) -> Floats:

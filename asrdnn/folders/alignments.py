@@ -65,7 +65,7 @@ def read_inventory(folder: Path) -> Inventory:
 @dataclass(frozen=True)
 class Alignments:
     inventory: Inventory
-    states: "dict[str, Ints]"
+    states: "Mapping[str, Ints]"
     # How they were made: `own_phones` (those of the transcripts), `own_tree` and so on.
     facts: dict[str, Any]
 
@@ -87,7 +87,7 @@ class Alignments:
     def write(self, folder: Path) -> None:
         from asrdnn.kaldi.archives import write_archive
 
-        write_archive(folder / ALIGNMENTS, sorted(self.states.items()))
+        write_archive(folder / ALIGNMENTS, ((key, self.states[key]) for key in sorted(self.states)))
         write_text(folder / STATES, self.inventory.table())
         write_json(folder / INVENTORY, asdict(self.inventory))
         write_json(folder / ALIGNER, self.facts)
@@ -109,4 +109,5 @@ def fitted(found: "Mapping[str, Ints]", features: "FeatureSet", source: Path) ->
     )
     if changed := sum(map(bool, off.values())):
         log.info(f"trimmed or extended {counted(changed, 'alignment')} by a frame or two, to fit")
-    return {key: np.pad(found[key], (0, FRAME_SLACK), "edge")[: lengths[key]] for key in off}
+    longer = {key: np.pad(found[key], (0, FRAME_SLACK), "edge") for key in off if off[key] < 0}
+    return {key: longer.get(key, found[key])[: lengths[key]] for key in off}

@@ -1,5 +1,6 @@
 """A Kaldi data directory, whoever made it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -11,6 +12,7 @@ from asrdnn.corpus.phones import SILENCE, TIMIT_SILENCE
 from asrdnn.errors import AsrdnnError
 from asrdnn.folders.files import AUDIO_TABLES, CORPUS, CORPUS_LEXICON, PHONE_TIMES, TEXT, WORDS
 from asrdnn.kaldi.tables import read_table, read_token_table
+from asrdnn.mappings import Computed
 from asrdnn.settings.data import DataSettings
 
 if TYPE_CHECKING:
@@ -115,16 +117,21 @@ class DataDir:
         from_words = self.has_words and not (self.folder / PHONE_TIMES).exists()
         return not from_words and any(silence in each for each in self.text.values())
 
-    def transcripts(self, first_pronunciation: bool) -> "dict[str, Transcript]":
+    def transcripts(self, first_pronunciation: bool) -> "Mapping[str, Transcript]":
+        def phone_by_phone(key: str) -> "Transcript":
+            return [[[phone]] for phone in self.text[key]]
+
         if not self.has_words:
-            return {key: [[[phone]] for phone in phones] for key, phones in self.text.items()}
+            return Computed(self.text, phone_by_phone)
         from asrdnn.lexicon.files import read_lexicon
 
         entries, ways = read_lexicon(self.lexicon_file).entries, 1 if first_pronunciation else None
-        return {
-            key: [[list(way) for way in entries[word][:ways]] for word in words]
-            if all(word in entries for word in words)
-            else [[[phone]] for phone in self.text[key]]
-            for key, words in read_token_table(self.folder / WORDS).items()
-            if key in self.text
-        }
+        table = read_table(self.folder / WORDS)
+
+        def word_by_word(key: str) -> "Transcript":
+            words = table[key].split()
+            if not all(word in entries for word in words):
+                return phone_by_phone(key)
+            return [[list(way) for way in entries[word][:ways]] for word in words]
+
+        return Computed((key for key in table if key in self.text), word_by_word)

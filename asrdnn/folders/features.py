@@ -1,10 +1,10 @@
 """The features of one data directory."""
 
 import mmap
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from pydantic import TypeAdapter
@@ -119,6 +119,22 @@ class FeatureSet:
     def statics(self) -> Iterator[Floats]:
         """Each matrix without its deltas, and without an encoder's outputs."""
         return (self.matrix(index, self.bins) for index in range(len(self.keys)))
+
+    def with_speakers_of(self, keys: Iterable[str]) -> "FeatureSet":
+        """All that is needed to normalise these utterances."""
+        speaker_of = dict(zip(self.keys, self.speakers, strict=True))
+        wanted = {speaker_of[key] for key in keys}
+        places = [index for index, speaker in enumerate(self.speakers) if speaker in wanted]
+        names = ("keys", "speakers", "offsets", "lengths")
+        tables: dict[str, Any] = {name: [getattr(self, name)[n] for n in places] for name in names}
+        return replace(self, **tables)
+
+    def cepstra(self) -> Callable[[str], Floats]:
+        from asrdnn.features.cepstra import speaker_cepstra
+
+        places = {key: index for index, key in enumerate(self.keys)}
+        speakers = dict(zip(self.keys, self.speakers, strict=True))
+        return speaker_cepstra(speakers, lambda key: self.matrix(places[key], self.bins))
 
     def speaker_statistics(self, known: Mapping[str, Floats] | None = None) -> dict[str, Floats]:
         """Those of the `known` speakers are not computed again."""

@@ -61,19 +61,18 @@ class Normalisation:
         statistics = dict.fromkeys(features.speakers, self.statistics)
         if self.settings.cmvn != "global":
             statistics = features.speaker_statistics(self.speakers)
-        norms = {speaker: mean_and_scale(statistics[speaker]) for speaker in set(features.speakers)}
-        means, scales = (
-            np.array([norms[speaker][part] for speaker in features.speakers]) for part in (0, 1)
-        )
+        number = {speaker: index for index, speaker in enumerate(sorted(set(features.speakers)))}
+        norms = [mean_and_scale(statistics[speaker]) for speaker in number]
+        means, scales = map(np.array, zip(*norms, strict=True))
+        speakers = np.array([number[speaker] for speaker in features.speakers])
         content = np.frombuffer(features.content, np.uint8)
         starts = np.cumsum([0, *features.lengths])
         codes = None
         if features.facts.encoder:
             codes = np.array(list(map(features.code, range(len(features.keys)))), np.float32)
-        frames = Frames(content, np.array(features.offsets), starts, means, scales, codes)
+        frames = Frames(content, np.array(features.offsets), starts, speakers, means, scales, codes)
         if not self.background:
             return frames
         cepstra = each_speakers_cepstra(features, statistics)
         maps = np.array([self.background.adaptation(own, features.bins) for own in cepstra])
-        number = {speaker: index for index, speaker in enumerate(sorted(norms))}
-        return replace(frames, adapted=(np.array([number[s] for s in features.speakers]), maps))
+        return replace(frames, adaptations=maps)

@@ -33,12 +33,12 @@ class Weights:
 UNTUNED = Weights(lm_weight=2, insertion_penalty=0, prior_scale=0.5)
 
 
-def log_priors(states: Ints, size: int) -> Floats:
-    """A state that training never saw gets the mean count, and a rare one a floor.
+def log_priors(frames: Ints) -> Floats:
+    """From each state's count of frames. One that training never saw gets the mean count.
 
-    Dividing by a tiny prior would otherwise make such states win.
+    A rare one gets a floor. Dividing by a tiny prior would otherwise make such states win.
     """
-    counts = np.bincount(states, minlength=size).astype(np.float64)
+    counts = frames.astype(np.float64)
     counts = np.where(
         counts > 0, np.maximum(counts, FEWEST_FRAMES), max(counts.mean(), FEWEST_FRAMES)
     )

@@ -5,11 +5,12 @@ been checked here.
 """
 
 import io
+import mmap
 import re
 import struct
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 import kaldiio
 import numpy as np
@@ -25,6 +26,7 @@ MATRIX_HEADER_BYTES = 15  # of a float32 matrix
 TWO_BYTE_HEADER = struct.Struct("<6xff8x")  # gives the lowest value, and the range
 _BINARY = b"\0B"
 _KEY = re.compile(rb"\s*([^\s\0]+)(?:[ \t]|(?=\r?\n)|\Z)")
+_ONLY_SPACE = re.compile(rb"\s*\Z")
 _SIZED_INT = np.dtype([("size", "i1"), ("value", "<i4")])
 # The header's layout, and the bytes of each value and of each column's own header.
 _MATRIX_TYPES = {
@@ -47,11 +49,13 @@ def write_archive(
     with path.open("wb") as stream:
         for key, array in entries:
             offsets[key] = stream.tell() + len(key.encode()) + 1
-            kaldiio.save_ark(
-                stream,
-                {key: array.astype(np.int32) if array.dtype.kind in "iu" else array},
-                compression_method=kTwoByteAuto if two_byte and array.size else None,
-            )
+            if array.dtype.kind in "iu":  # kaldiio would write them one at a time
+                items = np.empty(len(array) + 1, _SIZED_INT)
+                items["size"], items["value"][0], items["value"][1:] = 4, len(array), array
+                stream.write(f"{key} ".encode() + _BINARY + items.tobytes())
+            else:
+                compression = kTwoByteAuto if two_byte and array.size else None
+                kaldiio.save_ark(stream, {key: array}, compression_method=compression)
     return offsets
 
 
@@ -102,12 +106,12 @@ def _read_text_matrix(stream: BinaryIO, where: str) -> Floats:
     raise AsrdnnError(f"{where}: the archive is truncated; copy or write it again")
 
 
-def _entries(path: Path, content: bytes, stream: BinaryIO) -> Iterator[tuple[str, str]]:
+def _entries(path: Path, content: bytes | mmap.mmap, stream: BinaryIO) -> Iterator[tuple[str, str]]:
     """Each key, with the stream left at its value, which the caller must read."""
-    seen, end = set(), len(content.rstrip())
-    if content.startswith(b"\xef\xbb\xbf"):
+    seen = set()
+    if content[:3] == b"\xef\xbb\xbf":
         stream.seek(3)
-    while stream.tell() < end:
+    while not _ONLY_SPACE.match(content, stream.tell()):
         if not (match := _KEY.match(content, stream.tell())):
             raise AsrdnnError(f"{path}: not a Kaldi archive at byte {stream.tell()}")
         key = match[1].decode("utf-8", "replace")
@@ -125,14 +129,23 @@ def read_matrices(path: Path) -> dict[str, Floats]:
 
 
 def read_int_vectors(path: Path) -> dict[str, Ints]:
-    """Text or binary, and gzip if the name ends in `.gz`."""
-    content = read_bytes(path)
-    stream, vectors = io.BytesIO(content), {}
+    """Text or binary, and gzip if the name ends in `.gz`.
+
+    Binary vectors in a plain file stay on disk, so such a file may have any size.
+    """
+    content: bytes | mmap.mmap
+    if path.suffix != ".gz" and path.is_file() and path.stat().st_size:
+        with path.open("rb") as file:
+            content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        stream = cast(BinaryIO, content)
+    else:
+        stream = io.BytesIO(content := read_bytes(path))
+    vectors = {}
     for key, where in _entries(path, content, stream):
         start = stream.tell()
         _refuse_pickle(content[start : start + 3], where)
         try:
-            if content.startswith(_BINARY, start):
+            if content[start : start + len(_BINARY)] == _BINARY:
                 vectors[key] = _binary_ints(content, start + len(_BINARY))
                 stream.seek(start + len(_BINARY) + _SIZED_INT.itemsize * (len(vectors[key]) + 1))
             else:
@@ -142,9 +155,9 @@ def read_int_vectors(path: Path) -> dict[str, Ints]:
     return vectors
 
 
-def _binary_ints(content: bytes, start: int) -> Ints:
+def _binary_ints(content: bytes | mmap.mmap, start: int) -> Ints:
     count = int(np.frombuffer(content, _SIZED_INT, 1, start)["value"][0])
     items = np.frombuffer(content, _SIZED_INT, max(count, 0) + 1, start)
     if count < 0 or (items["size"] != 4).any():
         raise ValueError
-    return items["value"][1:].copy()
+    return items["value"][1:]

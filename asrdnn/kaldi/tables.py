@@ -1,5 +1,6 @@
 """Kaldi's text tables: a key, then the rest of the line."""
 
+import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -19,7 +20,7 @@ def read_table(path: Path) -> dict[str, str]:
 
 
 def read_token_table(path: Path) -> dict[str, list[str]]:
-    return {key: value.split() for key, value in read_table(path).items()}
+    return {key: list(map(sys.intern, value.split())) for key, value in read_table(path).items()}
 
 
 def format_table(table: Mapping[str, str | Iterable[str]]) -> str:

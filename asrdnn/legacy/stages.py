@@ -1,6 +1,7 @@
 """Each stage of format 1, as the steps that now do its work."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -51,8 +52,8 @@ def steps_of(stage: str, context: Context, folders: Mapping[str, Path]) -> list[
     feats = folders["features"]
     train, dev = feats / "train", feats / "dev"
     if stage == "features":
-        sets, jobs = ("train", "dev", *tests), usable_cores()
-        return [partial(make_features.job, context, data / s, out / s, jobs) for s in sets]
+        sets, context = ("train", "dev", *tests), replace(context, jobs=usable_cores())
+        return [partial(make_features.job, context, data / s, out / s) for s in sets]
     if stage == "normalise":
         return [partial(compute_cmvn.job, context, train, out)]
     if stage == "align":

@@ -21,12 +21,15 @@ class Learner(ABC):
     frames: int  # in an epoch
 
     @abstractmethod
-    def epoch(self, random: np.random.Generator, rates: Floats) -> Iterator[None]:
-        """Yield after each step. `rates` has one learning rate for each."""
+    def epoch(self, random: np.random.Generator, rates: Floats, part: range) -> Iterator[None]:
+        """Take these steps of the epoch that `random` stands for, and yield after each.
+
+        `rates` has a learning rate for every step of the epoch.
+        """
 
     @abstractmethod
-    def mean_cost(self) -> float:
-        """Of a frame, in the last epoch."""
+    def cost_share(self) -> float:
+        """The last part's share of the epoch's mean cost of a frame."""
 
     def state(self) -> Tensors:
         """What a checkpoint must hold besides the model."""

@@ -1,6 +1,7 @@
 """Back-propagation as Amaral derives it, on buffers that are allocated once."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -11,9 +12,10 @@ from asrdnn.arrays import Floats
 from asrdnn.nnet.acoustic_model import Learner
 from asrdnn.nnet.activations import Activation
 from asrdnn.nnet.batches import Labelled, Splicer, shuffled
+from asrdnn.nnet.bfloat16 import UnitTable
 from asrdnn.nnet.costs import COSTS
 from asrdnn.nnet.cuda_graph import replayed
-from asrdnn.nnet.hardware import Hardware
+from asrdnn.nnet.hardware import CPU, Hardware
 from asrdnn.nnet.noise import Noise
 from asrdnn.nnet.perturb import Perturbation
 from asrdnn.nnet.weights import Weights
@@ -102,6 +104,9 @@ class Backprop:
         delta = self.hardware.product(
             self.delta[index + 1], self.weights[index + 1].fast, self.delta[index]
         )
+        self.times_derivative(delta, index)
+
+    def times_derivative(self, delta: Tensor, index: int) -> None:
         if self.masks:
             delta.mul_(self.masks[index])
         self.activation.times_derivative(delta, self.a[index])
@@ -120,6 +125,37 @@ class Backprop:
             self.update(index)
 
 
+class TabledBackprop(Backprop):
+    """The same step in bfloat16 on a CPU, with a hidden layer's elementwise work in one pass."""
+
+    @cached_property
+    def _table(self) -> UnitTable:
+        return UnitTable(self.activation)
+
+    @cached_property
+    def _no_mask(self) -> Tensor:
+        return torch.ones_like(self.z[-1])
+
+    def forward(self, x: Tensor) -> None:
+        torch.sub(x, self.centres[0].to(x.dtype), out=self.z[0])
+        for index, (z, a) in enumerate(zip(self.z[1:], self.a, strict=False)):
+            self.hardware.product(self.z[index], self.weights[index].fast.T, a)
+            if self.masks:
+                self.masks[index] = self._noise.like(z)
+            mask = self.masks[index] if self.masks else self._no_mask
+            self._table.activate(a, self.biases[index], mask, self.centres[index + 1], z)
+        self.hardware.product(self.z[-1], self.weights[-1].fast.T, self.a[-1]).add_(self.biases[-1])
+
+    def times_derivative(self, delta: Tensor, index: int) -> None:
+        delta.mul_(self.a[index])  # which `forward` has replaced
+
+
+def backprop_for(hardware: Hardware) -> type[Backprop]:
+    return (
+        TabledBackprop if (hardware.device, hardware.dtype) == (CPU, torch.bfloat16) else Backprop
+    )
+
+
 class FrameLearner(Learner):
     def __init__(
         self,
@@ -134,18 +170,17 @@ class FrameLearner(Learner):
     ) -> None:
         self._perturbation = perturbation
         self._layers, self._sample, self._settings = layers, sample, settings
-        self._usable = data.usable()
+        self._usable = data.usable
         self.steps = -(-len(self._usable[: settings.epoch_frames]) // settings.batch_size)
         self.frames = self.steps * settings.batch_size
-        self.backprop = Backprop(layers, activation, settings, hardware)
+        self.backprop = backprop_for(hardware)(layers, activation, settings, hardware)
         self._splicer = Splicer(data.frames, context, settings.batch_size, hardware)
-        self._states = torch.from_numpy(data.states).to(hardware.device, torch.int64)
-        self._batch, self._targets = self._states.new_zeros((2, settings.batch_size))
+        self._states = data.states
+        self._targets = torch.zeros(settings.batch_size, dtype=torch.int64, device=hardware.device)
         self._step = replayed(self._step_on_batch, hardware.device)
 
     def _step_on_batch(self) -> None:
-        torch.index_select(self._states, 0, self._batch, out=self._targets)
-        x = self._splicer.gather(self._batch)
+        x = self._splicer.out
         self.backprop.step(self._perturbation(x) if self._perturbation else x, self._targets)
 
     @torch.no_grad()
@@ -155,19 +190,22 @@ class FrameLearner(Learner):
             layer.recentre(z.mean(0))
             z = self.backprop.activation.function(layer(z))
 
-    def epoch(self, random: np.random.Generator, rates: Floats) -> Iterator[None]:
+    def epoch(self, random: np.random.Generator, rates: Floats, part: range) -> Iterator[None]:
         self._recentre()
         self.backprop.begin_epoch()
         if self._perturbation:
             self._perturbation.renew()
-        order = shuffled(
-            self._usable, self._settings.batch_size, self._settings.epoch_frames, random
-        )
-        for frames, rate in zip(self._splicer.rows(order), rates.tolist(), strict=True):
-            self._batch.copy_(frames)
+        size, cap = self._settings.batch_size, self._settings.epoch_frames
+        order = self._usable[shuffled(len(self._usable), size, cap, random, part)]
+        states = torch.from_numpy(self._states[order]).to(self._targets)
+        for frames, targets, rate in zip(
+            self._splicer.rows(order), states, rates[part].tolist(), strict=True
+        ):
+            self._splicer.gather(frames)
+            self._targets.copy_(targets)
             self.backprop.rate.fill_(rate)
             self._step()
             yield
 
-    def mean_cost(self) -> float:
+    def cost_share(self) -> float:
         return float(self.backprop.cross_entropy) / self.frames

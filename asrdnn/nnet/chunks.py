@@ -14,8 +14,9 @@ from asrdnn.arrays import Floats, Ints
 from asrdnn.nnet import distributed
 from asrdnn.nnet.acoustic_model import Learner
 from asrdnn.nnet.augment import augment, jumping_starts, stretched_times
-from asrdnn.nnet.batches import UNLABELLED, Labelled
+from asrdnn.nnet.batches import Labelled
 from asrdnn.nnet.costs import COSTS
+from asrdnn.nnet.fusion import fusable, fusing
 from asrdnn.nnet.hardware import CPU, Hardware
 from asrdnn.nnet.tensors import Tensors, prefixed, under
 from asrdnn.settings import Config
@@ -26,6 +27,12 @@ class Chunks:
     length: int  # in frames
     epoch_frames: int
     planes: int | None = None  # of filterbanks, which are augmented; other features are not
+    fused: bool = False
+
+
+@fusable
+def _cross_entropy(logits: Tensor, states: Tensor) -> Tensor:
+    return functional.cross_entropy(logits.flatten(0, -2).float(), states.flatten())
 
 
 class ChunkLearner(Learner):
@@ -39,12 +46,10 @@ class ChunkLearner(Learner):
         groups: list[dict[str, Any]] | None = None,
     ) -> None:
         """Each of the `groups` of parameters may take its own `share` of the learning rate."""
-        self._planes, self._length = chunks.planes, chunks.length
+        self._planes, self._length, self._fused = chunks.planes, chunks.length, chunks.fused
         self._data, self._config, self._hardware = data, config, hardware
-        self._usable = data.usable()
-        # A run is the frames that one state lasts.
-        self._run_starts = np.flatnonzero(np.diff(data.states, prepend=-2))
-        self._run_starts = self._run_starts[data.states[self._run_starts] != UNLABELLED]
+        self._usable = data.usable
+        self._run_starts = data.run_starts()
         each_member = max(1, config.finetune.batch_size // self._length)
         self._chunks = each_member * config.model.members
         step_frames = each_member * self._length * distributed.processes()
@@ -94,36 +99,41 @@ class ChunkLearner(Learner):
         states = self._data.states[self._run_starts.take(near, mode="wrap")]
         return torch.from_numpy(states).to(self._hardware.device, torch.int64)
 
-    def epoch(self, random: np.random.Generator, rates: Floats) -> Iterator[None]:
-        torch.manual_seed(int(random.integers(1 << 62)) + distributed.rank())
-        self._cross_entropy.zero_()
+    def _costs(self, x: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+        """The cost to learn from, and the cross-entropy of the frames' own states."""
         settings = self._config.finetune
-        for rate in rates.tolist():
-            x, targets = self._batch()
-            with self._hardware.autocast():
-                logits, neighbour_logits = self._model(x)
+        with self._hardware.autocast():
+            logits, neighbour_logits = self._model(x)
+        cost = cross_entropy = _cross_entropy(logits, targets[..., 0])
+        if settings.cost != "ce":
             log_y = functional.log_softmax(logits.float(), -1)
-            states = targets[..., :1]
-            t = torch.zeros_like(log_y).scatter_(2, states, 1.0)
+            t = torch.zeros_like(log_y).scatter_(2, targets[..., :1], 1.0)
             cost = COSTS[settings.cost].value(log_y, t, settings.tau).mean()
-            if neighbour_logits is not None:
-                neighbours = targets[:, :: self._length // neighbour_logits.shape[1], 1:]
-                cost += settings.neighbours * functional.cross_entropy(
-                    neighbour_logits.flatten(0, 2).float(), neighbours.flatten()
-                )
+        if neighbour_logits is not None:
+            neighbours = targets[:, :: self._length // neighbour_logits.shape[1], 1:]
+            cost = cost + settings.neighbours * _cross_entropy(neighbour_logits, neighbours)
+        return cost, cross_entropy
+
+    def epoch(self, random: np.random.Generator, rates: Floats, part: range) -> Iterator[None]:
+        own = part.start * distributed.processes() + distributed.rank()
+        torch.manual_seed(int(random.integers(1 << 62)) + own)
+        self._cross_entropy.zero_()
+        for rate in rates[part].tolist():
+            with fusing(self._fused):
+                cost, cross_entropy = self._costs(*self._batch())
             for group in self._optimiser.param_groups:
                 group["lr"] = rate * group.get("share", 1)
             self._optimiser.zero_grad()
             cost.backward()
             self._optimiser.step()
-            self._cross_entropy -= log_y.detach().gather(2, states).mean() / self.steps
+            self._cross_entropy += cross_entropy.detach() / self.steps
             yield
         # Every process must see the same figures, or they would disagree on when to stop.
         distributed.average(
             [self._cross_entropy, *filter(torch.is_floating_point, self._module.buffers())]
         )
 
-    def mean_cost(self) -> float:
+    def cost_share(self) -> float:
         return float(self._cross_entropy)
 
     def state(self) -> Tensors:

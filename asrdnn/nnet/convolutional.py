@@ -9,12 +9,16 @@ from asrdnn.nnet.acoustic_model import AcousticModel, Learner
 from asrdnn.nnet.augment import warp_frequency
 from asrdnn.nnet.batches import Labelled
 from asrdnn.nnet.chunks import ChunkLearner, Chunks
-from asrdnn.nnet.hardware import Hardware
-from asrdnn.nnet.kinds.convolutional import chunk_epoch_frames
+from asrdnn.nnet.fusion import fusable
+from asrdnn.nnet.hardware import CPU, Hardware
+from asrdnn.nnet.kinds.base import Sizes
+from asrdnn.nnet.kinds.convolutional import ConvolutionalKind, chunk_epoch_frames
 from asrdnn.settings import Config, ModelSettings
 
-STRIDE = 2  # frames; the blocks run at half the frame rate, and each step gives two outputs
-CHUNK_FRAMES = 192
+CHUNK_FRAMES = 192  # a multiple of every stride
+_FUSED_OPERATIONS = 1.5e14  # of the whole training; about ten minutes on one core
+# With more states, predicting the neighbours at every step would cost as much as two blocks.
+_FEW_STATES, _SPARSE_NEIGHBOURS = 300, 4
 WIDEST_VIEW = 0.06  # the largest frequency warp among the views of an utterance
 
 
@@ -34,6 +38,7 @@ class Block(nn.Module):
         self.gate, self.value, self.project = (nn.Linear(units, units) for _ in range(3))
         self.dropout = nn.Dropout2d(dropout)  # one mask for a whole chunk costs far less to draw
 
+    @fusable
     def forward(self, x: Tensor) -> Tensor:
         seen = _over_time(self.context, x)
         change = self.project(functional.silu(self.gate(seen)) * self.value(seen))
@@ -56,10 +61,10 @@ class _Member(nn.Module):
         self, settings: ModelSettings, planes: int, bins: int, states: int, dropout: float
     ) -> None:
         super().__init__()
-        self.planes, self.states = planes, states
+        self.planes, self.states, stride = planes, states, settings.stride
         narrow, wide, bands = settings.channels // 2, settings.channels, -(-bins // 4)
         self.front = nn.Sequential(
-            *(nn.Conv2d(planes, narrow, 5, (STRIDE, 2), 2), nn.BatchNorm2d(narrow), nn.ReLU()),
+            *(nn.Conv2d(planes, narrow, 5, (stride, 2), 2), nn.BatchNorm2d(narrow), nn.ReLU()),
             *(nn.Conv2d(narrow, wide, 3, (1, 2), 1), nn.BatchNorm2d(wide), nn.ReLU()),
             *(_FrontLayer(wide) for _ in range(settings.front_layers)),
         )
@@ -72,19 +77,19 @@ class _Member(nn.Module):
             *(Block(settings.units, settings.kernel, dropout) for _ in range(settings.layers)),
             nn.LayerNorm(settings.units),
         )
-        self.output = nn.Linear(settings.units, STRIDE * states)
+        self.output = nn.Linear(settings.units, stride * states)  # for each frame of a step
         self.neighbours = nn.Linear(settings.units, 2 * states)
 
-    def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, x: Tensor, every: int = 0) -> tuple[Tensor, Tensor | None]:
         """From (batch, frames, dims) to the logits of each frame, (batch, frames, states).
 
-        For training, also those of the phones before and after: (batch, steps, 2, states).
+        Also those of the phones before and after `every` so many steps: (batch, places, 2, states).
         """
         image = x.unflatten(2, (self.planes, -1)).transpose(1, 2)
         maps = self.front(image.contiguous(memory_format=torch.channels_last))
         steps = self.blocks(_over_time(self.front_dropout, maps.permute(0, 2, 3, 1).flatten(2)))
         logits = self.output(steps).view(len(x), -1, self.states)[:, : x.shape[1]]
-        return logits, self.neighbours(steps).unflatten(2, (2, -1))
+        return logits, self.neighbours(steps[:, ::every]).unflatten(2, (2, -1)) if every else None
 
 
 class Convolutional(AcousticModel):
@@ -96,6 +101,8 @@ class Convolutional(AcousticModel):
         """The features are `planes` side by side: the filterbanks, and any deltas."""
         super().__init__()
         self.planes, self.states, self.views = planes, states, settings.views
+        self.stride = settings.stride
+        self._neighbours_every = 1 if states <= _FEW_STATES else _SPARSE_NEIGHBOURS
         self.members = nn.ModuleList(
             _Member(settings, planes, dims // planes, states, dropout)
             for _ in range(settings.members)
@@ -104,7 +111,10 @@ class Convolutional(AcousticModel):
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """For training: each member takes its own share of the batch."""
         shares = zip(self.members, x.chunk(len(self.members)), strict=True)
-        logits, neighbours = zip(*(member(own) for member, own in shares), strict=True)
+        outputs = [member(own, self._neighbours_every) for member, own in shares]
+        logits, neighbours = zip(*outputs, strict=True)
+        if len(logits) == 1:  # joining would copy them
+            return logits[0], neighbours[0]
         return torch.cat(logits), torch.cat(neighbours)
 
     def _mean_logits(self, x: Tensor) -> Tensor:
@@ -117,13 +127,13 @@ class Convolutional(AcousticModel):
         return self._mean_logits(self._batch_of_one(features))
 
     def decoding_logits(self, features: Floats) -> Tensor:
-        """The mean over several warps. Every second one starts a frame early, between the steps."""
+        """The mean over several warps. They start at different frames of a step."""
         x = self._batch_of_one(features).unflatten(2, (self.planes, -1))
         warps = torch.linspace(-WIDEST_VIEW, WIDEST_VIEW, self.views) * (self.views > 1)
         total: Tensor = x.new_zeros(len(features), self.states)
         for index, warp in enumerate(warps.to(x.device)):
-            early = index % STRIDE
-            view = warp_frequency(torch.cat([x[:, :early], x], 1), warp.view(1, 1))
+            early = index % self.stride
+            view = warp_frequency(torch.cat([*[x[:, :1]] * early, x], 1), warp.view(1, 1))
             total += self._mean_logits(view.flatten(2))[early:]
         return total / self.views
 
@@ -132,5 +142,8 @@ class Convolutional(AcousticModel):
         return [f"members.{n}.{name}" for n in members for name in ("output", "neighbours")]
 
     def learner(self, data: Labelled, config: Config, hardware: Hardware) -> Learner:
-        chunks = Chunks(CHUNK_FRAMES, chunk_epoch_frames(len(data.usable())), self.planes)
+        frames, sizes = len(data.usable), Sizes(data.frames.dims, self.planes, 0, self.states)
+        long = ConvolutionalKind().operations(config, sizes, frames) > _FUSED_OPERATIONS
+        fused = long and hardware.device == CPU
+        chunks = Chunks(CHUNK_FRAMES, chunk_epoch_frames(frames), self.planes, fused)
         return ChunkLearner(self, chunks, data, config, hardware)

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from torch import Tensor, distributed
 
+from asrdnn.nnet.cards import cards_are_shared
 from asrdnn.nnet.hardware import CPU, Hardware
 
 
@@ -26,7 +27,10 @@ def process_group(hardware: Hardware) -> Iterator[None]:
     if "TORCHELASTIC_RUN_ID" not in os.environ:
         yield
         return
-    distributed.init_process_group("gloo" if hardware.device == CPU else "nccl")
+    # NCCL refuses two processes on one card.
+    distributed.init_process_group(
+        "gloo" if hardware.device == CPU or cards_are_shared() else "nccl"
+    )
     try:
         yield
     finally:

@@ -50,7 +50,7 @@ class FeedForward(AcousticModel):
         return torch.cat([self(self._spliced(frames, block)) for block in blocks])
 
     def sample(self, data: Labelled) -> Tensor:
-        usable = data.usable()
+        usable = data.usable
         return self._spliced(data.frames, usable[:: max(1, len(usable) // _SAMPLE_FRAMES)])
 
     @torch.no_grad()

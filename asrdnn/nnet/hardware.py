@@ -1,13 +1,12 @@
 """The device and the precision that training runs in, and the matrix products that suit them."""
 
-import os
 from dataclasses import dataclass
 from functools import cache
 
 import torch
 from torch import Tensor
 
-from asrdnn.errors import AsrdnnError
+from asrdnn.nnet.cards import find_card
 from asrdnn.progress import counted
 
 CPU = torch.device("cpu")
@@ -16,7 +15,7 @@ CPU = torch.device("cpu")
 @cache
 def _cpu_has_bfloat16() -> bool:
     # Without these instructions torch emulates bfloat16, several times slower than float32.
-    return bool(torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported())
+    return any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16")))
 
 
 @cache
@@ -24,6 +23,21 @@ def _mkl_leaves_avx512_unused() -> bool:
     """On AMD processors MKL keeps to AVX2, where oneDNN uses the full width."""
     name = str(torch.cpu.get_capabilities().get("cpu_name"))
     return "AMD" in name and torch.backends.cpu.get_cpu_capability() == "AVX512"
+
+
+def _onednn_product(a: Tensor, b: Tensor) -> Tensor:
+    product: Tensor = torch.ops.mkldnn._linear_pointwise(a, b.T, None, "none", [], "")
+    return product
+
+
+@cache
+def _onednn_works() -> bool:
+    """Its operator is not public, so any release of torch may change it. MKL then serves."""
+    a = torch.arange(4.0).view(2, 2)
+    try:
+        return torch.equal(_onednn_product(a, a), a @ a)
+    except (AttributeError, RuntimeError, TypeError):
+        return False
 
 
 @dataclass(frozen=True)
@@ -34,18 +48,15 @@ class Hardware:
 
     @classmethod
     def choose(cls, device: str, precision: str) -> "Hardware":
-        if device == "cuda" and not torch.cuda.is_available():
-            raise AsrdnnError("device=cuda, but torch finds no CUDA card: set device=auto")
         torch.set_flush_denormal(True)  # saturated units would otherwise slow every product
-        if device != "cpu" and torch.cuda.is_available():
-            chosen = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
-            torch.cuda.set_device(chosen)
+        if device != "cpu" and (chosen := find_card(required=device == "cuda")):
             fast = torch.cuda.is_bf16_supported(including_emulation=False)
         else:
             chosen, fast = CPU, _cpu_has_bfloat16()
         if precision == "bfloat16" or (precision == "auto" and fast):
             return cls(chosen, torch.bfloat16)
-        return cls(chosen, torch.float32, chosen == CPU and _mkl_leaves_avx512_unused())
+        onednn = chosen == CPU and _mkl_leaves_avx512_unused() and _onednn_works()
+        return cls(chosen, torch.float32, onednn)
 
     def __str__(self) -> str:
         where = (
@@ -53,12 +64,18 @@ class Hardware:
         )
         return f"{where}, {str(self.dtype).removeprefix('torch.')}"
 
+    def has_room_for(self, values: int) -> bool:
+        """On a card, half of the free memory is left for training."""
+        if self.device == CPU:
+            return True
+        return values * self.dtype.itemsize < torch.cuda.mem_get_info(self.device)[0] / 2
+
     def empty(self, *shape: int) -> Tensor:
         return torch.zeros(shape, dtype=self.dtype, device=self.device)
 
     def product(self, a: Tensor, b: Tensor, out: Tensor) -> Tensor:
         if self.onednn:
-            return out.copy_(torch.ops.mkldnn._linear_pointwise(a, b.T, None, "none", [], ""))
+            return out.copy_(_onednn_product(a, b))
         return torch.mm(a, b, out=out)
 
     def autocast(self) -> torch.autocast:

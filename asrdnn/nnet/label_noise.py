@@ -18,6 +18,8 @@ def corrupt_labels(
     """`thinning` drops that share of every second phone's frames. `wrong_labels` gives that
     share of all frames another state, chosen at random.
     """
+    if not (settings.thinning or settings.wrong_labels):
+        return states
     random, states = np.random.default_rng(seed), states.copy()
     if settings.thinning:
         rare = states // states_per_phone % 2 == 1

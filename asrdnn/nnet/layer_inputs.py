@@ -34,6 +34,8 @@ class LayerInputs:
         self._cache = None
 
     def keep_in_memory(self, budget_gb: float) -> None:
+        if not self._hardware.has_room_for(self._frames * self._z.shape[1]):
+            return
         needed = self._frames * self._z.shape[1] * self._z.element_size() / 2**30
         if needed > budget_gb:
             log.info(
@@ -45,12 +47,12 @@ class LayerInputs:
             np.arange(self._frames), (-(-self._frames // self._batch_size), self._batch_size)
         )
         for frames in self.splicer.rows(order):
-            cache[frames] = self.batch(frames)
+            cache[frames.to(cache.device)] = self.batch(frames)
         self._cache = cache
 
     def batch(self, frames: Tensor) -> Tensor:
         if self._cache is not None:
-            return torch.index_select(self._cache, 0, frames, out=self._z)
+            return torch.index_select(self._cache, 0, frames.to(self._z.device), out=self._z)
         z = self.splicer.gather(frames)
         for weight, bias in self._layers:
             self._activation.into(self._hardware.product(z, weight.T, self._a).add_(bias), self._z)

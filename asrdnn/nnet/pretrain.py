@@ -11,8 +11,8 @@ from asrdnn.errors import TrainingDiverged
 from asrdnn.features.frames import Frames
 from asrdnn.nnet.activations import ACTIVATIONS
 from asrdnn.nnet.autoencoder import AutoEncoder
-from asrdnn.nnet.batches import shuffled
-from asrdnn.nnet.checkpoint import Checkpoint, reseed
+from asrdnn.nnet.batches import epoch_parts, shuffled
+from asrdnn.nnet.checkpoint import Checkpoint, is_due, reseed
 from asrdnn.nnet.hardware import Hardware
 from asrdnn.nnet.layer_inputs import LayerInputs
 from asrdnn.nnet.rbm import Rbm
@@ -35,11 +35,16 @@ class _Run:
         self.saved, notes = checkpoint.load() or ({}, {"rows": []})
         self.stack = under("stack", self.saved)
         self.rows: list[dict[str, Any]] = notes["rows"]
-        if self.rows:
-            log.info(f"going on from the checkpoint, after {counted(len(self.rows), 'epoch')}")
+        self.step: int = notes.get("step", 0)  # of the epoch that is under way
+        self.saved_at = time.monotonic()
+        if self.saved:
+            more = f" and {counted(self.step, 'step')}" * bool(self.step)
+            log.info(
+                f"going on from the checkpoint, after {counted(len(self.rows), 'epoch')}{more}"
+            )
         self.inputs = LayerInputs(frames, config, hardware)
-        self.every_frame = np.arange(len(frames))
-        self.epoch_frames = len(self.every_frame[: config.pretrain.epoch_frames])
+        self.frames = len(frames)
+        self.epoch_frames = min(self.frames, config.pretrain.epoch_frames or self.frames)
         self.epochs = layer_epochs(config)
         upper_widths = [config.model.units] * (config.model.layers - 1)
         self.widths = [self.inputs.splicer.out.shape[1], *upper_widths]
@@ -62,10 +67,10 @@ class _Run:
         sample = self.inputs.sample()
         machine = self._new_machine(sample, layer)
         count = self.epochs[layer]
-        if done := self._done(layer):
+        if (done := self._done(layer)) or self.step:
             for name, tensor in machine.state().items():
                 tensor.copy_(self.saved[f"machine.{name}"])
-        if layer and count * self.epoch_frames > len(self.every_frame):
+        if layer and count * self.epoch_frames > self.frames:
             self.inputs.keep_in_memory(self.config.pretrain.cache_gb)
         for epoch in range(done, count):
             self._train_epoch(machine, sample, layer, epoch)
@@ -75,28 +80,39 @@ class _Run:
             )
         self.stack |= {f"{layer}.{name}": machine.state()[name] for name in ("weight", "bias")}
 
+    def _save(self, machine: Machine, step: int) -> None:
+        tensors = prefixed("stack", self.stack) | prefixed("machine", machine.state())
+        self.checkpoint.save(tensors, {"rows": self.rows, "step": step})
+        self.saved_at = time.monotonic()
+
     def _train_epoch(self, machine: Machine, sample: Tensor, layer: int, epoch: int) -> None:
         settings, started = self.config.pretrain, time.perf_counter()
         name = f"layer {layer + 1}, epoch {epoch + 1}/{self.epochs[layer]}"
-        random = reseed(self.config.seed, layer, epoch)
         rate, momentum = rate_and_momentum(self.config, layer, epoch)
-        order = shuffled(self.every_frame, settings.batch_size, settings.epoch_frames, random)
-        machine.begin_epoch()
-        for batch in progress(list(self.inputs.splicer.rows(order)), name, "batch"):
-            machine.step(self.inputs.batch(batch), rate, momentum)
-            self.estimate.advance(len(batch) * self.widths[layer])
-        speed = order.size / (time.perf_counter() - started)
+        size, frames, guarded = settings.batch_size, 0, 0
+        parts = epoch_parts(-(-self.epoch_frames // size), size, self.step)
+        for part in parts:
+            random = reseed(self.config.seed, layer, epoch, step=part.start)
+            order = shuffled(self.frames, size, settings.epoch_frames, random, part)
+            machine.begin_epoch()
+            for batch in progress(list(self.inputs.splicer.rows(order)), name, "batch"):
+                machine.step(self.inputs.batch(batch), rate, momentum)
+                self.estimate.advance(len(batch) * self.widths[layer])
+            frames += order.size
+            guarded += machine.guarded if isinstance(machine, Rbm) else 0
+            if part != parts[-1] and is_due(self.saved_at):
+                self._save(machine, part.stop)
+        speed, self.step = frames / (time.perf_counter() - started), 0
         error = machine.reconstruction_error(sample)
         if not math.isfinite(error):
             raise TrainingDiverged(f"pre-training diverged at {name}: lower pretrain.rate")
         row = {"layer": layer + 1, "epoch": epoch + 1, "reconstruction_error": round(error, 5)}
         self.rows.append(row)
-        tensors = prefixed("stack", self.stack) | prefixed("machine", machine.state())
-        self.checkpoint.save(tensors, {"rows": self.rows})
+        self._save(machine, 0)
         log.info(f"{name}: reconstruction error {error:.4f}, {speed:.0f} frames/s")
-        if isinstance(machine, Rbm) and machine.guarded:
+        if guarded:
             log.info(
-                f"{name}: the reconstruction outgrew the data {counted(machine.guarded, 'time')}, "
+                f"{name}: the reconstruction outgrew the data {counted(guarded, 'time')}, "
                 "so the weights shrank and the rate fell for a while"
             )
 

@@ -7,10 +7,11 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 
+from asrdnn.arrays import Floats
 from asrdnn.errors import TrainingDiverged
 from asrdnn.nnet.acoustic_model import AcousticModel, Learner
-from asrdnn.nnet.batches import UNLABELLED, Labelled
-from asrdnn.nnet.checkpoint import Checkpoint, reseed
+from asrdnn.nnet.batches import UNLABELLED, Labelled, epoch_parts
+from asrdnn.nnet.checkpoint import Checkpoint, is_due, reseed
 from asrdnn.nnet.distributed import processes
 from asrdnn.nnet.hardware import Hardware
 from asrdnn.nnet.rates import finetune_rate
@@ -41,7 +42,7 @@ def evaluate(model: AcousticModel, data: Labelled) -> tuple[float, float]:
             log_posteriors = model.log_posteriors(data.frames.utterance(index), quick=True)
             cost -= float(log_posteriors[used, states[used]].sum())
             right += int((log_posteriors.argmax(1) == states).sum())
-    frames = len(data.usable())
+    frames = len(data.usable)
     return cost / frames, 100 * right / frames
 
 
@@ -63,7 +64,11 @@ def _copy(tensors: Tensors) -> Tensors:
 
 
 class _Run:
-    def __init__(self, model: AcousticModel, learner: Learner, config: Config) -> None:
+    def __init__(
+        self, model: AcousticModel, learner: Learner, config: Config, checkpoint: Checkpoint
+    ) -> None:
+        self.checkpoint, self.saved_at = checkpoint, time.monotonic()
+        self.step, self.cost = 0, 0.0  # of the epoch that is under way
         self.model, self.learner, self.config = model, learner, config
         self.epochs: list[Epoch] = []
         self.restarts = 0
@@ -78,44 +83,59 @@ class _Run:
         self.model.load_state_dict(under("model", state))
         self.learner.load_state(under("learner", state))
 
-    def resume(self, checkpoint: Checkpoint) -> None:
-        tensors, notes = checkpoint.load() or ({}, {"rows": []})
-        epochs = [Epoch(**row) for row in notes["rows"]]
+    def resume(self) -> None:
+        tensors, notes = self.checkpoint.load() or ({}, {"rows": []})
+        epochs, step = [Epoch(**row) for row in notes["rows"]], notes.get("step", 0)
         # One that was saved under a higher limit may have gone past where this run would stop.
-        if epochs and not any(_finished(epochs[:done], self.config) for done in range(len(epochs))):
-            log.info(f"going on from the checkpoint, after {counted(len(epochs), 'epoch')}")
+        if tensors and not any(
+            _finished(epochs[:done], self.config) for done in range(len(epochs))
+        ):
+            more = f" and {counted(step, 'step')}" * bool(step)
+            log.info(f"going on from the checkpoint, after {counted(len(epochs), 'epoch')}{more}")
             self.restore(under("last", tensors))
-            self.best, self.restarts, self.epochs = (
-                under("best", tensors),
-                notes["restarts"],
-                epochs,
-            )
+            self.best, self.restarts = under("best", tensors), notes["restarts"]
+            self.epochs, self.step, self.cost = epochs, step, notes.get("cost", 0.0)
 
-    def save(self, checkpoint: Checkpoint) -> None:
+    def save(self) -> None:
         notes = {"rows": [asdict(epoch) for epoch in self.epochs], "restarts": self.restarts}
-        checkpoint.save(prefixed("last", self._state()) | prefixed("best", self.best), notes)
+        notes |= {"step": self.step, "cost": self.cost}
+        self.checkpoint.save(prefixed("last", self._state()) | prefixed("best", self.best), notes)
+        self.saved_at = time.monotonic()
+
+    def _train(self, name: str, rates: Floats, estimate: Estimate) -> float:
+        """The rest of the epoch. Returns its mean cost, which is not finite if it diverged."""
+        learner, place = self.learner, (self.config.seed, _FINETUNE, len(self.epochs) + 1)
+        self.model.train()
+        parts = epoch_parts(learner.steps, learner.frames // learner.steps, self.step)
+        for part in parts:
+            steps = learner.epoch(reseed(*place, step=part.start), rates, part)
+            for step, _ in zip(progress(part, name, "batch"), steps, strict=True):
+                estimate.advance(1)
+                # Several processes could disagree on when it happened, so they finish the part.
+                check = step % _CHECK_STEPS == 0 and processes() == 1
+                if check and not math.isfinite(learner.cost_share()):
+                    return math.nan
+            self.step, self.cost = part.stop, self.cost + learner.cost_share()
+            if not math.isfinite(self.cost):
+                break
+            if part != parts[-1] and is_due(self.saved_at):
+                self.save()
+        return self.cost
 
     def train_epoch(self, dev: Labelled, estimate: Estimate) -> str:
         """Returns a line for the log."""
-        settings = self.config.finetune
-        learner = self.learner
-        number = len(self.epochs) + 1
+        settings, learner, number = self.config.finetune, self.learner, len(self.epochs) + 1
         shares = rate_shares(settings, [epoch.dev_accuracy for epoch in self.epochs], learner.steps)
         rates = shares * self.rate * 0.5**self.restarts
         name = f"epoch {number}/{settings.max_epochs}"
-        started = time.perf_counter()
-        self.model.train()
-        steps = learner.epoch(reseed(self.config.seed, _FINETUNE, number), rates)
-        for step, _ in zip(progress(range(learner.steps), name, "batch"), steps, strict=True):
-            estimate.advance(1)
-            # Several processes could disagree on when it happened, so they finish the epoch.
-            check = step % _CHECK_STEPS == 0 and processes() == 1
-            if check and not math.isfinite(learner.mean_cost()):
-                return self._restart(name)
-        train_cost = learner.mean_cost()
-        speed = learner.frames / (time.perf_counter() - started)
+        started, frames = time.perf_counter(), learner.frames * (1 - self.step / learner.steps)
+        train_cost = self._train(name, rates, estimate)
+        self.step, self.cost = 0, 0.0
+        if not math.isfinite(train_cost):
+            return self._restart(name)
+        speed = frames / (time.perf_counter() - started)
         dev_cost, accuracy = evaluate(self.model, dev)
-        if not math.isfinite(train_cost + dev_cost):
+        if not math.isfinite(dev_cost):
             return self._restart(name)
         figures = [round(figure, 4) for figure in (train_cost, dev_cost, accuracy)]
         self.epochs.append(Epoch(number, float(f"{rates.mean():.4g}"), *figures))
@@ -152,14 +172,13 @@ def finetune(
     each = f", in each of {processes()} processes" if processes() > 1 else ""
     log.info(f"{sum(p.numel() for p in model.parameters()):,} parameters, on {hardware}{each}")
     model.initialise(train, pretrained)
-    run = _Run(model, model.learner(train, config, hardware), config)
-    run.resume(checkpoint)
-    estimate = Estimate(
-        "fine-tuning", run.learner.steps * (config.finetune.max_epochs - len(run.epochs))
-    )
+    run = _Run(model, model.learner(train, config, hardware), config, checkpoint)
+    run.resume()
+    epochs_left = config.finetune.max_epochs - len(run.epochs)
+    estimate = Estimate("fine-tuning", run.learner.steps * epochs_left - run.step)
     while not _finished(run.epochs, config):
         line = run.train_epoch(dev, estimate)
-        run.save(checkpoint)
+        run.save()
         log.info(line)
     run.restore(run.best)
     kept = run.epochs[kept_epoch(run.epochs, config) - 1]
@@ -169,7 +188,7 @@ def finetune(
 
 
 def _check_that_it_learned(kept: Epoch, dev: Labelled, config: Config, rate: float) -> None:
-    counts = np.bincount(dev.states[dev.usable()])
+    counts = np.bincount(dev.states[dev.usable])
     guessing = 100 * counts.max() / counts.sum()
     planned = config.finetune.init or config.finetune.max_epochs == config.align.pass_epochs
     if config.finetune.max_epochs <= FEW_EPOCHS and not planned:

@@ -81,6 +81,7 @@ class ModelSettings(Section):
     front_layers: FrontLayers
     members: Members
     views: int = Field(ge=1, le=25)
+    stride: int = Field(2, ge=1, le=4)
 
 
 class PretrainSettings(Section):

@@ -25,6 +25,7 @@ from asrdnn.folders.files import (
 from asrdnn.kaldi.locate import alignment_files
 from asrdnn.steps.context import Context, require
 from asrdnn.steps.job import Job, roles
+from asrdnn.steps.shards import Shard
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,12 @@ def job(
 
         write_alignments(job, plan)
 
-    return Job("align", context, out, write, keys, inputs, sources)
+    def share(job: Job, shard: Shard) -> None:
+        from asrdnn.steps.aligners import write_shard
+
+        write_shard(job, plan, shard)
+
+    return Job("align", context, out, write, keys, inputs, sources, shard_work=share)
 
 
 def _source_for(source: Path, data: Path) -> Path:

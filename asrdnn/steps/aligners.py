@@ -1,5 +1,6 @@
 """The ways to a state for each frame: phone times, an import, a flat start or a network."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +14,13 @@ from asrdnn.folders.alignments import Alignments, fitted, read_inventory
 from asrdnn.folders.features import FeatureSet
 from asrdnn.folders.files import ALIGNER, ALIGNMENTS
 from asrdnn.hmm.inventory import STATES_PER_PHONE, Inventory
+from asrdnn.kaldi.archives import read_int_vectors
 from asrdnn.kaldi.locate import alignment_files
+from asrdnn.mappings import Computed
 from asrdnn.progress import counted, log
 from asrdnn.steps.align import Plan
 from asrdnn.steps.job import Job
+from asrdnn.steps.shards import Shard
 
 _SHORTEST_PHONE_SECONDS = 0.03
 
@@ -41,6 +45,7 @@ def write_alignments(job: Job, plan: Plan) -> None:
     # Transcripts that write their silences out need no optional ones.
     facts = {"pauses": facts.get("pauses", not data.marks_silence)}
     inventory = own
+    states: Mapping[str, Ints]
     if plan.source:
         inventory, states = _imported(job, plan.source, features, own)
     elif plan.times:
@@ -75,8 +80,23 @@ def write_alignments(job: Job, plan: Plan) -> None:
     remark = f"; left out {left_out} {why}" if left_out else ""
     log.info(f"{data.folder.name}: {counted(len(states), 'utterance')} aligned{remark}")
     if not plan.like:
-        seen = len(np.unique(np.concatenate(list(aligned.states.values()))))
-        log.info(f"{seen} of {aligned.inventory.size} states occur in them")
+        seen = np.zeros(aligned.inventory.size, bool)
+        for each in read_int_vectors(job.out / ALIGNMENTS).values():
+            seen[each] = True
+        log.info(f"{seen.sum()} of {len(seen)} states occur in them")
+
+
+def write_shard(job: Job, plan: Plan, shard: Shard) -> None:
+    from asrdnn.steps import forced_alignment, tied_alignment
+
+    if shard.task == tied_alignment.TASK:
+        tied_alignment.write_shard(job, plan, shard)
+    elif plan.model and shard.task != forced_alignment.TASK:
+        from asrdnn.steps.posteriors import extractor_for
+
+        extractor_for(job, plan.model, plan.data).write_shard(job, shard)
+    else:
+        forced_alignment.write_shard(job, plan, shard)
 
 
 def _needs_tying(job: Job, plan: Plan, inventory: Inventory) -> bool:
@@ -95,7 +115,7 @@ def _check_that_times_apply(features: FeatureSet) -> None:
         )
 
 
-def _from_times(ctm: Path, features: FeatureSet, own: Inventory) -> dict[str, Ints]:
+def _from_times(ctm: Path, features: FeatureSet, own: Inventory) -> Mapping[str, Ints]:
     from asrdnn.hmm.segments import states_from_segments
     from asrdnn.kaldi.ctm import read_ctm
 
@@ -103,16 +123,19 @@ def _from_times(ctm: Path, features: FeatureSet, own: Inventory) -> dict[str, In
     times = read_ctm(ctm)
     labels = {segment.label for segments in times.values() for segment in segments}
     raise_together(f"{ctm} has phones that the transcripts lack", sorted(labels - set(own.phones)))
-    return {
-        key: states_from_segments(times[key], count, own, features.facts.framing)
-        for key, count in zip(features.keys, features.lengths, strict=True)
-        if count and key in times
-    }
+    lengths, framing = (
+        dict(zip(features.keys, features.lengths, strict=True)),
+        features.facts.framing,
+    )
+    return Computed(
+        (key for key, count in lengths.items() if count and key in times),
+        lambda key: states_from_segments(times[key], lengths[key], own, framing),
+    )
 
 
 def _imported(
     job: Job, source: Path, features: FeatureSet, own: Inventory
-) -> tuple[Inventory, dict[str, Ints]]:
+) -> tuple[Inventory, Mapping[str, Ints]]:
     from asrdnn.kaldi.alignments import import_alignments
 
     if (source / ALIGNMENTS).exists():

@@ -33,6 +33,8 @@ class Context:
     config: Config
     experiment: Experiment | None = None  # whose `config.yaml` it is
     given: bool = True  # False for the defaults, where a model's own settings win
+    jobs: int = 1
+    command: tuple[str, ...] = ()  # that started the step, if it can be given again for each job
 
     @classmethod
     def of(cls, experiment: Experiment) -> "Context":

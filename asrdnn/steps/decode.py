@@ -25,6 +25,7 @@ from asrdnn.settings import AUTO
 from asrdnn.steps.context import Context, require
 from asrdnn.steps.job import Job, roles
 from asrdnn.steps.make_features import feature_sources
+from asrdnn.steps.shards import Shard
 
 WORD_KEYS = ("decode.word_lm",)  # it decides whether there is a graph
 
@@ -109,4 +110,20 @@ def job(context: Context, plan: Plan, out: Path, weights: Path | None = None) ->
         decode(job, plan, tuning)
 
     inputs |= {DECODING: tuning}
-    return Job("decode", context, out, write, plan.keys, inputs, sources, also_asked=WORD_KEYS)
+    return Job(
+        "decode",
+        context,
+        out,
+        write,
+        plan.keys,
+        inputs,
+        sources,
+        also_asked=WORD_KEYS,
+        shard_work=partial(shard_work, plan),
+    )
+
+
+def shard_work(plan: Plan, job: Job, shard: Shard) -> None:
+    from asrdnn.steps.hypotheses import write_shard
+
+    write_shard(job, plan, shard)

@@ -1,50 +1,44 @@
 """The work of `steps/tune.sh` and `steps/decode.sh`."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, astuple, fields
 from itertools import product
 from pathlib import Path
 from statistics import median
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import torch
 
 from asrdnn.arrays import Floats
-from asrdnn.atomic import write_json, write_rows, write_text
+from asrdnn.atomic import write_json, write_rows
 from asrdnn.errors import AsrdnnError, TrainingDiverged
 from asrdnn.folders.features import FeatureSet
-from asrdnn.folders.files import DECODED, DECODING, EPOCHS, HYPOTHESES, LOGLIKES
+from asrdnn.folders.files import DECODED, DECODING, EPOCHS, LOGLIKES
 from asrdnn.folders.heard import Heard
 from asrdnn.folders.model import load_weights, read_tuning, save_weights
 from asrdnn.hmm.decoder import UNTUNED, Decoder, Weights
 from asrdnn.hmm.descent import descend
 from asrdnn.hmm.inventory import Inventory
-from asrdnn.hmm.ngram import NGram, for_phones
 from asrdnn.kaldi.archives import write_archive
-from asrdnn.kaldi.arpa import read_arpa
-from asrdnn.kaldi.ctm import format_ctm
-from asrdnn.kaldi.tables import format_table
 from asrdnn.progress import log, progress
 from asrdnn.scoring.errors import count_errors
 from asrdnn.settings import FEW_EPOCHS
 from asrdnn.steps.decode import Plan
+from asrdnn.steps.hypotheses import Searches
 from asrdnn.steps.job import Job
 from asrdnn.steps.posteriors import Posteriors
 from asrdnn.steps.references import HOPELESS_PER, References
 from asrdnn.steps.tune import GRID_KEYS
 from asrdnn.textfiles import read_text
 
-if TYPE_CHECKING:
-    from asrdnn.steps.word_decoding import WordSearch
-
 TUNING_FRAMES = 500_000  # more of dev would not move the weights
 TIED_TUNING_FRAMES = 100_000
 _NATURAL_ENDS = {"lm_weight": (0,), "insertion_penalty": (), "prior_scale": (0, 1)}
 
 
-def _start(job: Job, plan: Plan, settings: Mapping[str, Any]) -> tuple[Posteriors, NGram | None]:
-    """There is no language model for states that only Kaldi can decode."""
+def _start(job: Job, plan: Plan, settings: Mapping[str, Any]) -> Searches | None:
+    """There are none for states that only Kaldi can decode."""
     posteriors = Posteriors.compute(job, plan.model, plan.data, plan.feats, settings)
     if set(posteriors.features.keys) != plan.data.audio.keys():
         raise AsrdnnError(f"{plan.feats} and {plan.data.folder} hold different utterances")
@@ -53,68 +47,57 @@ def _start(job: Job, plan: Plan, settings: Mapping[str, Any]) -> tuple[Posterior
     if job.config.decode.loglikes or description.for_kaldi or not inventory.states:
         write_archive(job.out / LOGLIKES, posteriors.for_kaldi())
         log.info(f"wrote {job.folder / LOGLIKES}, for latgen-faster-mapped")
-    if not inventory.states:
-        return posteriors, None
-    lm = read_arpa(plan.lm_file)
-    return posteriors, for_phones(lm, inventory.phones, inventory.silence, str(plan.lm_file))
-
-
-def _word_search(job: Job, plan: Plan, posteriors: Posteriors) -> "WordSearch | None":
-    if not plan.graph:
-        return None
-    from asrdnn.steps.word_decoding import WordSearch
-
-    return WordSearch(job, posteriors.model, plan.graph)
+    return Searches(job, plan, posteriors) if inventory.states else None
 
 
 def decode(job: Job, plan: Plan, tuning: Path) -> None:
     stored = read_tuning(tuning, plan.model)
-    posteriors, lm = _start(job, plan, stored.get("model_settings", {}))
-    if lm is None:
+    if not (searches := _start(job, plan, stored.get("model_settings", {}))):
         return
     if not stored:
         log.warning(f"warning: {tuning.parent} has no weights for this model; tune.sh finds them")
     weights = load_weights(plan.model, tuning) if stored else UNTUNED
-    tuned_on = stored.get("tuned_on", "dev") if stored else None
-    model, inventory = posteriors.model, posteriors.model.description.inventory
-    each: Iterable[tuple[str, Floats]] = posteriors.each(plan.data.folder.name)
-    if words := _word_search(job, plan, posteriors):
-        each = words.decoding(each, stored)
-    _write_hypotheses(job, posteriors, each, Decoder(inventory, lm, model.log_priors, weights))
-    write_notes(
-        job.out,
-        plan.model,
-        inventory,
-        posteriors.features,
-        weights,
-        tuned_on,
-        lm.order,
-        stored.get("tuning_set", []),
-        words.notes(stored) if words else None,
-    )
+    _write(searches, weights, stored, stored.get("tuning_set", []))
 
 
 def tune(job: Job, plan: Plan, settings: Mapping[str, Any]) -> None:
-    posteriors, lm = _start(job, plan, settings)
-    if lm is None:
+    if not (searches := _start(job, plan, settings)):
         return
-    model, name = posteriors.model, plan.data.folder.name
-    inventory, kept = model.description.inventory, dict(posteriors.each(name))
-    decoder = Decoder(inventory, lm, model.log_priors, UNTUNED)
-    words = _word_search(job, plan, posteriors)
-    if words and plan.data.text_is_in_words:  # there are no phones to tune on
+    posteriors, name, kept = searches.posteriors, plan.data.folder.name, searches.kept
+    features, inventory = posteriors.features, posteriors.model.description.inventory
+    enough = TIED_TUNING_FRAMES if inventory.tied else TUNING_FRAMES
+    keys = [key for key in features.keys if key in plan.data.text]
+    keys = keys[:: 1 + sum(features.lengths) // enough]
+    kept |= {key: posteriors.of(key) for key in progress(keys, name, "utt")}
+    if searches.words and plan.data.text_is_in_words:  # there are no phones to tune on
         own = read_tuning(plan.model / DECODING, plan.model)
         best = load_weights(plan.model) if own else UNTUNED
     else:
-        best = _tune_phones(job, plan, inventory, decoder, kept)
+        best = _tune_phones(job, plan, inventory, searches.phones, kept)
     facts: dict[str, Any] = {"tuned_on": name, "model_settings": dict(settings)}
-    facts |= {"tuning_set": Heard.of(posteriors.features).utterances}
-    facts |= words.tune(plan.data, kept, asdict(best)) if words else {}
+    facts |= {"tuning_set": Heard.of(features).utterances}
+    facts |= searches.words.tune(plan.data, kept, asdict(best)) if searches.words else {}
     save_weights(job.out / DECODING, best, plan.model, **facts)
-    _write_hypotheses(job, posteriors, kept.items(), decoder.with_weights(best))
-    of_words = words.notes(asdict(best) | facts) if words else None
-    features = posteriors.features
-    write_notes(job.out, plan.model, inventory, features, best, name, lm.order, (), of_words)
+    _write(searches, best, asdict(best) | facts, ())
+
+
+def _write(
+    searches: Searches, weights: Weights, stored: Mapping[str, Any], tuning_set: Sequence[str]
+) -> None:
+    order, posteriors = searches.lm.order, searches.posteriors
+    of_words = searches.words.notes(stored) if searches.words else None
+    searches.write(stored)
+    write_notes(
+        searches.job.out,
+        searches.plan.model,
+        posteriors.model.description.inventory,
+        posteriors.features,
+        weights,
+        stored.get("tuned_on", "dev") if stored else None,
+        order,
+        tuning_set,
+        of_words,
+    )
 
 
 def _tune_phones(
@@ -124,8 +107,6 @@ def _tune_phones(
         plan.data, inventory.phones, inventory.silence, job.config.data.scoring
     )
     keys = [key for key in kept if key in references.phones]
-    enough = TIED_TUNING_FRAMES if inventory.tied else TUNING_FRAMES
-    keys = keys[:: 1 + sum(map(len, kept.values())) // enough]
     axes = [job.settings[key] for key in GRID_KEYS]
 
     def per(weights: Weights) -> float:
@@ -178,16 +159,6 @@ def _check_that_it_learned(per: float, model: Path) -> None:
             f"{finding}. Change finetune.rate, or check that the transcripts belong to the audio"
         )
     log.warning(f"warning: {finding}; raise finetune.max_epochs or finetune.patience")
-
-
-def _write_hypotheses(
-    job: Job, posteriors: Posteriors, each: Iterable[tuple[str, Floats]], decoder: Decoder
-) -> None:
-    description = posteriors.model.description
-    found = {key: decoder.segments(own, description.framing) for key, own in each}
-    phones = {key: [segment.label for segment in own] for key, own in found.items()}
-    write_text(job.out / HYPOTHESES, format_table(phones))
-    write_text(job.out / "ctm", "".join(format_ctm(key, own) for key, own in found.items()))
 
 
 def write_notes(

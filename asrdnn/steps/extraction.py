@@ -1,12 +1,10 @@
 """Computing or importing the features of a data directory, in shards that are then merged."""
 
-import os
 import shutil
-import subprocess
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from pathlib import Path
 
 from asrdnn.arrays import Floats
@@ -22,20 +20,21 @@ from asrdnn.folders.features import FeatureFacts
 from asrdnn.kaldi.archives import write_archive
 from asrdnn.kaldi.features import FeatureEntry, find_features, read_feature
 from asrdnn.kaldi.tables import format_table
-from asrdnn.layout import recipe_root
 from asrdnn.progress import log, progress
 from asrdnn.settings import Config, FeatureSettings
 from asrdnn.steps.job import Job
-from asrdnn.steps.running import log_file
+from asrdnn.steps.shards import Shard, in_shards
 from asrdnn.waveforms.speed import at_speed
 
 IMPORTED = "imported"  # stands for `features.scp` in a model, which must not hold a user's path
+FEATURES_TASK = "features"
 _AHEAD = 4  # utterances for each thread, which bounds the memory
 
 
 @dataclass
-class Shard:
-    archive: str
+class _Written:
+    """What one job made."""
+
     offsets: dict[str, int] = field(default_factory=dict)
     sizes: dict[str, list[int]] = field(default_factory=dict)  # frames, dims, samples
     problems: list[str] = field(default_factory=list)
@@ -82,10 +81,16 @@ class Extractor:
             return str(error)
         return matrix, len(samples)
 
-    def shard(self, folder: Path, number: int, shards: int, threads: int = 1) -> Shard:
-        """The set is cut in order, so the merged archive is the same for any number of shards."""
-        every, shard = [*self.data.audio, *self._copies], Shard(f"shard.{number}.ark")
-        keys = every[len(every) * (number - 1) // shards : len(every) * number // shards]
+    def extract(self, job: Job, out: Path, archive_name: str, threads: int = 1) -> None:
+        """`archive_name` is the archive's path as `feats.scp` will give it."""
+        utterances = len(self.data.audio)
+        here = partial(
+            self.write_shard, job, threads=min(max(job.context.jobs, threads), utterances)
+        )
+        self._merge(in_shards(job, FEATURES_TASK, utterances, 0, here), out, archive_name)
+
+    def write_shard(self, job: Job, part: Shard, threads: int = 1) -> None:
+        keys, shard = part.of([*self.data.audio, *self._copies]), _Written()
         if any(audio.is_pipe for audio in self.data.audio.values()):
             threads = 1  # a pipe's output is kept for the segments that follow
         _ = self._index if self.settings.scp else self._front_end  # loaded once, by one thread
@@ -103,11 +108,12 @@ class Extractor:
                     shard.sizes[key] = [*found[0].shape, found[1]]
                     yield key, found[0]
 
-        shard.offsets = write_archive(folder / shard.archive, matrices(), bool(self.encoder))
-        return shard
+        folder = part.folder(job)
+        shard.offsets = write_archive(folder / "feats.ark", matrices(), bool(self.encoder))
+        write_json(folder / "written.json", vars(shard))
 
-    def merge(self, shards: Sequence[Shard], out: Path, archive_name: str) -> None:
-        """`archive_name` is the archive's path as `feats.scp` will give it."""
+    def _merge(self, folders: Sequence[Path], out: Path, archive_name: str) -> None:
+        shards = [_Written(**read_json(folder / "written.json")) for folder in folders]
         problems = dict.fromkeys(each for shard in shards for each in shard.problems)
         raise_together("features cannot be made", list(problems))
         sizes = {key: size for shard in shards for key, size in shard.sizes.items()}
@@ -117,13 +123,13 @@ class Extractor:
         if len(widths) != 1:
             raise AsrdnnError(f"features.scp: {' and '.join(widths.values())} differ in dimension")
         index = {key: f"{archive_name}:{offset}" for key, offset in shards[0].offsets.items()}
-        with (out / shards[0].archive).rename(out / "feats.ark").open("ab") as merged:
-            for shard in shards[1:]:
+        with (folders[0] / "feats.ark").rename(out / "feats.ark").open("ab") as merged:
+            for folder, shard in zip(folders[1:], shards[1:], strict=True):
                 start = merged.tell()
                 index |= {key: f"{archive_name}:{start + at}" for key, at in shard.offsets.items()}
-                with (out / shard.archive).open("rb") as stream:
+                with (folder / "feats.ark").open("rb") as stream:
                     shutil.copyfileobj(stream, merged)
-                (out / shard.archive).unlink()
+                (folder / "feats.ark").unlink()
         write_text(out / "feats.scp", format_table(index))
         write_text(out / "utt2num_frames", format_table({k: str(v[0]) for k, v in sizes.items()}))
         speakers = self.data.speakers
@@ -153,27 +159,3 @@ class Extractor:
         return FeatureFacts(
             self.settings.model_copy(update={"scp": IMPORTED}), dims, framing, not off
         )
-
-
-def save_shard(shard: Shard, folder: Path) -> None:
-    write_json(folder / f"{shard.archive}.json", asdict(shard))
-
-
-def launch_shards(job: Job, command: Sequence[str], count: int) -> list[Shard]:
-    """Each where `conf/cmd.sh` says."""
-    launch: list[str | Path] = [
-        recipe_root() / "steps" / "launch.sh",
-        os.environ["ASRDNN_FEATURE_CMD"],
-        log_file(job),
-    ]
-    running = [
-        subprocess.Popen(["bash", *launch, *command, "--shard", str(number), str(count)])
-        for number in range(1, count + 1)
-    ]
-    if status := max(process.wait() for process in running):
-        raise SystemExit(status)  # the launcher has named the log
-    notes = [job.out / f"shard.{number}.ark.json" for number in range(1, count + 1)]
-    shards = [Shard(**read_json(path)) for path in notes]
-    for path in notes:
-        path.unlink()
-    return shards

@@ -21,6 +21,7 @@ from asrdnn.records.fingerprints import digest_of, fingerprint
 from asrdnn.records.record import Files, Record, contents, load_record, record_path
 from asrdnn.settings import PATH_KEYS, Config
 from asrdnn.steps.context import Context
+from asrdnn.steps.shards import Shard
 
 _LIBRARIES = ("asrdnn", "torch", "numpy", "numba", "python_speech_features", "soundfile")
 _LARGEST_KEPT = 100 << 20  # bytes; a larger output that differs was damaged, not edited
@@ -41,6 +42,7 @@ class Job:
     options: Mapping[str, Any] = field(default_factory=dict)
     copies: Mapping[str, Path] = field(default_factory=dict)  # second places for some outputs
     faulty: bool = False  # the work will refuse its inputs, whatever the record says
+    shard_work: Callable[["Job", Shard], None] | None = None  # in each of its `--nj` jobs
 
     @property
     def config(self) -> Config:

@@ -1,10 +1,10 @@
 """A model's posteriors for a data directory, from stored features or from its audio."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 
@@ -12,12 +12,16 @@ from asrdnn.arrays import Floats
 from asrdnn.errors import AsrdnnError
 from asrdnn.features.frames import Frames
 from asrdnn.folders.data import DataDir
+from asrdnn.folders.description import Description
 from asrdnn.folders.features import FeatureFacts, FeatureSet
 from asrdnn.folders.model import TrainedModel
 from asrdnn.folders.normalisation import Normalisation
 from asrdnn.nnet.hardware import Hardware
 from asrdnn.progress import progress
 from asrdnn.steps.job import Job
+
+if TYPE_CHECKING:
+    from asrdnn.steps.extraction import Extractor
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,7 @@ class Posteriors:
         model.network.to(Hardware.choose(job.config.device, "float32").device)
         if any_features and feats and not FeatureFacts.read(feats).fits(model.description):
             feats = None
-        features = FeatureSet.open(feats) if feats else _extracted(job, model, data)
+        features = FeatureSet.open(feats) if feats else _extracted(job, folder, data)
         if not features.facts.fits(model.description):
             raise AsrdnnError(
                 f"the features of {feats or data.folder} are not of the kind that {folder} was "
@@ -70,21 +74,30 @@ class Posteriors:
             outputs = self.model.network.log_posteriors(self._frames.utterance(index))
             yield key, outputs - self.model.output_priors
 
-    def each(self, what: str) -> Iterator[tuple[str, Floats]]:
-        return ((key, self.of(key)) for key in progress(self.features.keys, what, "utt"))
+    def only_for(self, keys: Sequence[str]) -> "Posteriors":
+        """It reads no other speaker's features."""
+        everything = len(keys) == len(self.features.keys)
+        return self if everything else replace(self, features=self.features.with_speakers_of(keys))
 
 
-def _extracted(job: Job, model: TrainedModel, data: DataDir) -> FeatureSet:
+def _extracted(job: Job, folder: Path, data: DataDir) -> FeatureSet:
+    """The step's jobs find the features that the step has made."""
+    out = job.scratch / "feats"
+    if not out.exists():
+        out.mkdir(parents=True)
+        extractor_for(job, folder, data).extract(job, out, "feats.ark", torch.get_num_threads())
+    return FeatureSet.open(out)
+
+
+def extractor_for(job: Job, model: Path, data: DataDir) -> "Extractor":
     from asrdnn.steps.extraction import Extractor
 
-    settings, scratch = model.description.features, job.scratch
+    description = Description.read(model)
+    settings = description.features
     if settings.scp:
         if not (data.folder / "feats.scp").exists():
             raise AsrdnnError(
                 f"the model was trained on imported features, and {data.folder} has no feats.scp"
             )
         settings = settings.model_copy(update={"scp": str(data.folder / "feats.scp")})
-    extractor = Extractor(data, job.config, settings, model.description.encoder)
-    scratch.mkdir(parents=True)
-    extractor.merge([extractor.shard(scratch, 1, 1, torch.get_num_threads())], scratch, "feats.ark")
-    return FeatureSet.open(scratch)
+    return Extractor(data, job.config, settings, description.encoder)

@@ -13,6 +13,7 @@ from asrdnn.records.record import Record, contents
 from asrdnn.results.scores import Score
 from asrdnn.steps.context import MissingInputs
 from asrdnn.steps.job import Job
+from asrdnn.steps.shards import Shard
 
 
 def forced() -> bool:
@@ -98,6 +99,15 @@ def assist(job: Job) -> None:
     """In every process of a group but the first, which alone speaks and writes."""
     log.setLevel("ERROR")
     job.work(job)
+
+
+def work_on_shard(job: Job, shard: Shard) -> None:
+    """In one of the jobs of the step that is running `job`."""
+    if not (job.shard_work and shard.folder(job).is_dir()):
+        raise AsrdnnError(f"{job.step}.sh has not asked for this job, or cannot see {job.folder}")
+    copy_log_to(log_file(job))
+    log.setLevel("ERROR")  # the step itself says the rest, once
+    job.shard_work(job, shard)
 
 
 def _content(record: Record | None) -> object:

@@ -1,26 +1,31 @@
 """From alignments of phones to alignments of states that a decision tree ties."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
-import numpy as np
 from safetensors.numpy import load_file, save_file
 
 from asrdnn.arrays import Ints
+from asrdnn.atomic import read_json
 from asrdnn.errors import AsrdnnError
-from asrdnn.features.cepstra import speaker_cepstra
 from asrdnn.folders.alignments import Alignments, read_inventory
 from asrdnn.folders.features import FeatureSet
-from asrdnn.folders.files import TIED_MIXTURES
+from asrdnn.folders.files import ALIGNER, ALIGNMENTS, TIED_MIXTURES
 from asrdnn.hmm.alignment import align, is_long
 from asrdnn.hmm.contexts import relabelled
 from asrdnn.hmm.gmm import Mixtures
 from asrdnn.hmm.inventory import NOISE
 from asrdnn.hmm.tied_mixtures import train_tied_mixtures
 from asrdnn.hmm.tying import tie_states
+from asrdnn.kaldi.archives import read_int_vectors, write_archive
+from asrdnn.mappings import Computed
 from asrdnn.progress import log, progress
 from asrdnn.steps.align import Plan
 from asrdnn.steps.job import Job
+from asrdnn.steps.shards import Shard, in_shards
 
+TASK = "realigning"
 TRAINING_FRAMES = 3_000_000  # for the tree and the mixtures, which hold them in memory
 
 
@@ -32,15 +37,15 @@ def with_tied_states(job: Job, plan: Plan, features: FeatureSet, given: Alignmen
     source, keys = given.inventory, list(given.states)
     if not source.phones:
         raise AsrdnnError("align.leaves: these alignments do not say which phone each state is of")
-    cepstra = speaker_cepstra(features.keys, features.speakers, features.statics())
-    some = keys[:: 1 + sum(map(len, given.states.values())) // TRAINING_FRAMES]
+    cepstra = features.cepstra()
+    some = keys[:: 1 + sum(features.lengths) // TRAINING_FRAMES]
     if plan.like:
         inventory = read_inventory(plan.like)
     else:
         aligned = ((cepstra(key), given.states[key]) for key in some)
         inventory = tie_states(source, aligned, job.config.align.leaves)
         log.info(f"a decision tree tied the triphones' states into {inventory.size}")
-    states = {key: relabelled(own, source, inventory) for key, own in given.states.items()}
+    states = Computed(keys, lambda key: relabelled(given.states[key], source, inventory))
     tied = Alignments(inventory, states, given.facts | {"own_tree": True})
     if plan.model or plan.source or plan.times or not inventory.tied:
         return tied
@@ -50,21 +55,38 @@ def with_tied_states(job: Job, plan: Plan, features: FeatureSet, given: Alignmen
 
     def can_be_searched(key: str) -> bool:
         phones = {phone for word in transcripts[key] for way in word for phone in way}
-        return NOISE not in phones and not is_long(len(states[key]), framing)
+        return NOISE not in phones and not is_long(len(given.states[key]), framing)
 
     if not plan.like:
         known = [transcripts[key] if can_be_searched(key) else None for key in some]
         pairs = [(cepstra(key), states[key]) for key in some]
         mixtures = train_tied_mixtures(inventory, pairs, known, pauses)
         save_file(vars(mixtures), job.out / TIED_MIXTURES)
-    elif (plan.like / TIED_MIXTURES).exists():
-        mixtures = Mixtures(**load_file(plan.like / TIED_MIXTURES))
-    else:
+    elif not (plan.like / TIED_MIXTURES).exists():
         return tied
+    (job.scratch / TASK).mkdir(parents=True)
+    Alignments(inventory, {}, {"pauses": pauses, "keys": keys}).write(job.scratch / TASK)
+    found: dict[str, Ints] = {}
+    for folder in in_shards(
+        job, TASK, len(keys), sum(features.lengths), partial(write_shard, job, plan)
+    ):
+        found |= read_int_vectors(folder / ALIGNMENTS)
+    return replace(
+        tied, states=Computed(keys, lambda key: found[key] if key in found else states[key])
+    )
 
-    def realigned(key: str) -> Ints:
-        scores = mixtures.log_likelihoods(cepstra(key))
-        found = align(inventory, transcripts[key], scores, pauses, framing)
-        return np.asarray(found.states if found else states[key], np.int32)
 
-    return replace(tied, states={key: realigned(key) for key in progress(keys, "aligning", "utt")})
+def write_shard(job: Job, plan: Plan, shard: Shard) -> None:
+    inventory, asked = read_inventory(job.scratch / TASK), read_json(job.scratch / TASK / ALIGNER)
+    mixtures = Mixtures(**load_file((plan.like or job.out) / TIED_MIXTURES))
+    transcripts = plan.data.transcripts(job.config.align.pronunciations == "first")
+    features = FeatureSet.open(plan.feats)
+    cepstra, framing = features.cepstra(), features.facts.framing
+
+    def realigned() -> Iterator[tuple[str, Ints]]:
+        for key in progress(shard.of(asked["keys"]), TASK, "utt"):
+            scores = mixtures.log_likelihoods(cepstra(key))
+            if found := align(inventory, transcripts[key], scores, asked["pauses"], framing):
+                yield key, found.states
+
+    write_archive(shard.folder(job) / ALIGNMENTS, realigned())

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from safetensors.torch import load_file
 
-from asrdnn.arrays import Ints
+from asrdnn.arrays import Flags, Ints
 from asrdnn.atomic import write_rows, write_text
 from asrdnn.corpus.split import held_out
 from asrdnn.errors import AsrdnnError
@@ -31,6 +31,7 @@ from asrdnn.nnet.label_noise import corrupt_labels
 from asrdnn.nnet.tensors import Tensors, prefixed
 from asrdnn.nnet.training import finetune, kept_epoch
 from asrdnn.progress import log
+from asrdnn.spilling import joined
 from asrdnn.steps.finetune import Plan
 from asrdnn.steps.job import Job
 from asrdnn.steps.running import forced
@@ -40,16 +41,21 @@ from asrdnn.waveforms.speed import states_at_speed
 LAST_EPOCH = ".last_epoch"
 
 
-def labelled(features: FeatureSet, normalisation: Normalisation, aligned: Alignments) -> Labelled:
+def labelled(
+    features: FeatureSet,
+    normalisation: Normalisation,
+    aligned: Alignments,
+    scratch: Path | None = None,
+) -> Labelled:
     def own_states(key: str, length: int) -> Ints:
         original, speed = features.facts.copies.get(key, (key, 1))
         if original not in aligned.states:
             return np.full(length, UNLABELLED, np.int32)
         return states_at_speed(aligned.states[original], speed, length, features.facts.framing)
 
-    states = list(map(own_states, features.keys, features.lengths))
+    states = joined(map(own_states, features.keys, features.lengths), np.int32, scratch)
     frames = normalisation.frames(features)
-    return Labelled(frames, np.concatenate(states), aligned.inventory.usual_length)
+    return Labelled(frames, states, aligned.inventory.usual_length, scratch)
 
 
 def _alignments(job: Job, folder: Path, features: FeatureSet) -> Alignments:
@@ -72,8 +78,8 @@ def _dev_set(job: Job, plan: Plan, train: FeatureSet, aligned: Alignments) -> La
 
 
 def _with_some_held_out(train: Labelled, features: FeatureSet) -> tuple[Labelled, Labelled]:
-    owner = np.repeat(np.arange(len(features.keys)), features.lengths)
-    aligned = np.unique(owner[train.usable()])
+    labels = np.split(train.states, train.frames.starts[1:-1])
+    aligned = [index for index, own in enumerate(labels) if (own != UNLABELLED).any()]
     # A copy at another speed goes where its original goes.
     originals = [features.facts.copies.get(key, (key,))[0] for key in features.keys]
     speaker_of = dict(zip(features.keys, features.speakers, strict=True))
@@ -85,11 +91,14 @@ def _with_some_held_out(train: Labelled, features: FeatureSet) -> tuple[Labelled
     chosen = held_out({groups[index] for index in aligned})
     names = " ".join(chosen[:20]) + " ..." * (len(chosen) > 20)
     log.info(f"dev has no alignments, so these training {what} choose the epoch: {names}")
-    held = np.isin(groups, chosen)[owner]
-    rest, dev = (
-        replace(train, states=np.where(hide, UNLABELLED, train.states)) for hide in (held, ~held)
-    )
-    return rest, dev
+
+    def only(wanted: Flags) -> Labelled:
+        pairs = zip(wanted, labels, strict=True)
+        kept = (np.where(keep, own, UNLABELLED) for keep, own in pairs)
+        return replace(train, states=joined(kept, np.int32, train.scratch))
+
+    held = np.isin(groups, chosen)
+    return only(~held), only(held)
 
 
 def _stack(folder: Path | None, description: Description) -> Tensors:
@@ -149,7 +158,8 @@ def train_model(job: Job, plan: Plan) -> None:
     else:
         start = _stack(plan.stack, description)
     with_copies = FeatureSet.open(plan.feats, copies=True)
-    train = labelled(with_copies, normalisation, aligned)
+    job.folder.mkdir(parents=True, exist_ok=True)  # another process may be the first to need it
+    train = labelled(with_copies, normalisation, aligned, job.folder)
     dev = _dev_set(job, plan, features, aligned)
     if dev is None:
         train, dev = _with_some_held_out(train, with_copies)
@@ -165,7 +175,7 @@ def train_model(job: Job, plan: Plan) -> None:
         network, epochs = finetune(build, start, train, dev, config, hardware, _checkpoint(job))
         if distributed.rank():
             return
-    priors = log_priors(train.states[train.usable()], size)
+    priors = log_priors(train.state_counts(size))
     statistics, background = normalisation.statistics, normalisation.background
     TrainedModel(description, network, priors, statistics, background).save(job.out)
     kept = kept_epoch(epochs, config)

@@ -1,5 +1,6 @@
 """The decoding weights that give the fewest errors on one data directory, and its hypotheses."""
 
+from functools import partial
 from pathlib import Path
 
 from asrdnn.errors import AsrdnnError
@@ -8,7 +9,7 @@ from asrdnn.folders.files import DECODING, TEXT
 from asrdnn.folders.spoken_words import word_files
 from asrdnn.nnet.kinds import KINDS
 from asrdnn.steps.context import Context, require
-from asrdnn.steps.decode import WORD_KEYS, Plan
+from asrdnn.steps.decode import WORD_KEYS, Plan, shard_work
 from asrdnn.steps.job import Job
 
 GRID_KEYS = ("decode.lm_weights", "decode.insertion_penalties", "decode.prior_scales")
@@ -43,4 +44,5 @@ def job(context: Context, plan: Plan, out: Path, update_model: bool = False) -> 
         also_asked=WORD_KEYS,
         options={"update_model": update_model},
         copies={DECODING: plan.model / DECODING} if update_model and out != plan.model else {},
+        shard_work=partial(shard_work, plan),
     )

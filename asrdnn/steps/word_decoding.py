@@ -1,24 +1,20 @@
 """The words that `steps/tune.sh` and `steps/decode.sh` find beside the phones."""
 
-import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from asrdnn.arrays import Floats
-from asrdnn.atomic import read_json, write_rows, write_text
+from asrdnn.atomic import read_json, write_rows
 from asrdnn.folders.data import DataDir
-from asrdnn.folders.files import GRAPH_FACTS, GRAPH_WORDS, VOCABULARY, WORD_CTM, WORD_HYPOTHESES
+from asrdnn.folders.files import GRAPH_FACTS
 from asrdnn.folders.graph import load_graph
 from asrdnn.folders.model import TrainedModel, word_weights
 from asrdnn.folders.spoken_words import scored_words, spoken_words
 from asrdnn.hmm.decoder import Weights
 from asrdnn.hmm.descent import Point, descend
-from asrdnn.hmm.segments import Segment
 from asrdnn.hmm.words import WordDecoder
-from asrdnn.kaldi.ctm import format_ctm
-from asrdnn.kaldi.tables import format_table
 from asrdnn.progress import log, progress
 from asrdnn.scoring.errors import count_errors
 from asrdnn.steps.job import Job
@@ -26,27 +22,8 @@ from asrdnn.steps.job import Job
 TUNING_FRAMES = 100_000  # about 3,000 words
 TUNING_ACTIVE = 1000  # a third of the time of a full search, for about a point of WER
 # They reach far beyond any model's best values, so there is nothing for a user to widen.
-_LM_WEIGHTS = [
-    0.2,
-    0.3,
-    0.4,
-    0.55,
-    0.75,
-    1,
-    1.3,
-    1.7,
-    2.2,
-    2.8,
-    3.5,
-    4.5,
-    5.5,
-    7,
-    8.5,
-    10.5,
-    13,
-    16,
-]
-_LM_WEIGHTS += [20, 25, 32]
+_LM_WEIGHTS = [0.2, 0.3, 0.4, 0.55, 0.75, 1, 1.3, 1.7, 2.2, 2.8, 3.5, 4.5, 5.5, 7, 8.5, 10.5, 13]
+_LM_WEIGHTS += [16, 20, 25, 32]
 _PENALTIES = [-6, -4.5, -3, -2, -1, 0, 1, 2, 3, 4.5, 6]  # times the language model's weight
 _PRIOR_SCALES = [0, 0.25, 0.5, 0.75, 1, 1.25]
 
@@ -55,47 +32,31 @@ class WordSearch:
     """One model with one graph."""
 
     def __init__(self, job: Job, model: TrainedModel, folder: Path) -> None:
-        self._job, self._model, self._folder = job, model, folder
+        self._job, self._model = job, model
         self._graph = load_graph(folder, model.description.inventory)
         self._key = read_json(folder / GRAPH_FACTS)["key"]
 
-    def _decoder(self, weights: Weights, max_active: int | None = None) -> WordDecoder:
+    def decoder(self, weights: Weights, max_active: int | None = None) -> WordDecoder:
         inventory, beam = self._model.description.inventory, self._job.config.decode.beam
         return WordDecoder(
             inventory, self._graph, self._model.log_priors, weights, beam, max_active
         )
 
-    def decoding(
-        self, each: Iterable[tuple[str, Floats]], stored: Mapping[str, Any]
-    ) -> Iterable[tuple[str, Floats]]:
-        """Passes the posteriors on, so that the network runs once. At their end, it writes."""
-        decoder, found = self._decoder(word_weights(stored)), {}
-        for key, log_posteriors in each:
-            found[key] = decoder.segments([log_posteriors], self._model.description.framing).words
-            yield key, log_posteriors
-        self._write(found)
-
     def tune(
         self, data: DataDir, posteriors: Mapping[str, Floats], stored: Mapping[str, Any]
     ) -> dict[str, Any]:
-        """From the weights in `stored`. Writes the best hypotheses, and returns what to store."""
+        """From the weights in `stored`. Returns what to store."""
         spoken = spoken_words(data, {*scored_words(self._graph.words)})
         said = {key: scored_words(spoken[key]) for key in posteriors if key in spoken}
-
-        def write(weights: Weights) -> None:
-            decoder, framing = self._decoder(weights), self._model.description.framing
-            each = progress(posteriors.items(), "words", "utt")
-            self._write({key: decoder.segments([own], framing).words for key, own in each})
 
         start = word_weights(stored)
         if not any(said.values()):
             log.warning(f"warning: {data.folder} has no words, so their weights are not tuned")
-            write(start)
             return {}
         keys = list(said)[:: 1 + sum(len(posteriors[key]) for key in said) // TUNING_FRAMES]
 
         def wer(point: Point) -> float:
-            decoder = self._decoder(_weights(point), TUNING_ACTIVE)
+            decoder = self.decoder(_weights(point), TUNING_ACTIVE)
             each = progress(keys, "tuning words", "utt")
             pairs = [(said[key], scored_words(decoder.words(posteriors[key]))) for key in each]
             return round(count_errors(pairs).per, 4)
@@ -106,7 +67,6 @@ class WordSearch:
         write_rows(self._job.out / "word_tuning.csv", rows)
         best = _weights(min(rates, key=rates.__getitem__))
         log.info(f"for words, best of {len(rates)} on {data.folder.name}: {best}")
-        write(best)
         return {"words": asdict(best) | {"graph": self._key, "beam": self._job.config.decode.beam}}
 
     def notes(self, stored: Mapping[str, Any]) -> dict[str, Any]:
@@ -117,13 +77,6 @@ class WordSearch:
             how += "" if tuned.get("graph") == self._key else " with another graph"
         beam = self._job.config.decode.beam
         return {"word_weights": f"weights, {how}: {word_weights(stored)}; beam {beam:g}"}
-
-    def _write(self, found: Mapping[str, list[Segment]]) -> None:
-        out = self._job.out
-        words = {key: [segment.label for segment in own] for key, own in found.items()}
-        write_text(out / WORD_HYPOTHESES, format_table(words))
-        write_text(out / WORD_CTM, "".join(format_ctm(key, found[key]) for key in sorted(found)))
-        shutil.copyfile(self._folder / GRAPH_WORDS, out / VOCABULARY)
 
 
 def _weights(point: Point) -> Weights:

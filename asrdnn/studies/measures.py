@@ -48,7 +48,7 @@ def log_gradients(run: Run) -> list[Floats]:
     features = FeatureSet.open(run.experiment.feats / "train")
     aligned = Alignments.read(run.experiment.ali / "train", features)
     data = labelled(features, Normalisation.read(run.experiment.cmvn), aligned)
-    frames = np.random.default_rng(0).choice(data.usable(), GRADIENT_FRAMES)
+    frames = np.random.default_rng(0).choice(data.usable, GRADIENT_FRAMES)
     gradients = [network.hidden_gradients(data, frames[[index]]) for index in range(len(frames))]
     return [
         np.log10(np.maximum(np.abs(layer), SMALLEST_GRADIENT)).ravel()

@@ -122,7 +122,7 @@ def test_a_pause_keeps_the_history_when_the_bigram_has_no_silence():
 
 
 def test_a_state_that_never_occurred_does_not_win_by_its_prior():
-    priors = log_priors(np.repeat([0, 1, 4], 100_000), 5)
+    priors = log_priors(np.array([1, 1, 0, 0, 1]) * 100_000)
     posteriors = np.log([[0.6, 0.37, 0.01, 0.01, 0.01]] * 2 + [[0.37, 0.6, 0.01, 0.01, 0.01]] * 2)
     assert np.isfinite(priors).all()
     assert Decoder(INVENTORY, LM, priors, Weights(1, 0, 1)).phones(posteriors) == ["a"]

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from asrdnn.features.frames import Frames
-from asrdnn.nnet.backprop import Backprop
+from asrdnn.nnet.backprop import Backprop, backprop_for
 from asrdnn.nnet.batches import Labelled, Splicer
 from asrdnn.nnet.costs import COSTS
 from asrdnn.nnet.feedforward import FeedForward
@@ -32,7 +32,7 @@ def steps_by_hand_and_by_autograd(config, hardware):
     network, data = network_and_data(config)
     oracle = copy.deepcopy(network).double()
     x, targets = network.sample(data)[:64], torch.tensor(data.states[:64])
-    backprop = Backprop(
+    backprop = backprop_for(hardware)(
         network.to(hardware.device).stack, network.activation, config.finetune, hardware
     )
     backprop.rate.fill_(RATE)
@@ -70,9 +70,14 @@ def test_a_step_equals_autograds(activation, cost, dropout):
         pytest.param(Hardware(torch.device("cuda"), torch.bfloat16), marks=CUDA),
     ],
 )
-def test_every_kind_of_product_takes_the_same_step(hardware):
-    for ours, expected in steps_by_hand_and_by_autograd(made.config(), hardware):
-        assert (ours - expected).norm() < 0.03 * expected.norm()
+@pytest.mark.parametrize("dropout", [0, 0.2])
+@pytest.mark.parametrize("units", ["sigmoid", "relu", "softplus"])
+def test_every_kind_of_product_takes_the_same_step(hardware, units, dropout):
+    config = made.config(f"model.activation={units}", f"finetune.dropout={dropout}")
+    # Rounding can move a ReLU across its corner.
+    error = 0.1 if units == "relu" else 0.03
+    for ours, expected in steps_by_hand_and_by_autograd(config, hardware):
+        assert (ours - expected).norm() < error * expected.norm()
 
 
 @pytest.mark.parametrize(("cost", "tau"), [("ce", 1), ("sse", 1), ("exp", 0.5), ("exp", -2)])
@@ -136,6 +141,12 @@ def test_an_epoch_replayed_as_a_cuda_graph_equals_the_cpus():
     for hardware in (Hardware(), Hardware(torch.device("cuda"))):
         network, data = network_and_data(config)
         learner = network.to(hardware.device).learner(data, config, hardware)
-        list(learner.epoch(np.random.default_rng(0), np.linspace(0.002, 0.001, learner.steps)))
+        list(
+            learner.epoch(
+                np.random.default_rng(0),
+                np.linspace(0.002, 0.001, learner.steps),
+                range(learner.steps),
+            )
+        )
         results.append(network.cpu().state_dict())
     torch.testing.assert_close(*results, atol=1e-3, rtol=1e-3)
