@@ -13,7 +13,7 @@ from asrdnn.cli.steps import step
 from asrdnn.config.loading import load_config, parse_overrides
 from asrdnn.experiment.choice import choose_experiment
 from asrdnn.experiment.directory import Experiment
-from asrdnn.folders.data import corpus_listing
+from asrdnn.folders.corpus import look_again
 from asrdnn.kaldi.archives import read_int_vectors
 from asrdnn.progress import log
 from asrdnn.results.status import Result
@@ -91,7 +91,7 @@ def config(*overrides):
 
 def run_step(name, *arguments):
     """One step in this process, with the arguments of its script."""
-    corpus_listing.cache_clear()
+    look_again()
     handlers = log.handlers[:]
     try:
         step.main([name, *map(str, arguments)], standalone_mode=False)
@@ -101,7 +101,7 @@ def run_step(name, *arguments):
 
 def run_stages(corpus, work, *overrides, last=7, name="e"):
     """The lines of `run.sh` in this process, which is much quicker."""
-    corpus_listing.cache_clear()
+    look_again()
     e = choose_experiment(work, name, str(corpus), "small", [*TINY, *overrides])
     check_corpus(e, obtain=True)
     e.save_config()
@@ -137,7 +137,7 @@ def run_stages(corpus, work, *overrides, last=7, name="e"):
 
 def due(work, *overrides, name="e"):
     """The stage that the experiment needs first with these settings, or None."""
-    corpus_listing.cache_clear()
+    look_again()
     experiment = choose_experiment(work, name, None, None, overrides)
     experiment.save_config()
     why = Result.of(experiment.folder).why_no_per

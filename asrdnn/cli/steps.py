@@ -81,13 +81,13 @@ def carry_out(plan: "Callable[[], Job]", check: bool = False) -> int:
 def is_up_to_date(arguments: list[str]) -> bool:
     """For a step's name and arguments. A step that is not sure to be says why when it runs."""
     from asrdnn.errors import AsrdnnError
-    from asrdnn.folders.data import corpus_listing
+    from asrdnn.folders.corpus import look_again
     from asrdnn.steps import running
 
     name, *rest = arguments
     if {"-h", "--help"} & set(rest) or name not in step.commands:
         return False
-    corpus_listing.cache_clear()  # a stage of the user's may have changed the corpus
+    look_again()  # a stage of the user's may have changed the corpus
     try:
         command = step.commands[name]
         with command.make_context(name, rest, obj=running.skip_if_current) as context:

@@ -1,6 +1,8 @@
 """Finding and reading the YAML of configs and studies."""
 
 from collections.abc import Hashable
+from copy import deepcopy
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -27,9 +29,14 @@ class _TextLoader(yaml.BaseLoader):
         return mapping
 
 
+@lru_cache
+def _parsed(text: str) -> Any:
+    return yaml.load(text.expandtabs(2), _TextLoader) or {}
+
+
 def read_yaml(path: Path) -> dict[str, Any]:
     try:
-        content = yaml.load(read_text(path, MAX_YAML_BYTES).expandtabs(2), _TextLoader) or {}
+        content = deepcopy(_parsed(read_text(path, MAX_YAML_BYTES)))
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise AsrdnnError(f"{path}, line {line}: not valid YAML: {error.problem}") from error

@@ -40,19 +40,23 @@ class _Part(io.RawIOBase):
 
 def split_offset(source: str) -> tuple[str, str]:
     """`wav.ark:4` is `wav.ark` and `:4`, unless a file has that very name."""
-    entry = re.fullmatch(r"(.+)(:[0-9]{1,18})", source)
+    entry = re.fullmatch(r"(.+)(:[0-9]{1,18})", source) if ":" in source else None
     return (entry[1], entry[2]) if entry and not os.path.exists(source) else (source, "")
 
 
 def source_files(source: str) -> list[Path]:
+    return list(map(Path, source_names(source)))
+
+
+def source_names(source: str) -> list[str]:
     """Of a command, those that it names by absolute paths."""
     if not source.endswith("|"):
-        return [Path(split_offset(source)[0])]
+        return [split_offset(source)[0]]
     try:
         words = shlex.split(source[:-1])
     except ValueError:
         return []  # running it will say what is wrong
-    return [Path(word) for word in words if os.path.isabs(word) and os.path.isfile(word)]
+    return [word for word in words if os.path.isabs(word) and os.path.isfile(word)]
 
 
 def version(source: str) -> Hashable:

@@ -63,11 +63,14 @@ class Listing:
 
 def walk(root: Path) -> list[Path]:
     """The files under `root` in a fixed order, without hidden ones or the recipe's own tables."""
+    return list(map(Path, walk_names(root)))
 
+
+def walk_names(root: Path) -> list[str]:
     def fail(error: OSError) -> None:
         raise AsrdnnError(f"{error.filename}: {error.strerror}") from error
 
-    files: list[Path] = []
+    files: list[str] = []
     above: dict[str, set[str]] = {}
     for folder, subfolders, names in os.walk(root, onerror=fail, followlinks=True):
         ancestors = above.get(os.path.dirname(folder), set())
@@ -77,7 +80,7 @@ def walk(root: Path) -> list[Path]:
             subfolders.clear()
             continue
         subfolders[:] = sorted(filter(_visible, subfolders))
-        files += [Path(folder, name) for name in sorted(filter(_visible, names))]
+        files += [f"{folder}{os.sep}{name}" for name in sorted(filter(_visible, names))]
         if len(files) > MAX_FILES:
             raise AsrdnnError(
                 f"{root}: past the limit of {MAX_FILES:,} files; give the corpus alone"

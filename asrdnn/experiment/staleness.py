@@ -6,7 +6,7 @@ from pathlib import Path
 
 from asrdnn.errors import AsrdnnError
 from asrdnn.experiment.directory import Experiment
-from asrdnn.folders.data import corpus_listing
+from asrdnn.folders.corpus import corpus_listing, untouched_since
 from asrdnn.records.chain import Stale, changed_files, changed_settings, records_behind
 from asrdnn.records.record import Record
 
@@ -30,6 +30,8 @@ def _changed_corpus(records: list[Record], experiment: Experiment) -> Iterator[S
     for record in records:
         if (record.step, record.folder) == ("prepare_data", experiment.data):
             config = experiment.config
+            if untouched_since(record.folder, config.corpus, config.data, experiment.work):
+                continue
             try:
                 listing = corpus_listing(config.corpus, config.data, experiment.work)
                 reasons = listing.problems[:1]

@@ -1,5 +1,6 @@
 """Log-mel filterbanks and their deltas, from 16 kHz samples on the 16-bit scale."""
 
+from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
@@ -13,38 +14,24 @@ SHIFT, WINDOW = STANDARD_FRAMING.shift, STANDARD_FRAMING.window
 FFT_SIZE = 512
 PREEMPHASIS = 0.97
 DELTA_REACH = 2
-_BLOCK_FRAMES = 2000
+_BLOCK_FRAMES = 96  # their spectra stay in the processor's cache
+_HAMMING = np.hamming(WINDOW)
 _PSF_FLOOR = 1e-4  # about 16-bit rounding noise, so that digital silence is no wild outlier
 _KALDI_FLOOR = np.finfo(np.float32).eps
 
 
-@cache
 def _psf_mel_weights(bins: int) -> Floats:
-    import python_speech_features as psf  # it loads scipy, which training need not wait for
-
-    return np.asarray(psf.get_filterbanks(bins, FFT_SIZE, SAMPLE_RATE))
-
-
-def _power_spectra(frames: Floats) -> Floats:
-    padded = np.zeros((len(frames), FFT_SIZE))  # numpy's own padding is slower
-    np.multiply(frames, np.hamming(WINDOW), out=padded[:, :WINDOW])
-    parts = np.fft.rfft(padded).view(np.float64)
-    parts *= parts
-    powers: Floats = parts[:, ::2] + parts[:, 1::2]
-    return powers
+    """(FFT bins, mel bins), as in python_speech_features: each corner is on an FFT bin."""
+    hertz = 700 * np.expm1(np.linspace(0, np.log1p(SAMPLE_RATE / 2 / 700), bins + 2))
+    corners = np.floor((FFT_SIZE + 1) * hertz / SAMPLE_RATE)
+    left, top, right = corners[:-2], corners[1:-1], corners[2:]
+    at = np.arange(FFT_SIZE // 2 + 1)[:, None]
+    rising = (at - left) / np.maximum(top - left, 1)
+    falling = (right - at) / np.maximum(right - top, 1)
+    weights: Floats = np.maximum(np.where(at < top, rising, falling), 0) / FFT_SIZE
+    return weights
 
 
-def _psf_energies(samples: Floats, bins: int) -> Floats:
-    """`psf.fbank` with a Hamming window, which would build its filters anew at every call."""
-    from python_speech_features.sigproc import preemphasis
-
-    frames = sliding_window_view(preemphasis(samples, PREEMPHASIS), WINDOW)[::SHIFT]
-    energies = _power_spectra(frames) @ _psf_mel_weights(bins).T / FFT_SIZE
-    floored: Floats = np.maximum(energies, _PSF_FLOOR)
-    return floored
-
-
-@cache
 def _kaldi_mel_weights(bins: int) -> Floats:
     """(FFT bins, mel bins): triangles that are linear in mel, from 20 Hz to the Nyquist rate."""
     mels = np.log1p(np.fft.rfftfreq(FFT_SIZE, 1 / SAMPLE_RATE) / 700)
@@ -53,26 +40,49 @@ def _kaldi_mel_weights(bins: int) -> Floats:
     return weights
 
 
-def _kaldi_energies(samples: Floats, bins: int) -> Floats:
-    """`compute-fbank-feats --window-type=hamming --dither=0`."""
+@cache
+def _mel_weights(frontend: str, bins: int) -> Floats:
+    """Each row twice, for the squares of a bin's real and imaginary parts."""
+    weights = _psf_mel_weights(bins) if frontend == "psf" else _kaldi_mel_weights(bins)
+    return weights.repeat(2, 0).astype(np.float32)
+
+
+def _psf_blocks(samples: Floats) -> Iterator[Floats]:
+    """The frames of `psf.fbank`, which applies pre-emphasis to the whole signal."""
+    emphasised = samples.astype(np.float64)
+    emphasised[1:] -= PREEMPHASIS * emphasised[:-1]
+    return _blocks(emphasised)
+
+
+def _kaldi_blocks(samples: Floats) -> Iterator[Floats]:
+    """The frames of `compute-fbank-feats --dither=0`."""
+    for block in _blocks(samples.astype(np.float64)):
+        frames = block - block.mean(1, keepdims=True)
+        yield frames - PREEMPHASIS * np.hstack([frames[:, :1], frames[:, :-1]])
+
+
+def _blocks(samples: Floats) -> Iterator[Floats]:
     frames = sliding_window_view(samples, WINDOW)[::SHIFT]
-    frames = frames - frames.mean(1, keepdims=True)
-    frames -= PREEMPHASIS * np.hstack([frames[:, :1], frames[:, :-1]])
-    floored: Floats = np.maximum(_power_spectra(frames) @ _kaldi_mel_weights(bins), _KALDI_FLOOR)
-    return floored
+    return (frames[first : first + _BLOCK_FRAMES] for first in range(0, len(frames), _BLOCK_FRAMES))
 
 
 def log_filterbanks(samples: Floats, settings: FeatureSettings) -> Floats:
-    """(frames, bins)."""
-    energies = {"psf": _psf_energies, "kaldi": _kaldi_energies}[settings.frontend]
-    frames = STANDARD_FRAMING.count(len(samples))
-    result = np.empty((frames, settings.bins), np.float32)
-    for first in range(0, frames, _BLOCK_FRAMES):
-        # A block starts a frame early, so that pre-emphasis sees the sample before its first.
-        lead, last = min(first, 1), min(first + _BLOCK_FRAMES, frames)
-        block = samples[(first - lead) * SHIFT : (last - 1) * SHIFT + WINDOW].astype(np.float64)
-        result[first:last] = np.log(energies(block, settings.bins)[lead : lead + last - first])
-    return result
+    """(frames, bins), with a Hamming window."""
+    psf, weights = settings.frontend == "psf", _mel_weights(settings.frontend, settings.bins)
+    energies = np.empty((STANDARD_FRAMING.count(len(samples)), settings.bins), np.float32)
+    if not len(energies):
+        return energies
+    padded = np.zeros((_BLOCK_FRAMES, FFT_SIZE))  # numpy's own padding is slower
+    spectra = np.empty((_BLOCK_FRAMES, FFT_SIZE // 2 + 1), np.complex128)
+    for index, frames in enumerate((_psf_blocks if psf else _kaldi_blocks)(samples)):
+        count = len(frames)
+        np.multiply(frames, _HAMMING, out=padded[:count, :WINDOW])
+        parts = np.fft.rfft(padded[:count], out=spectra[:count]).view(np.float64).astype(np.float32)
+        np.matmul(
+            np.square(parts, out=parts), weights, out=energies[index * _BLOCK_FRAMES :][:count]
+        )
+    logs: Floats = np.log(np.maximum(energies, np.float32(_PSF_FLOOR if psf else _KALDI_FLOOR)))
+    return logs
 
 
 def _deltas(features: Floats) -> Floats:

@@ -1,31 +1,22 @@
 """A Kaldi data directory, whoever made it."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from asrdnn.atomic import read_json
-from asrdnn.corpus.named import corpus_folder
 from asrdnn.corpus.phones import SILENCE, TIMIT_SILENCE
 from asrdnn.errors import AsrdnnError
 from asrdnn.folders.files import AUDIO_TABLES, CORPUS, CORPUS_LEXICON, PHONE_TIMES, TEXT, WORDS
 from asrdnn.kaldi.tables import read_table, read_token_table
 from asrdnn.mappings import Computed
-from asrdnn.settings.data import DataSettings
 
 if TYPE_CHECKING:
     from asrdnn.corpus.audio import Audio
-    from asrdnn.corpus.listing import Listing
     from asrdnn.hmm.graphs import Transcript
-
-
-@cache
-def corpus_listing(corpus: str, data: DataSettings, work: Path) -> "Listing":
-    from asrdnn.corpus.kinds import list_corpus
-
-    return list_corpus(corpus_folder(corpus, work), data)
 
 
 @dataclass(frozen=True)
@@ -54,17 +45,22 @@ class DataDir:
 
         folders, found = [self.folder, *self.folder.parents, Path.cwd()], {}
         for key, audio in sorted(read_audio_table(self.folder).items()):
+            if audio.is_pipe or os.path.isabs(audio.source):
+                found[key] = audio
+                continue
             places = (each for each in folders if all(map(Path.is_file, audio.under(each).files())))
             folder = next(places, folders[0])
             folders = [folder, *(each for each in folders if each != folder)]
             found[key] = audio.under(folder)
         return found
 
-    def audio_files(self) -> dict[str, Path]:
+    def audio_files(self) -> dict[str, str]:
         """Each file, under the first utterance that is in it."""
-        files: dict[Path, str] = {}
+        from asrdnn.corpus.audio_sources import source_names
+
+        files: dict[str, str] = {}
         for key, audio in self.audio.items():
-            for number, path in enumerate(audio.files()):
+            for number, path in enumerate(source_names(audio.source)):
                 files.setdefault(path, f"audio {key} {number}")
         return {role: path for path, role in files.items()}
 

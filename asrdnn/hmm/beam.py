@@ -7,7 +7,7 @@ the n-gram has no silence, each history has a second HMM, for a pause that keeps
 import numpy as np
 
 from asrdnn.arrays import Floats, Ints
-from asrdnn.compiled import compiled
+from asrdnn.compiled import compiled, compiled_inner
 from asrdnn.hmm.graphs import PAUSE_LOG_PROBABILITY, Token
 from asrdnn.hmm.histories import tabulate
 from asrdnn.hmm.inventory import Inventory
@@ -155,7 +155,7 @@ def _search(
     return found
 
 
-@compiled
+@compiled_inner
 def _narrowed(peaks: Floats, best: float, beam: float, max_active: int) -> float:
     """The beam, or a narrower one that holds about `max_active` HMMs (histogram pruning)."""
     if len(peaks) <= max_active:
@@ -172,7 +172,7 @@ def _narrowed(peaks: Floats, best: float, beam: float, max_active: int) -> float
     return beam
 
 
-@compiled
+@compiled_inner
 def _compacted(trail: Ints, origins: Ints) -> tuple[Ints, int]:
     """A new trail with only what the active paths lead back to, and how much of it is used.
 

@@ -10,7 +10,6 @@ import numpy as np
 
 from asrdnn.arrays import Floats, Ints
 from asrdnn.features.framing import Framing
-from asrdnn.hmm.beam import BeamSearch
 from asrdnn.hmm.graphs import Token, recognition_graph
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.hmm.ngram import NGram
@@ -62,10 +61,12 @@ class Decoder:
             from asrdnn.hmm.tied_phones import TiedSearch, phone_graph
 
             self._search_with = partial(TiedSearch, inventory, phone_graph(inventory, lm))
+        elif lm.order > 2:
+            from asrdnn.hmm.beam import BeamSearch
+
+            self._search_with = partial(BeamSearch, inventory, lm)
         else:
-            self._search_with = partial(
-                _ExactSearch if lm.order <= 2 else BeamSearch, inventory, lm
-            )
+            self._search_with = partial(_ExactSearch, inventory, lm)
         self._weigh(weights)
 
     def with_weights(self, weights: Weights) -> "Decoder":

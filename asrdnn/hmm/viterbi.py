@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from asrdnn.arrays import Floats, Ints
-from asrdnn.compiled import compiled
+from asrdnn.compiled import compiled_when_it_pays
 
 START = 0
 BLOCK_FRAMES = 2048
@@ -43,8 +43,7 @@ class Window(NamedTuple):
     nodes: slice
 
 
-@compiled
-def _advance(
+def _advance_arc_by_arc(
     scores: Floats,
     emissions: Floats,
     node_state: Ints,
@@ -63,8 +62,27 @@ def _advance(
             after[node] = best + emission[node_state[node]]
 
 
-@compiled
-def _trace_back(
+def _advance_frame_by_frame(
+    scores: Floats,
+    emissions: Floats,
+    node_state: Ints,
+    first_arc: Ints,
+    source: Ints,
+    weight: Floats,
+) -> None:
+    entered = np.flatnonzero(np.diff(first_arc))
+    firsts, states, sources = (
+        first_arc[entered].astype(np.intp),
+        node_state[entered],
+        source.astype(np.intp),
+    )
+    scores[1:] = -np.inf
+    for frame, emission in enumerate(emissions if len(entered) else ()):
+        best = np.maximum.reduceat(scores[frame].take(sources) + weight, firsts)
+        scores[frame + 1, entered] = best + emission.take(states)
+
+
+def _follow_best_arcs(
     scores: Floats,
     node: int,
     first_arc: Ints,
@@ -82,6 +100,10 @@ def _trace_back(
         nodes[frame] = node
         node = int(source[arcs[frame]])
     return node
+
+
+_advance = compiled_when_it_pays(_advance_arc_by_arc, _advance_frame_by_frame)
+_trace_back = compiled_when_it_pays(_follow_best_arcs, _follow_best_arcs)
 
 
 def viterbi(graph: Graph, emissions: Floats, block: int = BLOCK_FRAMES) -> BestPath | None:

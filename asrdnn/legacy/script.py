@@ -29,10 +29,7 @@ def _is_current(stage: str, experiment: Experiment) -> bool:
         ]
     except AsrdnnError:
         return False
-    if current := all(job.is_current() for job in jobs):
-        for job in jobs:
-            job.refresh_record()
-    return current
+    return all(job.is_current(refresh=True) for job in jobs)
 
 
 def _due(run: Run) -> list[int]:

@@ -1,5 +1,6 @@
 """Bringing a work directory of format 1 up to date, with no training."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -90,7 +91,7 @@ def _with_old_corpus(job: "Job", old: "OldExperiment") -> "Job":
     kept = {
         role: path
         for role, path in job.sources.items()
-        if role in known or not path.exists() or path.stat().st_mtime <= written
+        if role in known or not os.path.exists(path) or os.path.getmtime(path) <= written
     }
     return replace(job, sources=kept)
 

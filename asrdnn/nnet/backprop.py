@@ -5,8 +5,7 @@ from functools import cached_property
 
 import numpy as np
 import torch
-from torch import Tensor, nn
-from torch.nn import functional
+from torch import Tensor
 
 from asrdnn.arrays import Floats
 from asrdnn.nnet.acoustic_model import Learner
@@ -16,35 +15,11 @@ from asrdnn.nnet.bfloat16 import UnitTable
 from asrdnn.nnet.costs import COSTS
 from asrdnn.nnet.cuda_graph import replayed
 from asrdnn.nnet.hardware import CPU, Hardware
+from asrdnn.nnet.layer import Layer
 from asrdnn.nnet.noise import Noise
 from asrdnn.nnet.perturb import Perturbation
 from asrdnn.nnet.weights import Weights
 from asrdnn.settings import FinetuneSettings
-
-
-class Layer(nn.Module):
-    """a = W (z - centre) + b: Amaral's equation 1, with part of the bias written as -W centre.
-
-    The units' outputs are all positive. Left in, their mean is by far the steepest direction of
-    the cost, and a rate that it survives is too small for every other.
-    """
-
-    centre: Tensor
-
-    def __init__(self, inputs: int, outputs: int) -> None:
-        super().__init__()
-        self.weight = nn.Parameter(torch.empty(outputs, inputs))
-        self.bias = nn.Parameter(torch.zeros(outputs))
-        self.register_buffer("centre", torch.zeros(inputs))
-
-    def forward(self, z: Tensor) -> Tensor:
-        return functional.linear(z - self.centre, self.weight, self.bias)
-
-    @torch.no_grad()
-    def recentre(self, centre: Tensor) -> None:
-        """The layer computes the same function afterwards."""
-        self.bias.add_(self.weight @ (centre - self.centre))
-        self.centre.copy_(centre)
 
 
 class Backprop:

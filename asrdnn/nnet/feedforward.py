@@ -3,7 +3,6 @@
 import math
 from itertools import pairwise
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -11,9 +10,9 @@ from asrdnn.arrays import Floats, Ints
 from asrdnn.features.frames import Frames
 from asrdnn.nnet.acoustic_model import AcousticModel, Learner
 from asrdnn.nnet.activations import ACTIVATIONS
-from asrdnn.nnet.backprop import FrameLearner, Layer
 from asrdnn.nnet.batches import Labelled
 from asrdnn.nnet.hardware import Hardware
+from asrdnn.nnet.layer import Layer
 from asrdnn.nnet.perturb import Perturbation
 from asrdnn.nnet.tensors import Tensors
 from asrdnn.settings import Config, ModelSettings
@@ -45,9 +44,11 @@ class FeedForward(AcousticModel):
         return torch.from_numpy(frames.splice(which, self.context)).to(self.stack[0].weight.device)
 
     def utterance_logits(self, features: Floats) -> Tensor:
-        frames, every = Frames.of(features), np.arange(len(features))
-        blocks = np.split(every, every[_BLOCK_FRAMES::_BLOCK_FRAMES])
-        return torch.cat([self(self._spliced(frames, block)) for block in blocks])
+        x = torch.from_numpy(features).to(self.stack[0].weight)
+        reach = torch.arange(-self.context, self.context + 1, device=x.device)
+        blocks = torch.arange(len(x), device=x.device).split(_BLOCK_FRAMES)
+        spliced = (x[(block[:, None] + reach).clamp(0, len(x) - 1)].flatten(1) for block in blocks)
+        return torch.cat(list(map(self, spliced)))
 
     def sample(self, data: Labelled) -> Tensor:
         usable = data.usable
@@ -79,6 +80,8 @@ class FeedForward(AcousticModel):
         return [gradient.numpy() for gradient in gradients[1:-1]]
 
     def learner(self, data: Labelled, config: Config, hardware: Hardware) -> Learner:
+        from asrdnn.nnet.backprop import FrameLearner  # it loads numba, which decoding may not need
+
         settings, slots, perturbation = config.finetune, 2 * self.context + 1, None
         if settings.stretch or settings.warp:
             perturbation = Perturbation(slots, self.planes, data.frames.dims, settings, hardware)

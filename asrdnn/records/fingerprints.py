@@ -21,7 +21,8 @@ class Fingerprint(NamedTuple):
             _known[self.path, self.stat] = self.sha256
 
     def changed(self) -> bool:
-        return fingerprint(self.path).sha256 != self.sha256
+        untouched = self.stat and stat_of(self.path) == self.stat
+        return not untouched and fingerprint(self.path).sha256 != self.sha256
 
 
 def digest_of(value: object) -> str:
@@ -33,13 +34,21 @@ def file_digest(path: Path | str) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
-def fingerprint(file: Path | str) -> Fingerprint:
-    path = os.fspath(file)
+def stat_of(path: str) -> Stat:
+    """Empty for a file that is not there."""
     try:
         status = os.stat(path)
-        stat = (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-        if (path, stat) not in _known:
-            _known[path, stat] = file_digest(path)
-    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+    except (FileNotFoundError, NotADirectoryError):
+        return ()
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def fingerprint(file: Path | str) -> Fingerprint:
+    path = os.fspath(file)
+    key = path, stat_of(path)
+    try:
+        if key[1] and key not in _known:
+            _known[key] = file_digest(path)
+    except (FileNotFoundError, IsADirectoryError):
         return Fingerprint(path)
-    return Fingerprint(path, stat, _known[path, stat])
+    return Fingerprint(*key, _known.get(key))

@@ -16,6 +16,7 @@ from asrdnn.records.fingerprints import Fingerprint, Stat, digest_of
 
 RECORD_VERSION = 2
 _IN_RECIPES = "<recipes>/"
+_MANY = 1000  # files; json is ten times slower when it indents
 _ANY_EXPERIMENT = "*"  # it may be renamed
 
 Files = dict[str, Fingerprint]
@@ -32,6 +33,7 @@ class Record:
     after: list[Path]  # the records of the steps that wrote the inputs
     made_by: dict[str, Any]
     home: tuple[str, ...] = ()  # the last parts of the folder's path, when it was written
+    survey: str | None = None  # of the corpus, in stage 0's record
 
     @property
     def at_home(self) -> bool:
@@ -46,15 +48,18 @@ class Record:
     def wrote(self, path: str) -> Fingerprint | None:
         return self.outputs.get(os.path.relpath(path, self.folder))
 
+    def home_under(self, root: Path) -> tuple[str, ...]:
+        home = self.folder.relative_to(root).parts if self.folder.is_relative_to(root) else ()
+        return tuple(_ANY_EXPERIMENT if a == "exp" else b for a, b in pairwise(("", *home)))
+
     def save(self, root: Path) -> None:
         """Paths under `root` are stored relative, so that it may be moved or copied."""
 
         def spell(path: str) -> str:
             return _spelled(path, str(self.folder), str(root))
 
-        home = self.folder.relative_to(root).parts if self.folder.is_relative_to(root) else ()
         content = {
-            "home": [_ANY_EXPERIMENT if a == "exp" else b for a, b in pairwise(("", *home))],
+            "home": self.home_under(root),
             "settings": self.settings,
             "asked": self.asked,
             "inputs": {
@@ -67,9 +72,12 @@ class Record:
             },
             "after": [spell(str(path)) for path in self.after],
             "made_by": self.made_by,
+            "survey": self.survey,
         }
         whole = {"format_version": RECORD_VERSION, **content, "checksum": digest_of(content)}
-        write_text(self.path, json.dumps(whole, indent=1) + "\n")
+        write_text(
+            self.path, json.dumps(whole, indent=1 if len(self.inputs) < _MANY else None) + "\n"
+        )
 
 
 def record_path(folder: Path, step: str) -> Path:
@@ -95,6 +103,8 @@ def _spelled(path: str, folder: str, root: str) -> str:
 
 
 def _found(spelled: str, folder: Path) -> str:
+    if os.path.isabs(spelled):
+        return os.path.normpath(spelled)
     if spelled.startswith(_IN_RECIPES):
         return _recipes(recipe_root()) + spelled.removeprefix(_IN_RECIPES)
     # Links are not followed: `data`, `store` and `exp` may lead to other disks.
@@ -136,4 +146,15 @@ def _load(path: Path, _stat: Stat, _recipe: Path) -> Record | None:
     after = [Path(_found(each, folder)) for each in content["after"]]
     settings, asked, made_by = (content[part] for part in ("settings", "asked", "made_by"))
     home = tuple(content.get("home", ()))
-    return Record(path.stem, folder, settings, asked, inputs, outputs, after, made_by, home)
+    return Record(
+        path.stem,
+        folder,
+        settings,
+        asked,
+        inputs,
+        outputs,
+        after,
+        made_by,
+        home,
+        content.get("survey"),
+    )

@@ -104,8 +104,9 @@ def experiment_folders(work: Path) -> list[Path]:
     return [path.parent for path in sorted((work / "exp").glob(f"*/{CONFIG_FILE}"))]
 
 
-def collect_results(work: Path) -> list[Result]:
-    sound: set[Path] = set()
+def collect_results(work: Path, sound: set[Path] | None = None) -> list[Result]:
+    """`sound` has shared records that have just been checked."""
+    sound = set() if sound is None else sound
     return [Result.of(folder, sound) for folder in experiment_folders(work)]
 
 

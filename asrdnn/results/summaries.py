@@ -36,12 +36,14 @@ def _ours(path: Path) -> Path:
     return path
 
 
-def update_summaries(work: Path, report: Literal["no", "if missing", "anew"]) -> None:
+def update_summaries(
+    work: Path, report: Literal["no", "if missing", "anew"], sound: set[Path] | None = None
+) -> None:
     """Bring `RESULTS.md` up to date, and redo or remove a `report.html` that it outdates."""
     if os.environ.get("ASRDNN_IN_STUDY") or not (work / "exp").is_dir():
         return
     with FileLock(work / "exp" / ".results.lock"):
-        results = collect_results(work)
+        results = collect_results(work, sound)
         table, page = _ours(work / "RESULTS.md"), _ours(work / "report.html")
         if not results:
             table.unlink(missing_ok=True)

@@ -8,7 +8,7 @@ from asrdnn.config.loading import DEFAULT_PRESET, load_config
 from asrdnn.corpus.named import NAMED_CORPORA, corpus_folder, obtain_corpus
 from asrdnn.errors import AsrdnnError
 from asrdnn.experiment.directory import CONFIG_FILE, Experiment
-from asrdnn.folders.data import corpus_listing
+from asrdnn.folders.corpus import corpus_listing, untouched_since
 from asrdnn.folders.description import Description, find_model
 from asrdnn.nnet.kinds import KINDS
 from asrdnn.progress import log
@@ -35,15 +35,15 @@ def check_files(experiment: Experiment) -> None:
 
 
 def check_corpus(experiment: Experiment, obtain: bool) -> None:
-    from asrdnn.corpus.kinds import check_listing
-
     config, work = experiment.config, experiment.work
     if obtain:
         obtain_corpus(config.corpus, work)
     elif config.corpus in NAMED_CORPORA and not corpus_folder(config.corpus, work).is_dir():
         return
-    listing = corpus_listing(config.corpus, config.data, work)
-    check_listing(listing, config.data, work)
+    if not untouched_since(experiment.data, config.corpus, config.data, work):
+        from asrdnn.corpus.kinds import check_listing
+
+        check_listing(corpus_listing(config.corpus, config.data, work), config.data, work)
 
 
 def warn_of_ignored_settings(experiment: Experiment, given: Collection[str]) -> None:

@@ -101,14 +101,15 @@ class Run:
                 self._undo()
                 return status, []
         written = {Path(per.path).parent for per in self._files(f"*/{PER}") - self._old_pers}
-        result = Result.of(experiment.folder)
+        sound: set[Path] = set()
+        result = Result.of(experiment.folder, sound)
         result.withdraw()
         with suppress(
             *(OSError, AsrdnnError) if status else ()
         ):  # the first error is the one to see
             experiment.save_config()
             update_summaries(
-                experiment.work, "no" if status else "anew" if written else "if missing"
+                experiment.work, "no" if status else "anew" if written else "if missing", sound
             )
         if status:
             return status, []

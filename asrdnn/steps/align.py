@@ -57,17 +57,17 @@ def job(
     if like and (like / TIED_MIXTURES).exists():
         inputs |= roles("like", like, [TIED_MIXTURES])
     inputs |= {CORPUS_LEXICON: folder.lexicon_file} if folder.has_words else {}
-    sources, keys = dict[str, Path](), uses.align_keys(context.config)
+    sources, keys = dict[str, Path | str](), uses.align_keys(context.config)
     if model:
         plan = Plan(folder, feats, like, model)
         keys = ["align.pronunciations", "align.states", "align.leaves"]
         inputs |= roles("model", model, NETWORK_FILES)
     elif settings.model:
         plan = Plan(folder, feats, like, find_model(settings.model))
-        sources = roles("model", find_model(settings.model), NETWORK_FILES)
+        sources |= roles("model", find_model(settings.model), NETWORK_FILES)
     elif settings.source:
         plan = Plan(folder, feats, like, source=_source_for(Path(settings.source), data))
-        sources = _source_files(plan, context)
+        sources |= _source_files(plan, context)
     else:
         timed = (data / PHONE_TIMES).exists() and not settings.flat_start
         plan = Plan(folder, feats, like, times=data / PHONE_TIMES if timed else None)

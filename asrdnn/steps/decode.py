@@ -46,7 +46,7 @@ class Plan:
     def keys(self) -> list[str]:
         return ["decode.loglikes", *["decode.beam"] * bool(self.graph)]
 
-    def files(self) -> tuple[dict[str, Path], dict[str, Path]]:
+    def files(self) -> tuple[dict[str, Path], dict[str, Path | str]]:
         """The inputs, and the user's own files."""
         needed = {self.data.folder / "wav.scp": "prepare_data"}
         needed |= {self.feats / FEATURES: "make_features"} if self.feats else {}

@@ -23,7 +23,7 @@ from asrdnn.settings import PATH_KEYS, Config
 from asrdnn.steps.context import Context
 from asrdnn.steps.shards import Shard
 
-_LIBRARIES = ("asrdnn", "torch", "numpy", "numba", "python_speech_features", "soundfile")
+_LIBRARIES = ("asrdnn", "torch", "numpy", "numba", "soundfile")
 _LARGEST_KEPT = 100 << 20  # bytes; a larger output that differs was damaged, not edited
 
 
@@ -36,12 +36,13 @@ class Job:
     keys: Sequence[str] = ()  # of the settings that it uses
     inputs: Mapping[str, Path] = field(default_factory=dict)  # by role; any may be absent
     # The user's own files. They count as inputs, but no record is looked for behind them.
-    sources: Mapping[str, Path] = field(default_factory=dict)
+    sources: Mapping[str, Path | str] = field(default_factory=dict)
     used: Config | None = None  # where the values that it uses are not those asked for
     also_asked: Sequence[str] = ()  # settings that decided its arguments or the values used
     options: Mapping[str, Any] = field(default_factory=dict)
     copies: Mapping[str, Path] = field(default_factory=dict)  # second places for some outputs
     faulty: bool = False  # the work will refuse its inputs, whatever the record says
+    survey: str | None = None  # for the record
     shard_work: Callable[["Job", Shard], None] | None = None  # in each of its `--nj` jobs
 
     @property
@@ -100,26 +101,27 @@ class Job:
         asked = {key: value for key, value in behind if values.get(key) == value}
         return asked | {key: values.get(key) for key in (*self.keys, *self.also_asked)}
 
-    def is_current(self) -> bool:
+    def is_current(self, refresh: bool = False) -> bool:
+        """With `refresh`, the record learns how the same content came, if that has changed."""
         record = self.record
-        return bool(
-            record
-            and not self.faulty
-            and record.settings == self.settings
-            and contents(record.inputs) == contents(self._read())
-            and not any(file.changed() for file in record.outputs.values())
-        )
-
-    def refresh_record(self) -> None:
-        """Of a job that is current: the same content may have come by another way."""
-        if record := self.record:
-            outputs = {name: fingerprint(file.path) for name, file in record.outputs.items()}
+        if not record or self.faulty or record.settings != self.settings:
+            return False
+        inputs = self._read()
+        if inputs != record.inputs and contents(inputs) != contents(record.inputs):
+            return False
+        outputs = {name: fingerprint(file.path) for name, file in record.outputs.items()}
+        if contents(outputs) != contents(record.outputs):
+            return False
+        if refresh:
             asked = self._asked() if self.context.governs(self.folder) else record.asked
-            self._save(replace(record, asked=asked, inputs=self._read(), outputs=outputs))
+            new = self._placed(replace(record, asked=asked, inputs=inputs, outputs=outputs))
+            if vars(new) != vars(record):
+                new.save(moving_root(self.work_directory))
+        return True
 
-    def _save(self, record: Record) -> None:
-        after = [each.path for each in self.producers()]
-        replace(record, after=after).save(moving_root(self.work_directory))
+    def _placed(self, record: Record) -> Record:
+        after, root = [each.path for each in self.producers()], moving_root(self.work_directory)
+        return replace(record, after=after, home=record.home_under(root), survey=self.survey)
 
     def tidy(self) -> None:
         """Remove what a killed call left. A call that is still writing is waited for."""
@@ -158,11 +160,10 @@ class Job:
         finally:
             shutil.rmtree(self.out, ignore_errors=True)
         made_by = made_by or self._made_by()
-        self._save(
-            Record(
-                self.step, self.folder, self.settings, self._asked(), inputs, outputs, [], made_by
-            )
+        record = Record(
+            self.step, self.folder, self.settings, self._asked(), inputs, outputs, [], made_by
         )
+        self._placed(record).save(moving_root(self.work_directory))
         self.checkpoint.unlink(missing_ok=True)
 
     def _made_by(self) -> dict[str, Any]:

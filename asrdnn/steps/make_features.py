@@ -58,9 +58,9 @@ def _extractor(job: Job, data: DataDir) -> "Extractor":
     return Extractor(data, config, config.features, encoder, speeds)
 
 
-def feature_sources(data: DataDir, settings: FeatureSettings) -> dict[str, Path]:
+def feature_sources(data: DataDir, settings: FeatureSettings) -> dict[str, Path | str]:
     if not settings.scp:
-        return data.audio_files()
+        return {**data.audio_files()}
     from asrdnn.kaldi.features import feature_files
 
     imported = feature_files(Path(settings.scp))

@@ -1,12 +1,14 @@
 """From a corpus of any kind to a data directory for each of its sets."""
 
+import os
+from dataclasses import replace
 from pathlib import Path
 
 from asrdnn.atomic import write_text
 from asrdnn.config import uses
 from asrdnn.config.portable import portable
 from asrdnn.corpus.named import DEMO, corpus_folder, obtain_corpus
-from asrdnn.folders.data import corpus_listing
+from asrdnn.folders.corpus import corpus_listing, corpus_survey, untouched_since
 from asrdnn.folders.description import find_model
 from asrdnn.folders.files import CAVEATS, CMUDICT_MARKER, TEXT
 from asrdnn.layout import recipe_root
@@ -14,6 +16,7 @@ from asrdnn.steps.context import Context
 from asrdnn.steps.job import Job
 
 SYNTHETIC = "synthetic speech: this says nothing about real speech"
+_LEXICON_ROLE = "the model's lexicon"
 
 
 def job(context: Context, out: Path, whole: bool = False, lexicon: Path | None = None) -> Job:
@@ -25,27 +28,37 @@ def job(context: Context, out: Path, whole: bool = False, lexicon: Path | None =
     downloads = work if work != out else Path.cwd()
     if not corpus_folder(config.corpus, downloads).is_dir():
         obtain_corpus(config.corpus, downloads)
-    listing = corpus_listing(config.corpus, config.data, downloads)
+    corpus = (config.corpus, config.data, downloads)
     for key in uses.ready_model_keys(config):
         lexicon = lexicon or find_model(config.flat()[key]) / CMUDICT_MARKER
 
     def write(job: Job) -> None:
         from asrdnn.corpus.prepare import write_corpus
 
-        write_corpus(listing, config.data, job.out, job.folder, work, whole, lexicon)
+        write_corpus(
+            corpus_listing(*corpus), config.data, job.out, job.folder, work, whole, lexicon
+        )
         if config.corpus == DEMO:
             add_caveat(job.out, SYNTHETIC)
 
-    return Job(
-        "prepare_data",
-        context,
-        out,
-        write,
-        uses.prepare_keys(config),
-        {"the model's lexicon": lexicon} if lexicon else {},
+    inputs = {_LEXICON_ROLE: lexicon} if lexicon else {}
+    keys, options = uses.prepare_keys(config), {"whole": True} if whole else {}
+    planned = Job("prepare_data", context, out, write, keys, inputs, options=options)
+    if record := untouched_since(out, *corpus):
+        known = {role: file.path for role, file in record.inputs.items() if role != _LEXICON_ROLE}
+        root = f"{corpus_folder(config.corpus, downloads)}{os.sep}"
+        outside = (file for file in record.inputs.values() if not file.path.startswith(root))
+        if not any(file.changed() for file in outside):
+            return replace(planned, sources=known, survey=record.survey)
+    listing = corpus_listing(*corpus)
+    # A further set may lack a file outside the corpus, whose coming no survey would see.
+    further = listing.further.values()
+    complete = all(not own.problems and all(map(Path.exists, own.files())) for own in further)
+    return replace(
+        planned,
         sources={_role(path, work): path for path in listing.files()},
-        options={"whole": True} if whole else {},
         faulty=bool(listing.problems),
+        survey=corpus_survey(*corpus) if complete else None,
     )
 
 

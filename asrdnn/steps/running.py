@@ -42,8 +42,7 @@ def due(plan: Callable[[], Job]) -> Job | None:
 
 
 def skip_if_current(plan: Callable[[], Job]) -> bool:
-    if current := (job := plan()).is_current():
-        job.refresh_record()
+    if current := (job := plan()).is_current(refresh=True):
         job.tidy()
         log.info(f"up to date: {job.step}.sh, in {shown(job.folder)}")
     return current
@@ -79,9 +78,8 @@ def _check_inputs(job: Job) -> None:
 def run(job: Job, force: bool = False) -> None:
     copy_log_to(log_file(job))
     with job.locked():
-        if not (force or forced()) and job.is_current():  # another run did it while this waited
-            job.refresh_record()
-            return
+        if not (force or forced()) and job.is_current(refresh=True):
+            return  # another run did it while this waited
         before = job.record
         try:
             job.perform()

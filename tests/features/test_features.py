@@ -40,10 +40,11 @@ def test_deltas_equal_kaldis(program, tmp_path):
     )
 
 
-def test_blocks_join_as_one_call_of_the_library():
-    ours = log_filterbanks(NOISE, made.config().features)
-    theirs = np.log(psf.fbank(NOISE, nfilt=40, winfunc=np.hamming)[0])
-    np.testing.assert_allclose(ours, theirs[: len(ours)], atol=1e-5)
+def test_filterbanks_are_those_of_python_speech_features_for_every_count_of_bins():
+    for bins in range(13, 81):
+        ours = log_filterbanks(NOISE[:20_000], made.config(f"features.bins={bins}").features)
+        theirs = psf.fbank(NOISE[:20_000], nfilt=bins, winfunc=np.hamming)[0][: len(ours)]
+        np.testing.assert_allclose(ours, np.log(np.maximum(theirs, 1e-4)), atol=1e-5)
 
 
 @pytest.mark.parametrize(("samples", "frames"), [(1, 0), (399, 0), (400, 1), (559, 1), (560, 2)])
