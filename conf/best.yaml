@@ -7,6 +7,8 @@ normalise:
   context: 0
 align:
   pronunciations: first
+  leaves: 1000
+  tying_minutes: 30
 model:
   kind: convolutional
   layers: 10
@@ -25,13 +27,14 @@ scarce:  # the network above would learn a few minutes of speech by heart
   kernel: 3
   channels: 64
   front_layers: 3
-  members: 4
   dropout: 0.35
   weight_decay: 0.6
   max_epochs: 28
   jumps: 0.033
   noise: 0.2
 decode:
-  lm_weights: [0.5, 1, 1.5, 2.25, 3.5]
+  lm_order: 4
+  bigram_under: 20000
+  lm_weights: [0.5, 1, 1.5, 2.25, 3.5, 5]
   insertion_penalties: [-2, 0, 2]
   prior_scales: [0, 0.4, 0.8]

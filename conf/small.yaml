@@ -45,6 +45,7 @@ align:
   pass_epochs:        # of a network that only realigns; empty for finetune.max_epochs
   states: auto        # of each phone; auto is 3 for frames of 10 ms, and fewer for longer ones
   leaves: 0           # the most context-dependent states, tied by a decision tree; 0 for none
+  tying_minutes: 0    # a training set that is shorter than this gets none
 
 model:
   kind: feedforward   # or convolutional, or head (on an encoder)
@@ -52,8 +53,7 @@ model:
   layers: 3           # hidden layers, or residual blocks
   units: 512          # in each
   # The rest are of a convolutional model. A head has a kernel and members too.
-  kernel: 7           # each block's width, in steps
-  stride: 2           # frames to a step
+  kernel: 7           # each block's width, in 20 ms steps
   channels: 32        # of the convolutions over frequency and time
   front_layers: 0     # more of those convolutions; with any, pooling and dropout follow them
   members: 1          # networks that learn apart and are averaged
@@ -116,6 +116,7 @@ scarce:               # on a small corpus, these replace a convolutional model's
 decode:
   lm:                 # a phone language model of your own, as an ARPA file
   lm_order: 2         # of the one estimated from the training text: 1 to 4
+  bigram_under: 0     # a text with fewer phones than this gets order 2 at most
   # Every combination of the next three is tried on dev.
   lm_weights: [1.5, 2.25, 3, 4.5, 6]  # on the language model's log probabilities
   insertion_penalties: [-4, -2, 0, 2] # taken off for each phone, so a higher one gives fewer

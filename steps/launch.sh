@@ -23,6 +23,8 @@ launch() {
     local) "$@" || status=$? ;;
     slurm)
       where[0]=--quit-on-interrupt
+      # Inside an allocation, each job would take all of it, and the others would wait.
+      [ -z "${SLURM_JOB_ID:-}" ] || where=(--exact --nodes=1 "${where[@]}")
       srun --quiet --ntasks=1 --job-name=asrdnn "${where[@]}" "$@" </dev/null || status=$?
       ;;
     *)

@@ -5,8 +5,10 @@ from pathlib import Path
 
 import made
 import pytest
+import torch
 
 os.environ["OMP_NUM_THREADS"] = "1"  # the tests run side by side
+torch.set_num_threads(1)
 
 
 @pytest.fixture(autouse=True)

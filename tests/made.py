@@ -8,13 +8,20 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile
+import torch
 
 from asrdnn.cli.steps import step
 from asrdnn.config.loading import load_config, parse_overrides
 from asrdnn.experiment.choice import choose_experiment
 from asrdnn.experiment.directory import Experiment
+from asrdnn.features.frames import Frames
 from asrdnn.folders.corpus import look_again
+from asrdnn.folders.description import Description
+from asrdnn.hmm.inventory import Inventory
 from asrdnn.kaldi.archives import read_int_vectors
+from asrdnn.nnet.batches import Labelled
+from asrdnn.nnet.hardware import Hardware
+from asrdnn.nnet.training import finetune
 from asrdnn.progress import log
 from asrdnn.results.status import Result
 from asrdnn.run.checks import check_corpus
@@ -31,6 +38,7 @@ TINY = [
 CONVOLUTIONAL = ["model.kind=convolutional", "pretrain.method=none", "finetune.epoch_frames=2304"]
 CONVOLUTIONAL += ["finetune.batch_size=384", "finetune.schedule=one_cycle"]
 ENSEMBLE = [*CONVOLUTIONAL, "model.members=2", "model.front_layers=1", "augment.jumps=0.02"]
+CUDA = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA card")
 SLOW = pytest.mark.skipif(
     not os.environ.get("ASRDNN_TEST_SLOW"), reason="ASRDNN_TEST_SLOW is unset"
 )
@@ -208,3 +216,25 @@ class Memory:
         )
         if len(notes["rows"]) == self.stop_after:
             raise KeyboardInterrupt
+
+
+def task(seed, frames):
+    """Six states, each a noisy pattern that lasts ten frames."""
+    random = np.random.default_rng(seed)
+    states = random.integers(6, size=frames // 10).repeat(10)
+    patterns = np.random.default_rng(0).normal(size=(6, 4)).repeat(4, 1)
+    return Labelled(Frames.of(patterns[states] + random.normal(0, 0.5, (frames, 16))), states)
+
+
+TRAIN, DEV = task(1, 3000), task(2, 600)
+FLOAT32 = Hardware()
+
+
+def train(*overrides, data=TRAIN, checkpoint=None, hardware=FLOAT32):
+    own = config("features.deltas=0", "model.kernel=5", *overrides)
+    description = Description(
+        own.features, own.normalise, own.model, 16, Inventory.left_to_right("ab", "a")
+    )
+    return finetune(
+        lambda: description.build(0.1), {}, data, DEV, own, hardware, checkpoint or Memory()
+    )

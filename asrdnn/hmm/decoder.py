@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import partial
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from asrdnn.hmm.inventory import Inventory
 from asrdnn.hmm.ngram import NGram
 from asrdnn.hmm.segments import Segment, segments_from_labels
 from asrdnn.hmm.viterbi import viterbi
+
+if TYPE_CHECKING:
+    from asrdnn.hmm.hclg import Hclg
 
 FEWEST_FRAMES = 10
 
@@ -54,13 +57,21 @@ class _Search(Protocol):
 class Decoder:
     """Exact for a unigram or a bigram, and with a beam for higher orders and for tied states."""
 
-    def __init__(self, inventory: Inventory, lm: NGram, priors: Floats, weights: Weights) -> None:
+    def __init__(
+        self,
+        inventory: Inventory,
+        lm: NGram,
+        priors: Floats,
+        weights: Weights,
+        graph: "Hclg | None" = None,
+    ) -> None:
+        """`graph` is that of tied states, if it has been compiled already."""
         self._inventory, self._priors = inventory, priors
         self._search_with: Callable[[float, float], _Search]
         if inventory.tied:
             from asrdnn.hmm.tied_phones import TiedSearch, phone_graph
 
-            self._search_with = partial(TiedSearch, inventory, phone_graph(inventory, lm))
+            self._search_with = partial(TiedSearch, inventory, graph or phone_graph(inventory, lm))
         elif lm.order > 2:
             from asrdnn.hmm.beam import BeamSearch
 

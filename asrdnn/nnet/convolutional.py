@@ -15,7 +15,8 @@ from asrdnn.nnet.kinds.base import Sizes
 from asrdnn.nnet.kinds.convolutional import ConvolutionalKind, chunk_epoch_frames
 from asrdnn.settings import Config, ModelSettings
 
-CHUNK_FRAMES = 192  # a multiple of every stride
+STRIDE = 2  # frames; the blocks run at half the frame rate, and each step gives two outputs
+CHUNK_FRAMES = 192
 _FUSED_OPERATIONS = 1.5e14  # of the whole training; about ten minutes on one core
 # With more states, predicting the neighbours at every step would cost as much as two blocks.
 _FEW_STATES, _SPARSE_NEIGHBOURS = 300, 4
@@ -61,10 +62,10 @@ class _Member(nn.Module):
         self, settings: ModelSettings, planes: int, bins: int, states: int, dropout: float
     ) -> None:
         super().__init__()
-        self.planes, self.states, stride = planes, states, settings.stride
+        self.planes, self.states = planes, states
         narrow, wide, bands = settings.channels // 2, settings.channels, -(-bins // 4)
         self.front = nn.Sequential(
-            *(nn.Conv2d(planes, narrow, 5, (stride, 2), 2), nn.BatchNorm2d(narrow), nn.ReLU()),
+            *(nn.Conv2d(planes, narrow, 5, (STRIDE, 2), 2), nn.BatchNorm2d(narrow), nn.ReLU()),
             *(nn.Conv2d(narrow, wide, 3, (1, 2), 1), nn.BatchNorm2d(wide), nn.ReLU()),
             *(_FrontLayer(wide) for _ in range(settings.front_layers)),
         )
@@ -77,7 +78,7 @@ class _Member(nn.Module):
             *(Block(settings.units, settings.kernel, dropout) for _ in range(settings.layers)),
             nn.LayerNorm(settings.units),
         )
-        self.output = nn.Linear(settings.units, stride * states)  # for each frame of a step
+        self.output = nn.Linear(settings.units, STRIDE * states)
         self.neighbours = nn.Linear(settings.units, 2 * states)
 
     def forward(self, x: Tensor, every: int = 0) -> tuple[Tensor, Tensor | None]:
@@ -101,7 +102,6 @@ class Convolutional(AcousticModel):
         """The features are `planes` side by side: the filterbanks, and any deltas."""
         super().__init__()
         self.planes, self.states, self.views = planes, states, settings.views
-        self.stride = settings.stride
         self._neighbours_every = 1 if states <= _FEW_STATES else _SPARSE_NEIGHBOURS
         self.members = nn.ModuleList(
             _Member(settings, planes, dims // planes, states, dropout)
@@ -127,13 +127,13 @@ class Convolutional(AcousticModel):
         return self._mean_logits(self._batch_of_one(features))
 
     def decoding_logits(self, features: Floats) -> Tensor:
-        """The mean over several warps. They start at different frames of a step."""
+        """The mean over several warps. Every second one starts a frame early, between the steps."""
         x = self._batch_of_one(features).unflatten(2, (self.planes, -1))
         warps = torch.linspace(-WIDEST_VIEW, WIDEST_VIEW, self.views) * (self.views > 1)
         total: Tensor = x.new_zeros(len(features), self.states)
         for index, warp in enumerate(warps.to(x.device)):
-            early = index % self.stride
-            view = warp_frequency(torch.cat([*[x[:, :1]] * early, x], 1), warp.view(1, 1))
+            early = index % STRIDE
+            view = warp_frequency(torch.cat([x[:, :early], x], 1), warp.view(1, 1))
             total += self._mean_logits(view.flatten(2))[early:]
         return total / self.views
 

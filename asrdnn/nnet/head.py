@@ -13,13 +13,12 @@ from asrdnn.encoders.pieces import LONGEST
 from asrdnn.nnet.acoustic_model import AcousticModel, Learner
 from asrdnn.nnet.batches import Labelled
 from asrdnn.nnet.chunks import ChunkLearner, Chunks
-from asrdnn.nnet.convolutional import Block
+from asrdnn.nnet.convolutional import STRIDE, Block
 from asrdnn.nnet.hardware import Hardware
 from asrdnn.nnet.kinds.head import head_epoch_frames
 from asrdnn.nnet.tensors import Tensors
 from asrdnn.settings import Config, ModelSettings
 
-STRIDE = 2  # frames to a step, as in the encoders
 _CHUNK_FRAMES = 64  # the encoder has already gathered the context
 _TUNED_CHUNK_FRAMES = 256  # attention needs more
 _INNER_DROPOUT_SHARE = 0.4  # the encoder's many outputs can spare far more than the blocks

@@ -135,8 +135,12 @@ class Recognizer:
 
     def _phone_decoder(self) -> Decoder:
         if not self._phone_decoders:
-            priors = self.listener.model.log_priors
-            self._phone_decoders.append(Decoder(self._inventory, self._lm, priors, self._weights))
+            inventory, priors, graph = self._inventory, self.listener.model.log_priors, None
+            if inventory.tied:
+                from asrdnn.recognition.graph_cache import cached_phone_graph
+
+                graph = cached_phone_graph(inventory, self._folder / LM)
+            self._phone_decoders.append(Decoder(inventory, self._lm, priors, self._weights, graph))
         return self._phone_decoders[0]
 
     def word_decoder(

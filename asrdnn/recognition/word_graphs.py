@@ -1,24 +1,17 @@
 """The graph that a `Recognizer` finds words with. One that it has to compile is cached."""
 
-import os
-import shutil
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from filelock import FileLock
-
 from asrdnn.corpus.phones import is_arpabet
 from asrdnn.errors import AsrdnnError
-from asrdnn.folders.files import GRAPH, GRAPH_FACTS, WORD_LM
-from asrdnn.folders.graph import is_whole, own_graph
+from asrdnn.folders.files import GRAPH, WORD_LM
+from asrdnn.folders.graph import own_graph
 from asrdnn.folders.graph_sources import Pronunciations, write_graph
 from asrdnn.hmm.inventory import NOISE, Inventory
-from asrdnn.layout import cache_folder
 from asrdnn.progress import log, shown
-
-_KEPT = 4  # graphs; a large one takes 200 MB
+from asrdnn.recognition.graph_cache import cached, writable_cache
 
 
 class Sources(NamedTuple):
@@ -55,29 +48,11 @@ def sources(model: Path, inventory: Inventory, lm: Path | None, lexicon: Path | 
 def word_graph(model: Path, inventory: Inventory, lm: Path | None, lexicon: Path | None) -> Path:
     if not (lm or lexicon) and (own := own_graph(model, inventory)):
         return own
-    cache = cache_folder("graphs")
-    try:
-        cache.mkdir(parents=True, exist_ok=True)
-        (cache / ".lock").touch()
-    except OSError as error:
-        raise AsrdnnError(
-            f"{cache}: {error.strerror}. To keep graphs elsewhere, set XDG_CACHE_HOME"
-        ) from error
+    cache = writable_cache("graphs")
     lm, said, lm_name = sources(model, inventory, lm, lexicon)
-    folder = cache / said.key(lm)
-    with FileLock(cache / ".lock"):
-        with suppress(AsrdnnError):
-            if is_whole(folder):
-                os.utime(folder)
-                return folder
+
+    def write(folder: Path) -> None:
         log.info(f"{lm_name} is compiled once, which may take two minutes, and kept in {cache}")
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir()
-        try:
-            write_graph(folder, lm, said, lm_name, [model / GRAPH])
-        finally:
-            if not (folder / GRAPH_FACTS).exists():
-                shutil.rmtree(folder)
-        for old in sorted(cache.glob("[!.]*"), key=lambda each: each.stat().st_mtime)[:-_KEPT]:
-            shutil.rmtree(old, ignore_errors=True)
-    return folder
+        write_graph(folder, lm, said, lm_name, [model / GRAPH])
+
+    return cached(cache / said.key(lm), write)

@@ -69,6 +69,7 @@ class AlignSettings(Section):
     states: OrUnset[Annotated[int, Field(ge=1, le=8)]] = None
     pass_epochs: OrUnset[Epochs] = None
     leaves: int = Field(0, ge=0, le=50_000)
+    tying_minutes: NotNegative = 0
 
 
 class ModelSettings(Section):
@@ -81,7 +82,6 @@ class ModelSettings(Section):
     front_layers: FrontLayers
     members: Members
     views: int = Field(ge=1, le=25)
-    stride: int = Field(2, ge=1, le=4)
 
 
 class PretrainSettings(Section):
@@ -168,6 +168,7 @@ class DecodeSettings(Section):
     loglikes: bool
     lm: OrUnset[str] = None
     lm_order: int = Field(2, ge=1, le=4)
+    bigram_under: int = Field(0, ge=0)
     word_lm: Literal["auto"] | OrUnset[str] = Field(None, union_mode="left_to_right")
     lexicon: OrUnset[str] = None
     beam: float = Field(BEAM, gt=0, le=1000)

@@ -60,7 +60,7 @@ def job(
     sources, keys = dict[str, Path | str](), uses.align_keys(context.config)
     if model:
         plan = Plan(folder, feats, like, model)
-        keys = ["align.pronunciations", "align.states", "align.leaves"]
+        keys = ["align.pronunciations", "align.states", "align.leaves", "align.tying_minutes"]
         inputs |= roles("model", model, NETWORK_FILES)
     elif settings.model:
         plan = Plan(folder, feats, like, find_model(settings.model))

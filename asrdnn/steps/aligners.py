@@ -71,7 +71,7 @@ def write_alignments(job: Job, plan: Plan) -> None:
             f"{data.folder}: all utterances are {why}: check that the ids and audio are right"
         )
     aligned = Alignments(inventory, states, facts)
-    if _needs_tying(job, plan, inventory):
+    if _needs_tying(job, plan, features, inventory):
         from asrdnn.steps.tied_alignment import with_tied_states
 
         aligned = with_tied_states(job, plan, features, aligned)
@@ -99,9 +99,10 @@ def write_shard(job: Job, plan: Plan, shard: Shard) -> None:
         forced_alignment.write_shard(job, plan, shard)
 
 
-def _needs_tying(job: Job, plan: Plan, inventory: Inventory) -> bool:
+def _needs_tying(job: Job, plan: Plan, features: FeatureSet, inventory: Inventory) -> bool:
     if not plan.like:
-        return bool(job.config.align.leaves)
+        minutes = sum(features.lengths) / features.facts.framing.rate / 60
+        return bool(job.config.align.leaves) and minutes >= job.config.align.tying_minutes
     wanted = read_inventory(plan.like)
     same_phones = set(wanted.phones) == set(inventory.phones)
     return bool(wanted.tied) and same_phones and wanted != inventory

@@ -33,7 +33,7 @@ def job(context: Context, data: Path, out: Path, model: Path | None = None) -> J
         raise AsrdnnError(f"decode.lm: this step writes {own}, so give a copy under another name")
     inputs = folder.text_files() | {CORPUS_LEXICON: folder.lexicon_file}
     inputs |= roles("model", model, (DESCRIPTION, ALIGNED_TEXT)) if model else {}
-    keys = ["decode.lm"] if own else ["decode.lm", "decode.lm_order"]
+    keys = ["decode.lm"] if own else ["decode.lm", "decode.lm_order", "decode.bigram_under"]
     sources = {"lm": Path(own)} if own else {}
     return Job(
         "make_lm", context, out, lambda job: _make(job, folder, model), keys, inputs, sources
@@ -63,7 +63,11 @@ def _make(job: Job, data: DataDir, model: Path | None) -> None:
         )
         log.info(f"a language model of order {lm.order}, from {settings.lm}")
     else:
-        lm = estimate_ngram(*_sentences(data, model, inventory), settings.lm_order)
+        sentences, phones = _sentences(data, model, inventory)
+        short = sum(map(len, sentences)) < settings.bigram_under
+        lm = estimate_ngram(
+            sentences, phones, min(settings.lm_order, 2) if short else settings.lm_order
+        )
     write_text(job.out / LM, format_arpa(lm))
     if data.has_words:
         shutil.copyfile(data.lexicon_file, job.out / LEXICON)

@@ -3,6 +3,7 @@ from itertools import product
 import numpy as np
 import pytest
 
+from asrdnn.hmm import viterbi as search
 from asrdnn.hmm.beam import BeamSearch
 from asrdnn.hmm.decoder import Decoder, Weights, log_priors
 from asrdnn.hmm.graphs import alignment_graph, recognition_graph
@@ -154,3 +155,17 @@ def test_the_labels_of_timits_phone_times_decode_with_no_error(sample):
         states = states_from_segments(times, int(rows[-1, 1]) // 160 - 2, inventory)
         perfect = np.where(np.arange(inventory.size) == states[:, None], 0.0, -30)
         assert decoder.phones(perfect) == list(rows[:, 2])
+
+
+def test_the_search_without_numba_finds_the_same_path(monkeypatch):
+    random = np.random.default_rng(0)
+    first_arc = np.array([0, 0, 3, 3, 5, 9], np.uint32)  # two nodes are entered by no arc
+    source, weight = np.array([0, 1, 4, 1, 3, 0, 2, 3, 4], np.uint32), random.normal(size=9)
+    graph = search.Graph(np.arange(5) % 3, np.zeros(5), first_arc, source, weight, np.arange(9))
+    emissions = random.normal(size=(40, 3))
+    fast = search.viterbi(graph, emissions)
+    monkeypatch.setattr(search, "_advance", search._advance_frame_by_frame)
+    monkeypatch.setattr(search, "_trace_back", search._follow_best_arcs)
+    plain = search.viterbi(graph, emissions)
+    assert plain.score == pytest.approx(fast.score)
+    assert np.array_equal(plain.labels, fast.labels)

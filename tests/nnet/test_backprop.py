@@ -4,6 +4,7 @@ import made
 import numpy as np
 import pytest
 import torch
+from made import CUDA
 
 from asrdnn.features.frames import Frames
 from asrdnn.nnet.backprop import Backprop, backprop_for
@@ -14,7 +15,6 @@ from asrdnn.nnet.hardware import CPU, Hardware
 from asrdnn.nnet.noise import Noise
 from asrdnn.nnet.weights import Weights
 
-CUDA = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA card")
 RATE = 0.01
 
 

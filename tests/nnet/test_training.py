@@ -6,41 +6,18 @@ import made
 import numpy as np
 import pytest
 import torch
+from made import DEV, FLOAT32, TRAIN, train
 
 from asrdnn.errors import TrainingDiverged
 from asrdnn.features.frames import Frames
-from asrdnn.folders.description import Description
-from asrdnn.hmm.inventory import Inventory
-from asrdnn.nnet import augment
+from asrdnn.nnet import augment, distributed
 from asrdnn.nnet.batches import UNLABELLED, Labelled
 from asrdnn.nnet.convolutional import Convolutional
 from asrdnn.nnet.hardware import CPU, Hardware
 from asrdnn.nnet.label_noise import corrupt_labels
 from asrdnn.nnet.rates import finetune_rate
 from asrdnn.nnet.schedules import rate_shares
-from asrdnn.nnet.training import evaluate, finetune
-
-
-def task(seed, frames):
-    """Six states, each a noisy pattern that lasts ten frames."""
-    random = np.random.default_rng(seed)
-    states = random.integers(6, size=frames // 10).repeat(10)
-    patterns = np.random.default_rng(0).normal(size=(6, 4)).repeat(4, 1)
-    return Labelled(Frames.of(patterns[states] + random.normal(0, 0.5, (frames, 16))), states)
-
-
-TRAIN, DEV = task(1, 3000), task(2, 600)
-FLOAT32 = Hardware()
-
-
-def train(*overrides, data=TRAIN, checkpoint=None, hardware=FLOAT32):
-    config = made.config("features.deltas=0", "model.kernel=5", *overrides)
-    description = Description(
-        config.features, config.normalise, config.model, 16, Inventory.left_to_right("ab", "a")
-    )
-    return finetune(
-        lambda: description.build(0.1), {}, data, DEV, config, hardware, checkpoint or made.Memory()
-    )
+from asrdnn.nnet.training import evaluate
 
 
 @pytest.mark.parametrize("cost", ["ce", "sse", "exp"])
@@ -172,3 +149,41 @@ def test_members_learn_from_their_own_chunks_and_decode_by_their_mean():
 def test_a_large_batch_takes_no_larger_step_than_one_of_1024():
     rates = [finetune_rate(made.config(f"finetune.batch_size={n}")) for n in (256, 1024, 4096)]
     assert rates[0] == rates[1] == 4 * rates[2]
+
+
+def test_each_process_draws_its_own_chunks(monkeypatch):
+    def drawn(rank):
+        monkeypatch.setattr(distributed, "rank", lambda: rank)
+        model, config = convolutional()
+        seen = []
+        model.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0]))
+        list(
+            model.learner(TRAIN, config, FLOAT32).epoch(
+                np.random.default_rng(0), np.zeros(1), range(1)
+            )
+        )
+        return seen[0]
+
+    assert torch.equal(drawn(0), drawn(0))
+    assert not torch.allclose(drawn(0), drawn(1))
+
+
+def test_with_many_states_the_neighbours_are_predicted_at_fewer_steps():
+    config = made.config("features.deltas=0", *made.CONVOLUTIONAL)
+    model = Convolutional(config.model, 1, 16, 400, 0)
+    assert model(torch.zeros(1, 192, 16))[1].shape == (1, 24, 2, 400)
+    learner = model.learner(TRAIN, config, FLOAT32)
+    list(learner.epoch(np.random.default_rng(0), np.zeros(learner.steps), range(learner.steps)))
+    assert learner.cost_share() == pytest.approx(np.log(400), abs=0.5)
+
+
+@made.SLOW
+def test_a_compiled_network_learns_as_the_plain_one(monkeypatch, program, caplog):
+    program("g++")
+    plain = train(*made.CONVOLUTIONAL)[1][-1]
+    monkeypatch.setattr("asrdnn.nnet.convolutional._FUSED_OPERATIONS", 0)
+    assert train(*made.CONVOLUTIONAL)[1][-1].dev_accuracy == pytest.approx(
+        plain.dev_accuracy, abs=5
+    )
+    assert "compiling" in caplog.text
+    assert "not used" not in caplog.text

@@ -1,5 +1,6 @@
 """The wheel, `asrdnn init`, and how `run.sh` finds its Python."""
 
+import runpy
 import shutil
 import site
 import sys
@@ -7,6 +8,7 @@ import venv
 from pathlib import Path
 
 import made
+import pytest
 from made import ROOT, run
 
 
@@ -57,3 +59,27 @@ def test_an_install_that_did_not_finish_is_begun_again(tmp_path):
     assert "Run again to retry" in done.stderr
     assert not (tmp_path / ".venv/half unpacked").exists()
     assert not (tmp_path / ".venv/finished").exists()
+
+
+def test_the_install_locks_a_file_that_is_open_for_writing_as_nfs_demands(tmp_path, monkeypatch):
+    def lock(file, _):
+        raise SystemExit(f"writable: {file.writable()}")
+
+    for name in ("constraints.txt", "pyproject.toml"):
+        (tmp_path / name).touch()
+    monkeypatch.setattr("fcntl.flock", lock)
+    with pytest.raises(SystemExit, match="writable: True"):
+        runpy.run_path(ROOT / "steps/install.py")["main"](tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("machine", "version", "message"),
+    [("x86_64", "15.1", "Intel Macs"), ("arm64", "13.6", "needs macOS 14")],
+)
+def test_a_mac_without_a_torch_is_told_so(tmp_path, monkeypatch, machine, version, message):
+    (tmp_path / "constraints.txt").touch()
+    monkeypatch.setattr("platform.system", lambda: "Darwin")
+    monkeypatch.setattr("platform.machine", lambda: machine)
+    monkeypatch.setattr("platform.mac_ver", lambda: (version, (), machine))
+    with pytest.raises(SystemExit, match=message):
+        runpy.run_path(ROOT / "steps/install.py")["main"](tmp_path)

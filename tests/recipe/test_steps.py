@@ -230,3 +230,9 @@ def test_the_saved_config_shows_the_values_used_and_remembers_those_asked(work, 
     assert load_config(path) == e.config
     path.write_text(path.read_text().replace("units: 12", "units: 20", 1))
     assert (load_config(path).model.units, load_config(path).scarce.units) == (20, None)
+
+
+@pytest.mark.parametrize(("options", "order"), [((), 2), (("--set", "decode.lm_order=3"), 3)])
+def test_best_has_a_bigram_for_a_short_text_unless_asked(trained, tmp_path, options, order):
+    made.run_step("make-lm", "--config", "best", *options, trained.data / "train", tmp_path)
+    assert (tmp_path / "lm.arpa").read_text().count("-grams:") == order

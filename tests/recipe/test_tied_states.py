@@ -4,6 +4,7 @@ import made
 import pytest
 
 from asrdnn import Recognizer
+from asrdnn.config.loading import load_config, parse_overrides
 from asrdnn.folders.alignments import read_inventory
 from asrdnn.folders.description import Description
 from asrdnn.hmm import tying
@@ -51,3 +52,33 @@ def test_they_align_a_corpus_and_go_on_training(tied, tmp_path):
     assert min(agreement) > 0.7
     assert Description.read(e.folder).inventory == inventory
     assert made.per(e) == made.per(tied)
+
+
+def test_a_recognizer_names_their_columns_and_keeps_their_graph(tied, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    _, labels, samples = made.speak(99)
+    recognizer = Recognizer.load(tied.folder)
+    assert sorted(state for own in recognizer.states.values() for state in own) == list(range(26))
+    heard = recognizer.transcribe(samples)
+    assert heard.text.replace("sil", "").split() == [phone for *_, phone in labels[1:-1]]
+    (graph,) = tmp_path.rglob("HCLG.fst")
+    written = graph.stat().st_mtime_ns
+    assert Recognizer.load(tied.folder).transcribe(samples) == heard
+    assert graph.stat().st_mtime_ns == written
+    monkeypatch.setenv("XDG_CACHE_HOME", str(graph))  # no folder can be made there
+    assert Recognizer.load(tied.folder).transcribe(samples) == heard
+
+
+def test_a_short_corpus_is_not_tied_where_a_least_length_is_set(tied, tmp_path, monkeypatch):
+    monkeypatch.setattr(tying, "FEWEST_FRAMES", 15)
+    settings = ("align.leaves=26", "align.tying_minutes=1")
+    e = made.run_stages(tied.config.corpus, tmp_path, *settings, last=3)
+    assert read_inventory(e.ali / "train").size == read_inventory(e.ali / "dev").size == 18
+
+
+def test_imported_alignments_keep_their_states_unless_leaves_are_given_too():
+    def leaves(*given):
+        return load_config("best", parse_overrides(given)).align.leaves
+
+    assert leaves() > 0
+    assert (leaves("align.source=x"), leaves("align.source=x", "align.leaves=9")) == (0, 9)

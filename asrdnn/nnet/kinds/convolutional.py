@@ -24,7 +24,7 @@ class ConvolutionalKind(Kind):
     preset = "best"
     training_keys = (
         *("model.kernel", "model.channels", "model.front_layers", "model.members"),
-        *("model.stride", "finetune.weight_decay", "finetune.neighbours", "augment", "scarce"),
+        *("finetune.weight_decay", "finetune.neighbours", "augment", "scarce"),
     )
     decoding_keys = ("model.views",)
     parallel = True

@@ -1,0 +1,38 @@
+"""A run with nothing to do must not repeat the work of looking at a large corpus."""
+
+import os
+import shutil
+from collections import Counter
+
+import made
+import pytest
+
+from asrdnn.corpus import kinds
+from asrdnn.records import fingerprints, record
+
+
+def test_an_untouched_corpus_is_not_listed_again(trained, monkeypatch):
+    monkeypatch.setattr(kinds, "list_corpus", lambda *_: pytest.fail("it was listed"))
+    written = trained.data / "records" / "prepare_data.json"
+    before = written.stat().st_mtime_ns
+    made.run_step("prepare-data", "--config", trained.folder / "config.yaml", trained.data)
+    assert made.due(trained.work) is None
+    assert written.stat().st_mtime_ns == before
+
+
+def test_a_copy_is_hashed_once_and_never_again(trained, tmp_path, monkeypatch):
+    hashed, digest = Counter(), fingerprints.file_digest
+
+    def counted(path):
+        hashed[os.path.basename(path)] += 1
+        return digest(path)
+
+    monkeypatch.setattr(fingerprints, "file_digest", counted)
+    work = shutil.copytree(trained.work, tmp_path / "copy")
+    for _ in range(2):
+        fingerprints._known.clear()  # as in a new process
+        record._load.cache_clear()
+        made.run_stages(
+            trained.config.corpus, work, "normalise.cmvn=speaker", "decode.loglikes=true"
+        )
+        assert hashed["feats.ark"] == 3  # of train, dev and test
