@@ -13,6 +13,7 @@ if [ -n "${ASRDNN_IN_STUDY:-}" ]; then
 fi
 asrdnn=("$ASRDNN_PYTHON" -P -m asrdnn)
 command=("${asrdnn[@]}")
+side_by_side=
 
 # launch WHERE LOG COMMAND...
 launch() {
@@ -23,8 +24,11 @@ launch() {
     local) "$@" || status=$? ;;
     slurm)
       where[0]=--quit-on-interrupt
-      # Inside an allocation, each job would take all of it, and the others would wait.
-      [ -z "${SLURM_JOB_ID:-}" ] || where=(--exact --nodes=1 "${where[@]}")
+      # Inside an allocation, one job would take all its processors or memory, and others wait.
+      if [ -n "$side_by_side" ] && [ -n "${SLURM_JOB_ID:-}" ]; then
+        [[ -z ${SLURM_MEM_PER_NODE:-} || ${where[*]} == *--mem* ]] || where+=(--mem=0)
+        where=(--exact --nodes=1 "${where[@]}")
+      fi
       srun --quiet --ntasks=1 --job-name=asrdnn "${where[@]}" "$@" </dev/null || status=$?
       ;;
     *)
@@ -78,5 +82,6 @@ run_search() {
 }
 
 if [ "${BASH_SOURCE[0]}" = "$0" ]; then
+  side_by_side=1
   launch "$@"
 fi

@@ -8,5 +8,6 @@ shift
 if [ "$study_cmd" = local ]; then  # the runs share this machine's cores
   export OMP_NUM_THREADS=${OMP_NUM_THREADS:-$ASRDNN_STUDY_THREADS}
 fi
+side_by_side=1
 # shellcheck disable=SC2094  # both only append
 launch "$study_cmd" "$log" "$ASRDNN_ROOT/run.sh" "$@" >>"$log" 2>&1
