@@ -13,11 +13,12 @@ from asrdnn.features.frames import Frames
 from asrdnn.nnet import augment, distributed
 from asrdnn.nnet.batches import UNLABELLED, Labelled
 from asrdnn.nnet.convolutional import Convolutional
+from asrdnn.nnet.feedforward import FeedForward
 from asrdnn.nnet.hardware import CPU, Hardware
 from asrdnn.nnet.label_noise import corrupt_labels
 from asrdnn.nnet.rates import finetune_rate
 from asrdnn.nnet.schedules import rate_shares
-from asrdnn.nnet.training import evaluate
+from asrdnn.nnet.training import evaluate, finetune
 
 
 @pytest.mark.parametrize("cost", ["ce", "sse", "exp"])
@@ -187,3 +188,18 @@ def test_a_compiled_network_learns_as_the_plain_one(monkeypatch, program, caplog
     )
     assert "compiling" in caplog.text
     assert "not used" not in caplog.text
+
+
+@pytest.mark.parametrize("units", ["relu", "softplus"])
+def test_a_narrow_network_does_not_diverge_on_features_that_move_together(units, caplog):
+    """As the filterbanks of a clean recording do, between its pauses and its speech."""
+    random = np.random.default_rng(0)
+    states = random.integers(6, size=1500).repeat(10)
+    values = 0.6 * (states[:, None] - 2.5) / 1.7 + 0.8 * random.normal(size=(len(states), 120))
+    data = Labelled(Frames.of(values), states)
+    wide = ("normalise.context=5", "finetune.batch_size=256", "finetune.max_epochs=1")
+    config = made.config("model.units=128", f"model.activation={units}", *wide)
+    finetune(
+        lambda: FeedForward(config.model, 5, 120, 6), {}, data, data, config, FLOAT32, made.Memory()
+    )
+    assert "diverged" not in caplog.text

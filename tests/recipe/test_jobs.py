@@ -48,7 +48,9 @@ def tasks(calls):
 
 
 def test_features(finished, in_jobs, tmp_path):
-    calls = in_jobs("make_features.sh", finished.data / "train", SLURM_JOB_ID="1", SLURM_MEM_PER_NODE="4096")
+    calls = in_jobs(
+        "make_features.sh", finished.data / "train", SLURM_JOB_ID="1", SLURM_MEM_PER_NODE="4096"
+    )
     assert tasks(calls) == ["features"] * 2
     assert all({"--exact", "--mem=0"} <= set(call.split()) for call in calls)
     assert_same(tmp_path / "out", finished.feats / "train", "feats.ark", "utt2num_frames")

@@ -39,7 +39,10 @@ class FeedForwardKind(Kind):
         """For the gradient summed over a batch."""
         settings = config.finetune
         rate = (_CE_RATES if settings.cost == "ce" else _SSE_RATES)[config.model.activation]
-        rate *= math.sqrt(_UNITS / max(config.model.units, 128))
+        width = max(config.model.units, 128) / _UNITS
+        unbounded = settings.cost == "ce" and config.model.activation != "sigmoid"
+        # Narrow layers take a higher rate, but not where nothing bounds the step: they diverge.
+        rate *= width**0.25 if unbounded and width < 1 else width**-0.5
         rate *= min(1, _LARGEST_BATCH / settings.batch_size)
         if settings.cost == "exp":
             # EXP's delta is SSE's times 2 exp(squared error / tau), and that error starts near 1.
