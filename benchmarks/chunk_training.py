@@ -1,0 +1,55 @@
+"""A step of `best`'s training, with and without `torch.compile`, beside its matrix products."""
+
+import click
+import numpy as np
+import torch
+from torch import nn
+
+from asrdnn.config.loading import load_config
+from asrdnn.features.frames import Frames
+from asrdnn.nnet.batches import Labelled
+from asrdnn.nnet.chunks import ChunkLearner, Chunks
+from asrdnn.nnet.convolutional import CHUNK_FRAMES, Convolutional
+from asrdnn.nnet.hardware import Hardware
+from benchmarks.timing import Contender, race, timed
+
+
+@click.command(help=__doc__)
+@click.option("--threads", default=1)
+@click.option("--steps", default=10, help="In a round.")
+@click.option("--rounds", default=3)
+def main(threads: int, steps: int, rounds: int) -> None:
+    torch.set_num_threads(threads)
+    config, hardware = load_config("best"), Hardware.choose("cpu", "auto")
+    bins, states, batch = config.features.bins, config.align.leaves, config.finetune.batch_size
+    frames, random = steps * batch, np.random.default_rng(0)
+    values = random.standard_normal((frames, bins), np.float32)
+    data = Labelled(Frames.of(values), random.integers(states, size=frames))
+    model = Convolutional(config.model, 1, bins, states, config.finetune.dropout)
+
+    def training(fused: bool) -> Contender:
+        learner = ChunkLearner(
+            model, Chunks(CHUNK_FRAMES, frames, 1, fused), data, config, hardware
+        )
+        return timed(lambda: list(learner.epoch(random, np.zeros(steps), range(steps))), frames)
+
+    products = []
+
+    def note_products(layer: nn.Linear, inputs: tuple[torch.Tensor], out: torch.Tensor) -> None:
+        tensors = (inputs[0].flatten(0, 1), layer.weight, out.flatten(0, 1))
+        z, w, delta = (each.detach().to(hardware.dtype).contiguous() for each in tensors)
+        products.extend((a, b, a @ b) for a, b in ((z, w.T), (delta, w), (delta.T, z)))
+
+    linear = [each for each in model.modules() if isinstance(each, nn.Linear)]
+    hooks = [each.register_forward_hook(note_products) for each in linear]
+    model(torch.from_numpy(values[:batch]).view(-1, CHUNK_FRAMES, bins))
+    for hook in hooks:
+        hook.remove()
+    print(f"{hardware}; torch {torch.__version__}\n")
+    bare = timed(lambda: [hardware.product(*each) for each in products * steps], frames)
+    contenders = {"compiled": training(True), "eager": training(False), "the products alone": bare}
+    race("frames/s", contenders, rounds)
+
+
+if __name__ == "__main__":
+    main()
