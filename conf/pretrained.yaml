@@ -3,7 +3,8 @@ extends: small
 features:
   deltas: 0
 encoder:
-  name: facebook/wav2vec2-base-960h
+  name: openai/whisper-small
+  for_english: facebook/wav2vec2-base-960h
   speeds: [0.9, 1.1]
 align:
   pronunciations: first

@@ -26,6 +26,7 @@ features:
 
 encoder:              # a pretrained speech encoder, whose outputs go beside the filterbanks
   name:               # a hub name or a folder; empty for none
+  for_english:        # a hub name that replaces it where the phones are TIMIT's or CMUdict's
   layers: auto        # whose outputs are averaged, counted from 1; auto suits the encoder
   tuned: 0            # how many layers above those are trained with the head
   speeds:             # of extra copies of the training set, such as 0.9, 1.1

@@ -82,6 +82,7 @@ def _overridden(base: dict[str, Any], later: Mapping[str, Any]) -> dict[str, Any
     }
     unset |= {"encoder.context": ""} if "normalise.context" in later else {}
     unset |= {"finetune.max_epochs_without_dropout": ""} if "finetune.max_epochs" in later else {}
+    unset |= {"encoder.for_english": ""} if "encoder.name" in later else {}
     unset |= {"align.tying_minutes": 0} if "align.leaves" in later else {}
     unset |= {"decode.bigram_under": 0} if "decode.lm_order" in later else {}
     unset |= {"align.leaves": 0} if later.get("align.source") else {}  # they keep their states

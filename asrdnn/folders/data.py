@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from asrdnn.atomic import read_json
-from asrdnn.corpus.phones import SILENCE, TIMIT_SILENCE
+from asrdnn.corpus.phones import SILENCE, TIMIT_SILENCE, is_arpabet
 from asrdnn.errors import AsrdnnError
 from asrdnn.folders.files import AUDIO_TABLES, CORPUS, CORPUS_LEXICON, PHONE_TIMES, TEXT, WORDS
+from asrdnn.hmm.inventory import NOISE
 from asrdnn.kaldi.tables import read_table, read_token_table
 from asrdnn.mappings import Computed
 
@@ -101,6 +102,12 @@ class DataDir:
             "silence": silence,
             "scoring": "timit" if silence == TIMIT_SILENCE else "plain",
         }
+
+    @property
+    def has_english_phones(self) -> bool:
+        has_text = (self.folder / TEXT).exists() and not self.text_is_in_words
+        known = self._above(CORPUS).exists() or has_text
+        return known and is_arpabet({*self.facts["phones"]} - {self.facts["silence"], NOISE})
 
     @property
     def has_words(self) -> bool:

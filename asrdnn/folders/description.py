@@ -95,14 +95,18 @@ def with_init(config: Config) -> Config:
         if f"{section}.{name}" not in kept
     }
     values["encoder.name"] = init.encoder and init.encoder.source.name
+    values["encoder.for_english"] = None
     if init.encoder:
         values |= {"encoder.layers": init.encoder.layers, "encoder.tuned": init.encoder.tuned}
     return config.with_values(values | {"pretrain.method": "none"})
 
 
-def chosen_encoder(config: Config) -> Encoder | None:
+def chosen_encoder(config: Config, english: bool) -> Encoder | None:
     """It is downloaded if need be. A model to start from needs the very weights that it had."""
     if config.finetune.init:
         return Description.read(find_model(config.finetune.init)).encoder
     settings = config.encoder
-    return Encoder.choose(settings.name, settings.layers, settings.tuned) if settings.name else None
+    if not settings.name:
+        return None
+    name = (english and settings.for_english) or settings.name
+    return Encoder.choose(name, settings.layers, settings.tuned)

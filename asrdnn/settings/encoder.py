@@ -9,6 +9,7 @@ from asrdnn.settings.fields import Listed, OrUnset, Section
 
 class EncoderSettings(Section):
     name: OrUnset[str] = None
+    for_english: OrUnset[str] = None
     layers: Listed[Annotated[int, Field(ge=1)]] = ()
     tuned: int = Field(default=0, ge=0)
     speeds: Listed[Annotated[float, Field(ge=0.5, le=2)]] = ()

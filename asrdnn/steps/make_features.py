@@ -21,6 +21,8 @@ def job(context: Context, data: Path, out: Path, copies: bool = False) -> Job:
     require({data / "wav.scp": "prepare_data"})
     folder, config = DataDir(data), context.config
     options = {"copies": True} if copies and config.encoder.name and config.encoder.speeds else {}
+    if config.encoder.name and config.encoder.for_english and folder.has_english_phones:
+        options["english"] = True
 
     def write(job: Job) -> None:
         from asrdnn.config.portable import portable
@@ -51,10 +53,10 @@ def job(context: Context, data: Path, out: Path, copies: bool = False) -> Job:
 def _extractor(job: Job, data: DataDir) -> "Extractor":
     from asrdnn.steps.extraction import Extractor
 
-    config, encoder = job.config, chosen_encoder(job.config)
+    config, encoder = job.config, chosen_encoder(job.config, "english" in job.options)
     if encoder:
         log.info(f"layers {', '.join(map(str, encoder.layers))} of {encoder.source}")
-    speeds = sorted(set(config.encoder.speeds) - {1}) if job.options else []
+    speeds = sorted(set(config.encoder.speeds) - {1}) if "copies" in job.options else []
     return Extractor(data, config, config.features, encoder, speeds)
 
 

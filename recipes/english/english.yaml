@@ -2,6 +2,7 @@
 extends: pretrained
 precision: float32
 encoder:
+  name: facebook/wav2vec2-base-960h
   speeds:  # prepare.py has changed the speeds already
 model:
   layers: 3

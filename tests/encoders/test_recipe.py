@@ -8,6 +8,7 @@ from safetensors.numpy import load_file
 
 from asrdnn import Recognizer
 from asrdnn.config.loading import load_config, parse_overrides
+from asrdnn.encoders.encoder import Encoder
 from asrdnn.encoders.front_end import EncoderFrontEnd
 from asrdnn.errors import AsrdnnError
 from asrdnn.folders.description import Description
@@ -105,3 +106,23 @@ def test_the_papers_network_by_one_setting_and_new_weights_outdate_it(
 def test_settings_that_do_not_fit(preset, overrides, message):
     with pytest.raises(AsrdnnError, match=message):
         load_config(preset, parse_overrides(overrides))
+
+
+@pytest.mark.parametrize(
+    ("spelling", "overrides", "name"),
+    [
+        (None, [], "facebook/wav2vec2-base-960h"),
+        (dict(zip(made.TONES, "аимск", strict=True)), [], "openai/whisper-small"),
+        (None, ["--set", "encoder.name=my/own"], "my/own"),
+    ],
+)
+def test_the_presets_encoder_follows_the_phones(tmp_path, monkeypatch, spelling, overrides, name):
+    def choose(chosen, *_):
+        raise AsrdnnError(chosen)
+
+    monkeypatch.setattr(Encoder, "choose", choose)
+    data = made.run_stages(made.make_folder(tmp_path / "own", spelling), tmp_path, last=0).data
+    with pytest.raises(AsrdnnError, match=name):
+        made.run_step(
+            "make-features", "--config", "pretrained", *overrides, data / "dev", tmp_path / "f"
+        )

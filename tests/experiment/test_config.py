@@ -91,7 +91,8 @@ def test_scarce_values_stand_in_on_a_short_training_set_alone():
     assert long == best
     for section, names in SCARCE_STANDS_FOR.items():
         for name in names:
-            assert short.flat()[f"{section}.{name}"] == best.flat()[f"scarce.{name}"]
+            stand_in, usual = (best.flat()[f"{each}.{name}"] for each in ("scarce", section))
+            assert short.flat()[f"{section}.{name}"] == (usual if stand_in is None else stand_in)
 
 
 def test_what_the_user_sets_holds_on_a_short_training_set_too(tmp_path):
@@ -100,4 +101,4 @@ def test_what_the_user_sets_holds_on_a_short_training_set_too(tmp_path):
     save_config(tmp_path / "saved.yaml", config)
     short = for_training_set(load_config(tmp_path / "saved.yaml"), 4)
     assert (short.model.units, short.finetune.max_epochs) == (96, 2)
-    assert short.model.members == config.scarce.members != config.model.members
+    assert short.model.layers == config.scarce.layers != config.model.layers

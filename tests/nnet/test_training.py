@@ -198,7 +198,9 @@ def test_a_narrow_network_does_not_diverge_on_features_that_move_together(units,
     values = 0.6 * (states[:, None] - 2.5) / 1.7 + 0.8 * random.normal(size=(len(states), 120))
     data = Labelled(Frames.of(values), states)
     wide = ("normalise.context=5", "finetune.batch_size=256", "finetune.max_epochs=1")
-    config = made.config("model.units=128", f"model.activation={units}", *wide)
+    config = made.config(
+        "pretrain.method=none", "model.units=128", f"model.activation={units}", *wide
+    )
     finetune(
         lambda: FeedForward(config.model, 5, 120, 6), {}, data, data, config, FLOAT32, made.Memory()
     )

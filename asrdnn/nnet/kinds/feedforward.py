@@ -40,9 +40,11 @@ class FeedForwardKind(Kind):
         settings = config.finetune
         rate = (_CE_RATES if settings.cost == "ce" else _SSE_RATES)[config.model.activation]
         width = max(config.model.units, 128) / _UNITS
-        unbounded = settings.cost == "ce" and config.model.activation != "sigmoid"
-        # Narrow layers take a higher rate, but not where nothing bounds the step: they diverge.
-        rate *= width**0.25 if unbounded and width < 1 else width**-0.5
+        if width > 1 or settings.cost != "ce" or config.model.activation == "sigmoid":
+            rate /= math.sqrt(width)
+        elif config.pretrain.method == "none":
+            # Where nothing bounds the step, narrow layers diverge, and random ones most easily.
+            rate *= width**0.25
         rate *= min(1, _LARGEST_BATCH / settings.batch_size)
         if settings.cost == "exp":
             # EXP's delta is SSE's times 2 exp(squared error / tau), and that error starts near 1.
