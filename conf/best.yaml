@@ -18,7 +18,7 @@ pretrain:
 finetune:
   dropout: 0.15
   schedule: one_cycle
-  max_epochs: 70
+  max_epochs: 24
   epoch_frames:
   batch_size: 3072
 scarce:  # the network above would learn a few minutes of speech by heart
@@ -35,6 +35,6 @@ scarce:  # the network above would learn a few minutes of speech by heart
 decode:
   lm_order: 4
   bigram_under: 20000
-  lm_weights: [0.5, 1, 1.5, 2.25, 3.5, 5]
-  insertion_penalties: [-2, 0, 2]
-  prior_scales: [0, 0.4, 0.8]
+  lm_weights: [0.5, 1, 1.5, 2.25, 3.5, 5, 7]
+  insertion_penalties: [-4, -2, 0, 2, 4]
+  prior_scales: [0, 0.4, 0.8, 1]

@@ -39,7 +39,11 @@ def data_dir(folder, corpus, speaker="TEST/DR1/MFFF0"):
 
 def test_every_step_answers_help_from_any_folder(tmp_path):
     scripts = [*ROOT.glob("local/*.sh"), *ROOT.glob("steps/*.sh")]
-    steps = [path for path in scripts if re.search('^run_step .* "\\$@"', path.read_text(), re.M)]
+    steps = [
+        path
+        for path in scripts
+        if re.search('^run_(step|search) .* "\\$@"', path.read_text(), re.M)
+    ]
     assert len(steps) == 12
     for path in steps:
         assert f"Usage: {path.name} [OPTIONS]" in run([path, "--help"], cwd=tmp_path).stdout

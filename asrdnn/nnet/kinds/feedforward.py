@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from asrdnn.nnet.acoustic_model import AcousticModel
 
 _UNITS = 512  # the width that the next rates are for; a wider layer takes a lower one
+_NARROWEST = 128  # a still narrower layer hardly learns at a lower rate than this one's highest
 _LARGEST_BATCH = 1024  # at the full rate; the sum over a larger one would diverge
 _CE_RATES = {"sigmoid": 0.012, "relu": 0.0012, "softplus": 0.0012}
 # A fresh softmax gives SSE tiny gradients, so it needs many times the rate.
@@ -39,11 +40,12 @@ class FeedForwardKind(Kind):
         """For the gradient summed over a batch."""
         settings = config.finetune
         rate = (_CE_RATES if settings.cost == "ce" else _SSE_RATES)[config.model.activation]
-        width = max(config.model.units, 128) / _UNITS
-        if width > 1 or settings.cost != "ce" or config.model.activation == "sigmoid":
+        width = max(config.model.units, _NARROWEST) / _UNITS
+        unbounded = settings.cost == "ce" and config.model.activation != "sigmoid"
+        # Where nothing bounds the step, narrow layers diverge, and random ones most easily.
+        if not (unbounded and _NARROWEST <= config.model.units < _UNITS):
             rate /= math.sqrt(width)
         elif config.pretrain.method == "none":
-            # Where nothing bounds the step, narrow layers diverge, and random ones most easily.
             rate *= width**0.25
         rate *= min(1, _LARGEST_BATCH / settings.batch_size)
         if settings.cost == "exp":
