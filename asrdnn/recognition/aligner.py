@@ -136,7 +136,9 @@ def _doubtful(
     pauses = [each for each, unit in zip(phones, units, strict=True) if unit is None]
     gap = any(p.end - p.start > _GAP_SECONDS and (p.confidence or 0) < _SILENT for p in pauses)
     slight = spans == whole and found.misfit < _SURE_MISFIT and not gap
-    return [] if slight and sum(unheard) < _FEW_UNHEARD * len(unheard) else spans
+    # The pauses around a short text are always heard, and would outvote its phones.
+    spoken = len(unheard) - sum(each.label != NOISE_PHONE for each in pauses)
+    return [] if slight and sum(unheard) < _FEW_UNHEARD * spoken else spans
 
 
 def _listed(items: Sequence[str]) -> str:
