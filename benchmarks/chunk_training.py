@@ -33,7 +33,7 @@ def main(threads: int, steps: int, rounds: int) -> None:
         )
         return timed(lambda: list(learner.epoch(random, np.zeros(steps), range(steps))), frames)
 
-    products = []
+    products: list[tuple[torch.Tensor, torch.Tensor, torch.Tensor]] = []
 
     def note_products(layer: nn.Linear, inputs: tuple[torch.Tensor], out: torch.Tensor) -> None:
         tensors = (inputs[0].flatten(0, 1), layer.weight, out.flatten(0, 1))

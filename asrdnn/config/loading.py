@@ -74,7 +74,7 @@ def parse_overrides(overrides: Iterable[str]) -> dict[str, Any]:
 
 def _overridden(base: dict[str, Any], later: Mapping[str, Any]) -> dict[str, Any]:
     """A value given later holds for every size of corpus, so it unsets its stand-in."""
-    unset = {
+    unset: dict[str, Any] = {
         f"scarce.{name}": ""
         for section, names in SCARCE_STANDS_FOR.items()
         for name in names

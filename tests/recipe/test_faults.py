@@ -131,6 +131,7 @@ def test_a_read_only_work_directory_is_one_message(corpus, tmp_path, program):
     assert "Change its permissions" in said
 
 
+@made.SLOW
 def test_two_experiments_started_together_share_their_first_stages(corpus, tmp_path):
     first = recipe_command(corpus, tmp_path, "--nj", "1")
     with started([*first, "--exp", "other", "--set", "finetune.dropout=0"]) as other:

@@ -63,6 +63,7 @@ def test_alignment_by_mixtures_and_then_by_tied_ones(finished, in_jobs, tmp_path
     assert_same(tmp_path / "out", e.ali / "dev", "ali.ark", "fit.txt")
 
 
+@made.SLOW
 def test_alignment_by_a_network(finished, in_jobs, tmp_path):
     e = finished
     arguments = (

@@ -12,6 +12,7 @@ from asrdnn.results.status import Result
 from asrdnn.results.summaries import update_summaries
 
 
+@made.SLOW
 def test_its_folders_may_be_links_to_another_disk(corpus, tmp_path):
     work = tmp_path / "work"
     shutil.copytree(corpus, work / "tones")
