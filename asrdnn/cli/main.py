@@ -11,6 +11,7 @@ from importlib import import_module
 
 import click
 
+from asrdnn.cores import limit_spinning
 from asrdnn.errors import (
     DIVERGED_EXIT_STATUS,
     REFUSED_EXIT_STATUS,
@@ -97,10 +98,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # IPA, in any locale
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    # OpenMP's threads spin for milliseconds as they wait. Beside other work, that starves the one
-    # that they wait for. It reads this when torch is loaded.
-    if "OMP_WAIT_POLICY" not in os.environ:
-        os.environ.setdefault("GOMP_SPINCOUNT", "1000")
+    limit_spinning()
     show_log()
     # Searching torch's objects for garbage, as they load and again at exit, takes half a second.
     gc.set_threshold(100_000)
