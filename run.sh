@@ -5,7 +5,7 @@ set -euo pipefail
 root=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
 . "$root/path.sh"
 
-# Checks the options and locks the experiment. Sets $exp, $config, $nj, $passes and $graph,
+# Checks the options and locks the experiment. Sets $exp, $config, $nj, $passes, $fmllr and $graph,
 # and the folders that experiments share: $data, $feats, $cmvn, $ali and $stack.
 . "$root/steps/begin.sh"
 steps=$root/steps
@@ -29,6 +29,9 @@ if stage 3 "align: one HMM state a frame"; then
   "$steps/align.sh" --config "$config" --nj "$nj" "$data/train" "$feats/train" "$ali/train"
   "$steps/align.sh" --config "$config" --nj "$nj" --like "$ali/train" \
     "$data/dev" "$feats/dev" "$ali/dev"
+  if [ -n "$fmllr" ]; then  # normalise.cmvn: the features are adapted to each speaker
+    "$steps/train_fmllr.sh" --config "$config" "$feats/train" "$ali/train" "$cmvn"
+  fi
 fi
 
 if stage 4 "pretrain: RBMs or auto-encoders"; then

@@ -3,17 +3,18 @@
 import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 
-from asrdnn.arrays import Ints
+from asrdnn.arrays import Floats, Ints
 
 BLOCK = 1 << 20
 MOST_IN_MEMORY = 1 << 25  # bytes
 
 
-def joined(pieces: Iterable[Ints], dtype: DTypeLike, scratch: Path | None) -> Ints:
+def joined(pieces: Iterable[Ints | Floats], dtype: DTypeLike, scratch: Path | None) -> NDArray[Any]:
     """A long result is mapped from a nameless file in `scratch`, which goes when it does."""
     with tempfile.SpooledTemporaryFile(
         MOST_IN_MEMORY, dir=str(scratch) if scratch else None

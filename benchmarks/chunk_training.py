@@ -8,9 +8,9 @@ from torch import nn
 from asrdnn.config.loading import load_config
 from asrdnn.features.frames import Frames
 from asrdnn.nnet.batches import Labelled
-from asrdnn.nnet.chunks import ChunkLearner, Chunks
 from asrdnn.nnet.convolutional import CHUNK_FRAMES, Convolutional
 from asrdnn.nnet.hardware import Hardware
+from asrdnn.nnet.kinds.base import Sizes
 from benchmarks.timing import Contender, race, timed
 
 
@@ -23,14 +23,16 @@ def main(threads: int, steps: int, rounds: int) -> None:
     config, hardware = load_config("best"), Hardware.choose("cpu", "auto")
     bins, states, batch = config.features.bins, config.align.leaves, config.finetune.batch_size
     frames, random = steps * batch, np.random.default_rng(0)
-    values = random.standard_normal((frames, bins), np.float32)
+    dims = config.normalise.frame_dims(bins, bins)
+    sizes = Sizes(dims, 1, 0, states, adapted=dims - bins)
+    values = random.standard_normal((frames, dims), np.float32)
     data = Labelled(Frames.of(values), random.integers(states, size=frames))
-    model = Convolutional(config.model, 1, bins, states, config.finetune.dropout)
+    model = Convolutional(config.model, sizes, config.finetune.dropout)
 
     def training(fused: bool) -> Contender:
-        learner = ChunkLearner(
-            model, Chunks(CHUNK_FRAMES, frames, 1, fused), data, config, hardware
-        )
+        epochs = 1_000_000_000 if fused else 1  # only a long training is compiled
+        long = config.finetune.model_copy(update={"max_epochs": epochs})
+        learner = model.learner(data, config.model_copy(update={"finetune": long}), hardware)
         return timed(lambda: list(learner.epoch(random, np.zeros(steps), range(steps))), frames)
 
     products: list[tuple[torch.Tensor, torch.Tensor, torch.Tensor]] = []
@@ -42,7 +44,7 @@ def main(threads: int, steps: int, rounds: int) -> None:
 
     linear = [each for each in model.modules() if isinstance(each, nn.Linear)]
     hooks = [each.register_forward_hook(note_products) for each in linear]
-    model(torch.from_numpy(values[:batch]).view(-1, CHUNK_FRAMES, bins))
+    model(torch.from_numpy(values[:batch]).view(-1, CHUNK_FRAMES, dims))
     for hook in hooks:
         hook.remove()
     print(f"{hardware}; torch {torch.__version__}\n")

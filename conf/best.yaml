@@ -3,7 +3,7 @@ extends: small
 features:
   deltas: 0
 normalise:
-  cmvn: speaker
+  cmvn: speaker+fmllr
   context: 0
 align:
   pronunciations: first
@@ -16,17 +16,20 @@ model:
 pretrain:
   method: none
 finetune:
+  optimiser: muon
   dropout: 0.15
   schedule: one_cycle
   max_epochs: 24
   epoch_frames:
   batch_size: 3072
 scarce:  # the network above would learn a few minutes of speech by heart
+  cmvn: speaker
   layers: 4
   units: 128
   kernel: 3
   channels: 64
   front_layers: 3
+  optimiser: adamw
   dropout: 0.35
   weight_decay: 0.6
   max_epochs: 28

@@ -8,8 +8,6 @@ normalise:
 align:
   pronunciations: first
   leaves: 1000
-  passes: 1
-  pass_epochs: 2
 model:
   layers: 4
 pretrain:
@@ -22,4 +20,5 @@ finetune:
   max_epochs: 10
   epoch_frames:
   stretch: 0.15
-  warp: 0.05
+decode:
+  insertion_penalties: [-2, 0, 2, 4, 6]

@@ -33,7 +33,7 @@ encoder:              # a pretrained speech encoder, whose outputs go beside the
   context: 0          # replaces normalise.context, since an encoder has heard the context already
 
 normalise:
-  cmvn: global        # over the training set; speaker; or fmllr, which also adapts to each speaker
+  cmvn: global        # over the training set; speaker; fmllr, adapted to each speaker; or speaker+fmllr
   context: 5          # frames spliced on each side
 
 align:
@@ -87,7 +87,8 @@ finetune:
   batch_size: 256     # frames
   stretch: 0          # of a feed-forward model's spliced frames: the largest change of speed
   warp: 0             # and the largest change of frequency, as by another vocal tract
-  weight_decay: 0.2   # of a convolutional model or a head, by AdamW
+  optimiser: adamw    # of a convolutional model; muon takes its hidden matrices from adamw
+  weight_decay: 0.2   # of a convolutional model or a head
   neighbours: 0.5     # of a convolutional model: the weight of predicting the phones before and after
   wrong_labels: 0     # for studies: the share of training frames given a wrong state
   thinning: 0         # for studies: the share of every second phone's training frames to drop
@@ -102,6 +103,7 @@ augment:              # of a convolutional model's training chunks; 0 turns one 
 
 scarce:               # on a small corpus, these replace a convolutional model's settings of the same name
   minutes: 30         # a corpus is small if its training set is shorter than this
+  cmvn:
   layers:
   units:
   kernel:
@@ -109,6 +111,7 @@ scarce:               # on a small corpus, these replace a convolutional model's
   front_layers:
   members:
   dropout:
+  optimiser:
   weight_decay:
   max_epochs:
   jumps:

@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2034
 # Sourced by run.sh. It starts a Python process beside the script, which checks the options, holds
 # the experiment's lock and shows the results at the end. That process runs no stage.
-data='' feats='' cmvn='' ali='' stack='' exp='' nj='' passes='' graph=''
+data='' feats='' cmvn='' ali='' stack='' exp='' nj='' passes='' fmllr='' graph=''
 unset ASRDNN_RUN ASRDNN_LOG
 
 asrdnn_pipes=$(mktemp -d)

@@ -127,6 +127,8 @@ def run_stages(corpus, work, *overrides, last=7, name="e"):
     run(2, "compute-cmvn", feats, e.cmvn)
     run(3, "align", data, feats, ali)
     run(3, "align", "--like", ali, *dev)
+    if e.resolved.normalise.adapts:
+        run(3, "train-fmllr", feats, ali, e.cmvn)
     run(4, "pretrain", feats, e.cmvn, e.stack)
     options = ("--stack", e.stack, "--dev-feats", dev[1], "--dev-ali", dev[2])
     run(5, "finetune", *options, feats, e.cmvn, ali, e.folder)

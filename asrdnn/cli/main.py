@@ -26,7 +26,8 @@ _MODULES = {
     **dict.fromkeys(("evaluate", "report", "compare"), "results"),
     "score": "score",
     **dict.fromkeys(("transcribe", "align", "export"), "use"),
-    **dict.fromkeys(("step", "stage"), "steps"),
+    "step": "steps",
+    "stage": "step_command",
 }
 _INTERRUPTED = 128 + signal.SIGINT
 _CURES = {

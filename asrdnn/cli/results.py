@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 import click
 
 from asrdnn.cli.options import FOLDER, config_option, set_option, work_option
-from asrdnn.cli.steps import MODEL, lexicon_option, lm_option
+from asrdnn.cli.step_command import MODEL
+from asrdnn.cli.steps import lexicon_option, lm_option
 from asrdnn.errors import AsrdnnError
 from asrdnn.progress import log
 

@@ -72,19 +72,24 @@ def parse_overrides(overrides: Iterable[str]) -> dict[str, Any]:
     return dotted(pairs, Path(), "--set")
 
 
-def _overridden(base: dict[str, Any], later: Mapping[str, Any]) -> dict[str, Any]:
-    """A value given later holds for every size of corpus, so it unsets its stand-in."""
-    unset: dict[str, Any] = {
-        f"scarce.{name}": ""
+# A key, another that may replace it, and the value that turns that one off.
+_STAND_INS: list[tuple[str, str, Any]] = [
+    *(
+        (f"{section}.{name}", f"scarce.{name}", "")
         for section, names in SCARCE_STANDS_FOR.items()
         for name in names
-        if f"{section}.{name}" in later
-    }
-    unset |= {"encoder.context": ""} if "normalise.context" in later else {}
-    unset |= {"finetune.max_epochs_without_dropout": ""} if "finetune.max_epochs" in later else {}
-    unset |= {"encoder.for_english": ""} if "encoder.name" in later else {}
-    unset |= {"align.tying_minutes": 0} if "align.leaves" in later else {}
-    unset |= {"decode.bigram_under": 0} if "decode.lm_order" in later else {}
+    ),
+    ("normalise.context", "encoder.context", ""),
+    ("encoder.name", "encoder.for_english", ""),
+    ("align.leaves", "align.tying_minutes", 0),
+    ("finetune.max_epochs", "finetune.max_epochs_without_dropout", ""),
+    ("decode.lm_order", "decode.bigram_under", 0),
+]
+
+
+def _overridden(base: dict[str, Any], later: Mapping[str, Any]) -> dict[str, Any]:
+    """A value given later holds for every size of corpus, so it unsets its stand-in."""
+    unset = {other: value for key, other, value in _STAND_INS if key in later}
     unset |= {"align.leaves": 0} if later.get("align.source") else {}  # they keep their states
     return {**base, **unset, **later}
 

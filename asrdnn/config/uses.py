@@ -41,7 +41,13 @@ def feature_keys(config: Config) -> list[str]:
 
 
 def cmvn_keys(config: Config) -> list[str]:
-    return keys_in(config, ["normalise"], ignored_by_kind(config))
+    by_size = ["scarce.cmvn", "scarce.minutes"] if config.scarce.cmvn else []
+    return keys_in(config, ["normalise", *by_size], ignored_by_kind(config))
+
+
+def cmvn_folder_keys(config: Config) -> list[str]:
+    """It also holds any adapter, which a model to start from brings along."""
+    return [*cmvn_keys(config), *["finetune.init"] * config.normalise.adapts]
 
 
 def align_keys(config: Config) -> list[str]:
@@ -64,4 +70,5 @@ def finetune_keys(config: Config) -> list[str]:
     unused = [*ignored_by_kind(config), "normalise.context"]  # that one comes with the CMVN
     if config.finetune.cost != "exp":
         unused += ["finetune.tau"]
-    return keys_in(config, (*_NETWORK, "finetune", *KINDS[config.model.kind].training_keys), unused)
+    own = [*KINDS[config.model.kind].training_keys, *["normalise.cmvn"] * bool(config.scarce.cmvn)]
+    return keys_in(config, (*_NETWORK, "finetune", *own), unused)

@@ -74,7 +74,8 @@ class Experiment:
 
     @cached_property
     def cmvn(self) -> Path:
-        return self.work / "store" / f"normalise-{self._shared(uses.cmvn_keys, self.feats)}"
+        inputs = [self.feats, *[self.ali] * self.resolved.normalise.adapts]
+        return self.work / "store" / f"normalise-{self._shared(uses.cmvn_folder_keys, *inputs)}"
 
     @cached_property
     def ali(self) -> Path:

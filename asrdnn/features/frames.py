@@ -1,5 +1,6 @@
 """A set's normalised, spliced frames, gathered batch by batch from a memory-mapped archive."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -66,25 +67,6 @@ def _gather_codes(
                 values[dim] = (lowest + code * step - mean[dim]) * scale[dim]
 
 
-@compiled
-def _adapt(out: Floats, dims: int, speakers: Ints, adaptations: Floats) -> None:
-    """`fmllr.adapted`, in place, for rows of spliced frames that are each of another speaker."""
-    bins = adaptations.shape[1]
-    before = np.ones(bins + 1, np.float32)
-    for row, speaker in enumerate(speakers):
-        adaptation = adaptations[speaker]
-        for first in range(0, out.shape[1], bins):
-            values = out[row, first:]
-            for column in range(bins):
-                before[column] = values[column]
-            before[bins] = first % dims == 0  # deltas take no offset
-            for index in range(bins):
-                total = np.float32(0)
-                for column in range(bins + 1):
-                    total += adaptation[index, column] * before[column]
-                values[index] = total
-
-
 @dataclass(frozen=True)
 class Frames:
     """Frames are numbered through the whole set, utterance after utterance."""
@@ -97,15 +79,18 @@ class Frames:
     scales: Floats  # (speakers, dims)
     # (utterances, 2) for 16-bit codes in place of float32: the value of code 0, and of one step.
     codes: Floats | None = None
-    adaptations: Floats | None = None  # (speakers, bins, bins + 1), for fMLLR
 
     @classmethod
     def of(cls, *utterances: Floats) -> "Frames":
         """Frames in memory, which are normalised already."""
         values = np.concatenate(utterances, dtype=np.float32)
-        starts = np.cumsum([0, *map(len, utterances)])
-        means = np.zeros((1, values.shape[1]), np.float32)
-        content = np.frombuffer(values.tobytes(), np.uint8)
+        return cls.laid_out(values, [*map(len, utterances)])
+
+    @classmethod
+    def laid_out(cls, values: Floats, lengths: Sequence[int]) -> "Frames":
+        """The same, from the utterances end to end. They are not copied."""
+        starts, means = np.cumsum([0, *lengths]), np.zeros((1, values.shape[1]), np.float32)
+        content = np.frombuffer(values.ravel().data.toreadonly(), np.uint8)
         offsets, speakers = starts[:-1] * 4 * values.shape[1], np.zeros_like(starts[:-1])
         return cls(content, offsets, starts, speakers, means, means + 1)
 
@@ -126,9 +111,6 @@ class Frames:
             _gather(*tables, frames, out, out.view(np.uint8))
         else:
             _gather_codes(*tables, self.codes, frames, out)
-        if self.adaptations is not None:
-            utterances = np.searchsorted(self.starts, frames, side="right") - 1
-            _adapt(out, self.dims, self.speakers[utterances], self.adaptations)
         return out
 
     def typical_normalisation(self) -> tuple[Floats, Floats]:

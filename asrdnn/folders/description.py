@@ -66,9 +66,14 @@ class Description:
         return 1 + max(map(max, self.pools)) if self.pools else self.inventory.size
 
     @property
+    def bins(self) -> int:
+        return self.features.bins if self.encoder else self.dims // (self.features.deltas + 1)
+
+    @property
     def sizes(self) -> Sizes:
-        planes = self.features.deltas + 1
-        return Sizes(self.dims, planes, self.normalise.context, self.outputs, self.encoder)
+        settings, planes = self.normalise, self.features.deltas + 1
+        dims, adapted = settings.frame_dims(self.dims, self.bins), settings.adapted_dims(self.bins)
+        return Sizes(dims, planes, settings.context, self.outputs, self.encoder, adapted)
 
     def build(self, dropout: float = 0.0) -> "AcousticModel":
         return KINDS[self.model.kind].build(self.model, self.sizes, dropout)

@@ -16,8 +16,10 @@ FEATURE_FILES = (FEATURES, "feats.ark", "feats.scp", "utt2num_frames", "utt2spk"
 
 # Normalisation
 CMVN = "cmvn.json"
-BACKGROUND = "background.safetensors"
-CMVN_FILES = (CMVN, "global.ark", "speakers.ark", BACKGROUND)
+STATISTICS_FILES = (CMVN, "global.ark", "speakers.ark")
+ADAPTER = "adapter.safetensors"
+TRANSFORMS = "transforms.ark"
+CMVN_FILES = (*STATISTICS_FILES, ADAPTER, TRANSFORMS)
 
 # Alignments
 ALIGNMENTS = "ali.ark"

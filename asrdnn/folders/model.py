@@ -15,7 +15,7 @@ from safetensors.torch import load
 from asrdnn.arrays import Floats
 from asrdnn.atomic import DamagedFile, read_json, write_json
 from asrdnn.errors import AsrdnnError
-from asrdnn.features.fmllr import Background
+from asrdnn.features.adapter import Adapter
 from asrdnn.features.front_ends import FrontEnd, front_end
 from asrdnn.folders.description import Description, MisfitModel
 from asrdnn.folders.files import DECODING, DESCRIPTION, TENSORS
@@ -32,7 +32,7 @@ class TrainedModel:
     network: AcousticModel
     output_priors: Floats  # as logarithms
     statistics: Floats  # of the training features
-    background: Background | None = None  # for fMLLR
+    adapter: Adapter | None = None
 
     @cached_property
     def front_end(self) -> FrontEnd:
@@ -57,9 +57,9 @@ class TrainedModel:
             "log_priors": torch.tensor(self.output_priors),
             "cmvn": torch.tensor(self.statistics),
         }
-        if self.background:
-            arrays = vars(self.background).items()
-            tensors |= prefixed("background", {name: torch.tensor(own) for name, own in arrays})
+        if self.adapter:
+            arrays = self.adapter.arrays().items()
+            tensors |= prefixed("adapter", {name: torch.tensor(own) for name, own in arrays})
         (folder / TENSORS).write_bytes(serialise(tensors))
         description = TypeAdapter(Description).dump_python(self.description, mode="json")
         write_json(folder / DESCRIPTION, description | {"sha256": file_digest(folder / TENSORS)})
@@ -80,10 +80,10 @@ class TrainedModel:
             with torch.device("meta"):  # so that wrong sizes are found before anything is allocated
                 network = description.build()
             network.load_state_dict(under("network", tensors), assign=True)
-            arrays = {name: own.numpy() for name, own in under("background", tensors).items()}
-            background = Background(**arrays) if description.normalise.cmvn == "fmllr" else None
+            arrays = {name: own.numpy() for name, own in under("adapter", tensors).items()}
+            adapter = Adapter(**arrays) if description.normalise.adapts else None
             priors, statistics = tensors["log_priors"].numpy(), tensors["cmvn"].numpy()
-            model = cls(description, network, priors, statistics, background)
+            model = cls(description, network, priors, statistics, adapter)
             model._check_sizes()
         except (ValueError, RuntimeError, KeyError, TypeError, SafetensorError) as error:
             raise MisfitModel(folder) from error
@@ -122,11 +122,15 @@ def read_tuning(path: Path, model_folder: Path) -> dict[str, Any]:
     return stored if stored.get("model") == _model_digest(model_folder) else {}
 
 
+def phone_weights(stored: Mapping[str, Any]) -> Weights:
+    return TypeAdapter(Weights).validate_python(stored) if stored else UNTUNED
+
+
 def word_weights(stored: Mapping[str, Any]) -> Weights:
     """From what tuning stored. Until words are tuned, the phones' weights give a guess."""
     if "words" in stored:
         return TypeAdapter(Weights).validate_python(stored["words"])
-    phones = TypeAdapter(Weights).validate_python(stored) if stored else UNTUNED
+    phones = phone_weights(stored)
     return Weights(2 + 1.1 * phones.lm_weight, 0, max(phones.prior_scale, 0.5))
 
 
@@ -138,6 +142,6 @@ def load_weights(folder: Path, path: Path | None = None) -> Weights:
             f"{path.parent}: no decoding weights were tuned for this model; run stage 6"
         )
     try:
-        return TypeAdapter(Weights).validate_python(stored)
+        return phone_weights(stored)
     except ValueError as error:
         raise DamagedFile(path) from error

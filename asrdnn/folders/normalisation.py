@@ -2,9 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from safetensors.numpy import load_file
@@ -12,50 +11,70 @@ from safetensors.numpy import load_file
 from asrdnn.arrays import Floats
 from asrdnn.atomic import read_json
 from asrdnn.errors import AsrdnnError
-from asrdnn.features.cmvn import mean_and_scale, normalise
-from asrdnn.features.fmllr import Background, speaker_cepstra
+from asrdnn.features.adapter import Adapter
+from asrdnn.features.cmvn import mean_and_scale
+from asrdnn.features.frames import Frames
 from asrdnn.folders.features import FeatureSet
-from asrdnn.folders.files import BACKGROUND, CMVN
+from asrdnn.folders.files import ADAPTER, CMVN, TRANSFORMS
 from asrdnn.kaldi.archives import read_matrices
 from asrdnn.settings import NormaliseSettings
-
-if TYPE_CHECKING:
-    from asrdnn.features.frames import Frames
+from asrdnn.spilling import joined
 
 GLOBAL = "global"
 
 
-def each_speakers_cepstra(
-    features: FeatureSet, statistics: Mapping[str, Floats]
-) -> Iterator[Floats]:
-    """For fMLLR, in the order of the speakers' names."""
+def speakers_places(features: FeatureSet) -> dict[str, list[int]]:
     places = defaultdict(list)
     for index, speaker in enumerate(features.speakers):
         places[speaker].append(index)
-    for speaker in sorted(places):
-        own = (normalise(features.matrix(n), statistics[speaker]) for n in places[speaker])
-        yield speaker_cepstra(own, features.bins)
+    return dict(sorted(places.items()))
 
 
 @dataclass(frozen=True)
 class Normalisation:
     settings: NormaliseSettings
     statistics: Floats  # of all the training features
-    speakers: Mapping[str, Floats] | None = None  # of the training speakers
-    background: Background | None = None  # for fMLLR
+    adapter: Adapter | None = None
+    # Of the training speakers: their statistics, and their fMLLR transforms.
+    speakers: Mapping[str, Floats] = field(default_factory=dict)
+    transforms: Mapping[str, Floats] = field(default_factory=dict)
 
     @classmethod
-    def read(cls, folder: Path) -> "Normalisation":
+    def read(cls, folder: Path, adapted: bool = True) -> "Normalisation":
+        """Without `adapted`, it leaves out any fMLLR."""
         settings = NormaliseSettings(**read_json(folder / CMVN))
         statistics = read_matrices(folder / "global.ark")[GLOBAL]
-        background = (
-            Background(**load_file(folder / BACKGROUND)) if settings.cmvn == "fmllr" else None
-        )
-        return cls(settings, statistics, read_matrices(folder / "speakers.ark"), background)
+        plain = cls(settings, statistics, None, read_matrices(folder / "speakers.ark"))
+        if not (adapted and settings.adapts):
+            return plain
+        adapter = Adapter(**load_file(folder / ADAPTER))
+        return replace(plain, adapter=adapter, transforms=read_matrices(folder / TRANSFORMS))
 
-    def frames(self, features: FeatureSet) -> "Frames":
-        from asrdnn.features.frames import Frames
+    def for_other_speakers(self) -> "Normalisation":
+        return Normalisation(self.settings, self.statistics, self.adapter)
 
+    def frames(self, features: FeatureSet, scratch: Path | None = None) -> Frames:
+        """The adapted frames of a large set wait in a file in `scratch`."""
+        plain, adapter, bins = self._normalised(features), self.adapter, features.bins
+        if not adapter:
+            return plain
+        transforms = dict(self.transforms)
+        for speaker, places in speakers_places(features).items():
+            if speaker not in transforms:
+                transforms[speaker] = adapter.transform(
+                    plain.utterance(n)[:, :bins] for n in places
+                )
+
+        def adapted() -> Iterator[Floats]:
+            for index, speaker in enumerate(features.speakers):
+                yield with_adapted(
+                    plain.utterance(index), bins, self.settings, adapter, transforms[speaker]
+                )
+
+        values = joined(adapted(), np.float32, scratch)
+        return Frames.laid_out(values.reshape(len(plain), -1), features.lengths)
+
+    def _normalised(self, features: FeatureSet) -> Frames:
         if self.statistics.shape != (2, features.dims + 1):
             raise AsrdnnError("the CMVN statistics are of other features: compute them again")
         statistics = dict.fromkeys(features.speakers, self.statistics)
@@ -70,9 +89,12 @@ class Normalisation:
         codes = None
         if features.facts.encoder:
             codes = np.array(list(map(features.code, range(len(features.keys)))), np.float32)
-        frames = Frames(content, np.array(features.offsets), starts, speakers, means, scales, codes)
-        if not self.background:
-            return frames
-        cepstra = each_speakers_cepstra(features, statistics)
-        maps = np.array([self.background.adaptation(own, features.bins) for own in cepstra])
-        return replace(frames, adaptations=maps)
+        return Frames(content, np.array(features.offsets), starts, speakers, means, scales, codes)
+
+
+def with_adapted(
+    normalised: Floats, bins: int, settings: NormaliseSettings, adapter: Adapter, transform: Floats
+) -> Floats:
+    """What the network reads: the adapted features, alone or after the others."""
+    adapted = adapter.apply(normalised[:, :bins], transform)
+    return adapted if settings.cmvn == "fmllr" else np.hstack([normalised, adapted])

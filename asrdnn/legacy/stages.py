@@ -18,6 +18,7 @@ from asrdnn.steps import (
     prepare_data,
     pretrain,
     score,
+    train_fmllr,
     tune,
 )
 from asrdnn.steps.context import Context
@@ -66,7 +67,11 @@ def steps_of(stage: str, context: Context, folders: Mapping[str, Path]) -> list[
     if stage == "finetune":
         ali, cmvn = folders["align"], folders["normalise"]
         plan = finetune.Plan(train, cmvn, ali / "train", folders["pretrain"], dev, ali / "dev")
-        return [partial(finetune.job, context, plan, out)]
+        adapting = [partial(train_fmllr.job, context, train, ali / "train", cmvn)]
+        return [
+            *adapting * context.config.normalise.adapts,
+            partial(finetune.job, context, plan, out),
+        ]
     plans = {s: decode.Plan(out, DataDir(data / s), feats=feats / s) for s in ("dev", *tests)}
     return [
         partial(make_lm.job, context, data / "train", out, out),

@@ -9,11 +9,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from asrdnn.nnet.kinds.base import Sizes
 from asrdnn.settings import AugmentSettings
 
 _COLOURS = 5  # the smoothest shapes that a change of microphone or room gives a spectrum
 _WIDEST_MASK = {1: 10, 3: 7}  # by axis: frames, and bins
 _MASKS_AN_AXIS = 2
+_MIXING = 1.5  # of the fMLLR features with each other, as a multiple of `augment.colour`
+_LEFT_OUT = 0.25  # the share of chunks without those features, where `augment.masks` is 1
 _NOISE_GRAIN = 4  # frames and bins; a convolution would average finer noise away
 
 
@@ -40,7 +43,7 @@ def warp_frequency(x: Tensor, warps: Tensor) -> Tensor:
     shift = warps * len(bins) / 2
     source = (bins + shift * torch.sin(2.4 * bins / bins[-1])).clamp(0, len(bins) - 1)
     interpolation = (1 - (bins[:, None] - source[:, None, :]).abs()).clamp(min=0)
-    return (x.flatten(1, 2) @ interpolation).view_as(x)
+    return (x.flatten(1, 2) @ interpolation).view(x.shape)
 
 
 def colour(x: Tensor, strength: float) -> Tensor:
@@ -72,7 +75,25 @@ def add_noise(x: Tensor, spread: float) -> Tensor:
     return x + smooth.transpose(1, 2)
 
 
-def augment(x: Tensor, settings: AugmentSettings) -> Tensor:
+def apart(x: Tensor, sizes: Sizes) -> tuple[Tensor, Tensor]:
+    """From (chunks, frames, dims) to the planes, and to the fMLLR features that follow them."""
+    plain = sizes.dims - sizes.adapted
+    return x[..., :plain].unflatten(2, (sizes.planes, -1)), x[..., plain:]
+
+
+def misadapted(x: Tensor, settings: AugmentSettings) -> Tensor:
+    """fMLLR features, (chunks, frames, dims), as a worse transform would give them, or none."""
+    chunks, _, dims = x.shape
+    error = x.new_empty(chunks, dims, dims).normal_(0, _MIXING * settings.colour / math.sqrt(dims))
+    x = x + x @ error + x.new_empty(chunks, 1, dims).normal_(0, 0.5 * settings.colour)
+    kept = torch.rand_like(x[:, :1, :1]) >= _LEFT_OUT * settings.masks
+    return mask(x[:, :, None], settings.masks)[:, :, 0] * kept
+
+
+def augment(features: Tensor, sizes: Sizes, settings: AugmentSettings) -> Tensor:
+    """`features` and the result are (chunks, frames, dims)."""
+    x, adapted = apart(features, sizes)
     warps = x.new_empty(len(x), 1).uniform_(-settings.frequency_warp, settings.frequency_warp)
     x = mask(colour(warp_frequency(x, warps), settings.colour), settings.masks)
-    return add_noise(x, settings.noise)
+    x = add_noise(x, settings.noise).flatten(2)
+    return torch.cat([x, misadapted(adapted, settings)], 2) if sizes.adapted else x

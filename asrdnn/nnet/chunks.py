@@ -1,7 +1,7 @@
-"""Training on augmented chunks of speech, by autograd and AdamW, in one process or several."""
+"""Training on augmented chunks of speech, by autograd, in one process or several."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,7 +18,9 @@ from asrdnn.nnet.batches import Labelled
 from asrdnn.nnet.costs import COSTS
 from asrdnn.nnet.fusion import fusable, fusing
 from asrdnn.nnet.hardware import CPU, Hardware
-from asrdnn.nnet.tensors import Tensors, prefixed, under
+from asrdnn.nnet.kinds.base import Sizes
+from asrdnn.nnet.muon import Muon
+from asrdnn.nnet.tensors import Tensors, under
 from asrdnn.settings import Config
 
 
@@ -26,7 +28,7 @@ from asrdnn.settings import Config
 class Chunks:
     length: int  # in frames
     epoch_frames: int
-    planes: int | None = None  # of filterbanks, which are augmented; other features are not
+    sizes: Sizes | None = None  # of filterbanks, which are augmented; other features are not
     fused: bool = False
 
 
@@ -44,9 +46,10 @@ class ChunkLearner(Learner):
         config: Config,
         hardware: Hardware,
         groups: list[dict[str, Any]] | None = None,
+        by_muon: Sequence[Tensor] = (),
     ) -> None:
-        """Each of the `groups` of parameters may take its own `share` of the learning rate."""
-        self._planes, self._length, self._fused = chunks.planes, chunks.length, chunks.fused
+        """AdamW trains the `groups` of parameters. Each may take its own `share` of the rate."""
+        self._sizes, self._length, self._fused = chunks.sizes, chunks.length, chunks.fused
         self._data, self._config, self._hardware = data, config, hardware
         self._usable = data.usable
         self._run_starts = data.run_starts()
@@ -60,17 +63,19 @@ class ChunkLearner(Learner):
         if distributed.processes() > 1:
             devices = None if hardware.device == CPU else [hardware.device]
             self._model = nn.parallel.DistributedDataParallel(model, devices)
-        self._optimiser = torch.optim.AdamW(
-            groups or model.parameters(),
-            betas=(0.9, 0.98),
-            weight_decay=config.finetune.weight_decay,
-            fused=True,
+        decay = config.finetune.weight_decay
+        adamw = torch.optim.AdamW(
+            groups or model.parameters(), betas=(0.9, 0.98), weight_decay=decay, fused=True
         )
+        # By what comes before the names of their moments in a checkpoint.
+        self._optimisers: dict[str, torch.optim.Optimizer] = {"": adamw}
+        if by_muon:
+            self._optimisers["muon-"] = Muon(by_muon, decay, hardware)
         self._cross_entropy = torch.zeros((), device=hardware.device)
 
     def _batch(self) -> tuple[Tensor, Tensor]:
         """(chunks, frames, dims), and the targets. Utterances are laid end to end."""
-        if self._planes is None:
+        if self._sizes is None:
             places = torch.randint(len(self._usable), (self._chunks, 1)) + torch.arange(
                 self._length
             )
@@ -88,8 +93,8 @@ class ChunkLearner(Learner):
             torch.from_numpy(self._data.frames.splice(each, 0)) for each in (before, after)
         )
         x = first.lerp(second, times.frac().view(-1, 1)).to(self._hardware.device)
-        x = augment(x.view(self._chunks, self._length, self._planes, -1), settings)
-        return x.flatten(2), self._targets(nearest).view(self._chunks, self._length, -1)
+        x = augment(x.view(self._chunks, self._length, -1), self._sizes, settings)
+        return x, self._targets(nearest).view(self._chunks, self._length, -1)
 
     def _targets(self, frames: Ints) -> Tensor:
         """(frames, 3): each frame's state, and the states one phone before and one after."""
@@ -121,11 +126,12 @@ class ChunkLearner(Learner):
         for rate in rates[part].tolist():
             with fusing(self._fused):
                 cost, cross_entropy = self._costs(*self._batch())
-            for group in self._optimiser.param_groups:
-                group["lr"] = rate * group.get("share", 1)
-            self._optimiser.zero_grad()
+            self._module.zero_grad()
             cost.backward()
-            self._optimiser.step()
+            for optimiser in self._optimisers.values():
+                for group in optimiser.param_groups:
+                    group["lr"] = rate * group.get("share", 1)
+                optimiser.step()
             self._cross_entropy += cross_entropy.detach() / self.steps
             yield
         # Every process must see the same figures, or they would disagree on when to stop.
@@ -137,20 +143,24 @@ class ChunkLearner(Learner):
         return float(self._cross_entropy)
 
     def state(self) -> Tensors:
-        moments = self._optimiser.state_dict()["state"]
         return {
-            name: value
-            for index, own in moments.items()
-            for name, value in prefixed(str(index), own).items()
+            f"{prefix}{index}.{name}": value
+            for prefix, optimiser in self._optimisers.items()
+            for index, own in optimiser.state_dict()["state"].items()
+            for name, value in own.items()
         }
 
     def load_state(self, state: Tensors) -> None:
-        indices = {name.partition(".")[0] for name in state}
-        moments = {int(index): under(index, state) for index in indices}
-        self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": moments})
-        for parameter, own in self._optimiser.state.items():
-            # The fused step reads memory in order, so the moments must lie as their parameter does.
-            own |= {
-                k: torch.empty_like(parameter).copy_(v) if v.ndim else v.clone()
-                for k, v in own.items()
-            }
+        for prefix, optimiser in self._optimisers.items():
+            _load_moments(optimiser, prefix, state)
+
+
+def _load_moments(optimiser: torch.optim.Optimizer, prefix: str, state: Tensors) -> None:
+    count = sum(len(group["params"]) for group in optimiser.param_groups)
+    moments = {n: own for n in range(count) if (own := under(f"{prefix}{n}", state))}
+    optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
+    for parameter, own in optimiser.state.items():
+        # The fused step reads memory in order, so the moments must lie as their parameter does.
+        own |= {
+            k: torch.empty_like(parameter).copy_(v) if v.ndim else v.clone() for k, v in own.items()
+        }

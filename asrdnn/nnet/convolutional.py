@@ -6,18 +6,17 @@ from torch.nn import functional
 
 from asrdnn.arrays import Floats
 from asrdnn.nnet.acoustic_model import AcousticModel, Learner
-from asrdnn.nnet.augment import warp_frequency
+from asrdnn.nnet.augment import apart, warp_frequency
 from asrdnn.nnet.batches import Labelled
 from asrdnn.nnet.chunks import ChunkLearner, Chunks
 from asrdnn.nnet.fusion import fusable
 from asrdnn.nnet.hardware import CPU, Hardware
 from asrdnn.nnet.kinds.base import Sizes
-from asrdnn.nnet.kinds.convolutional import ConvolutionalKind, chunk_epoch_frames
+from asrdnn.nnet.kinds.convolutional import chunk_epoch_frames, repays_compiling
 from asrdnn.settings import Config, ModelSettings
 
 STRIDE = 2  # frames; the blocks run at half the frame rate, and each step gives two outputs
 CHUNK_FRAMES = 192
-_FUSED_OPERATIONS = 1.5e14  # of the whole training; about ten minutes on one core
 # With more states, predicting the neighbours at every step would cost as much as two blocks.
 _FEW_STATES, _SPARSE_NEIGHBOURS = 300, 4
 WIDEST_VIEW = 0.06  # the largest frequency warp among the views of an utterance
@@ -58,11 +57,10 @@ class _FrontLayer(nn.Module):
 
 
 class _Member(nn.Module):
-    def __init__(
-        self, settings: ModelSettings, planes: int, bins: int, states: int, dropout: float
-    ) -> None:
+    def __init__(self, settings: ModelSettings, sizes: Sizes, dropout: float) -> None:
         super().__init__()
-        self.planes, self.states = planes, states
+        planes, states, self._plain = sizes.planes, sizes.states, sizes.dims - sizes.adapted
+        self.planes, self.states, bins = planes, states, self._plain // planes
         narrow, wide, bands = settings.channels // 2, settings.channels, -(-bins // 4)
         self.front = nn.Sequential(
             *(nn.Conv2d(planes, narrow, 5, (STRIDE, 2), 2), nn.BatchNorm2d(narrow), nn.ReLU()),
@@ -74,7 +72,7 @@ class _Member(nn.Module):
             bands = -(-bands // 2)
         self.front_dropout = nn.Dropout2d(dropout if settings.front_layers else 0)
         self.blocks = nn.Sequential(
-            nn.Linear(wide * bands, settings.units),
+            nn.Linear(wide * bands + STRIDE * sizes.adapted, settings.units),
             *(Block(settings.units, settings.kernel, dropout) for _ in range(settings.layers)),
             nn.LayerNorm(settings.units),
         )
@@ -86,9 +84,13 @@ class _Member(nn.Module):
 
         Also those of the phones before and after `every` so many steps: (batch, places, 2, states).
         """
-        image = x.unflatten(2, (self.planes, -1)).transpose(1, 2)
+        image = x[..., : self._plain].unflatten(2, (self.planes, -1)).transpose(1, 2)
         maps = self.front(image.contiguous(memory_format=torch.channels_last))
-        steps = self.blocks(_over_time(self.front_dropout, maps.permute(0, 2, 3, 1).flatten(2)))
+        steps = _over_time(self.front_dropout, maps.permute(0, 2, 3, 1).flatten(2))
+        if x.shape[2] > self._plain:  # adapted features have no order of frequency to convolve
+            adapted = functional.pad(x[..., self._plain :], (0, 0, 0, -x.shape[1] % STRIDE))
+            steps = torch.cat([steps, adapted.reshape(*steps.shape[:2], -1).to(steps.dtype)], 2)
+        steps = self.blocks(steps)
         logits = self.output(steps).view(len(x), -1, self.states)[:, : x.shape[1]]
         return logits, self.neighbours(steps[:, ::every]).unflatten(2, (2, -1)) if every else None
 
@@ -96,16 +98,12 @@ class _Member(nn.Module):
 class Convolutional(AcousticModel):
     """One network, or several that learn apart and decode by their mean."""
 
-    def __init__(
-        self, settings: ModelSettings, planes: int, dims: int, states: int, dropout: float
-    ) -> None:
-        """The features are `planes` side by side: the filterbanks, and any deltas."""
+    def __init__(self, settings: ModelSettings, sizes: Sizes, dropout: float) -> None:
         super().__init__()
-        self.planes, self.states, self.views = planes, states, settings.views
-        self._neighbours_every = 1 if states <= _FEW_STATES else _SPARSE_NEIGHBOURS
+        self.sizes, self.views = sizes, settings.views
+        self._neighbours_every = 1 if sizes.states <= _FEW_STATES else _SPARSE_NEIGHBOURS
         self.members = nn.ModuleList(
-            _Member(settings, planes, dims // planes, states, dropout)
-            for _ in range(settings.members)
+            _Member(settings, sizes, dropout) for _ in range(settings.members)
         )
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
@@ -128,13 +126,14 @@ class Convolutional(AcousticModel):
 
     def decoding_logits(self, features: Floats) -> Tensor:
         """The mean over several warps. Every second one starts a frame early, between the steps."""
-        x = self._batch_of_one(features).unflatten(2, (self.planes, -1))
+        x, sizes = self._batch_of_one(features), self.sizes
         warps = torch.linspace(-WIDEST_VIEW, WIDEST_VIEW, self.views) * (self.views > 1)
-        total: Tensor = x.new_zeros(len(features), self.states)
+        total: Tensor = x.new_zeros(len(features), sizes.states)
         for index, warp in enumerate(warps.to(x.device)):
             early = index % STRIDE
-            view = warp_frequency(torch.cat([x[:, :early], x], 1), warp.view(1, 1))
-            total += self._mean_logits(view.flatten(2))[early:]
+            planes, adapted = apart(torch.cat([x[:, :early], x], 1), sizes)
+            view = torch.cat([warp_frequency(planes, warp.view(1, 1)).flatten(2), adapted], 2)
+            total += self._mean_logits(view)[early:]
         return total / self.views
 
     def output_layers(self) -> list[str]:
@@ -142,8 +141,11 @@ class Convolutional(AcousticModel):
         return [f"members.{n}.{name}" for n in members for name in ("output", "neighbours")]
 
     def learner(self, data: Labelled, config: Config, hardware: Hardware) -> Learner:
-        frames, sizes = len(data.usable), Sizes(data.frames.dims, self.planes, 0, self.states)
-        long = ConvolutionalKind().operations(config, sizes, frames) > _FUSED_OPERATIONS
-        fused = long and hardware.device == CPU
-        chunks = Chunks(CHUNK_FRAMES, chunk_epoch_frames(frames), self.planes, fused)
-        return ChunkLearner(self, chunks, data, config, hardware)
+        frames = len(data.usable)
+        fused = hardware.device == CPU and repays_compiling(config, self.sizes, frames)
+        chunks = Chunks(CHUNK_FRAMES, chunk_epoch_frames(frames), self.sizes, fused)
+        hidden, others = list[Tensor](), list[Tensor]()
+        for name, own in self.named_parameters():
+            by_muon = config.finetune.optimiser == "muon" and ".blocks." in name and own.ndim == 2
+            (hidden if by_muon else others).append(own)
+        return ChunkLearner(self, chunks, data, config, hardware, [{"params": others}], hidden)

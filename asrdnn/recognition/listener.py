@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from asrdnn.arrays import Floats
-from asrdnn.features import cmvn, fmllr
+from asrdnn.features import cmvn
 from asrdnn.features.framing import SAMPLE_RATE
 from asrdnn.folders.model import TrainedModel
+from asrdnn.folders.normalisation import with_adapted
 from asrdnn.recognition.conditions import Conditions, measure
 from asrdnn.recognition.recording import Recording
 
@@ -55,11 +56,19 @@ class Listener:
         return replace(pooled, speaker=total, adaptation=self._adaptation(features(), total))
 
     def _adaptation(self, features: Iterable[Floats], statistics: Floats) -> Floats | None:
-        if not self.model.background:
+        if not self.model.adapter:
             return None
-        bins = self.model.description.features.bins
         normalised = (cmvn.normalise(each, statistics) for each in features)
-        return self.model.background.adaptation(fmllr.speaker_cepstra(normalised, bins), bins)
+        return self.model.adapter.transform(x[:, : self.model.description.bins] for x in normalised)
+
+    def _as_trained(
+        self, features: Floats, statistics: Floats, adaptation: Floats | None
+    ) -> Floats:
+        normalised, model = cmvn.normalise(features, statistics), self.model
+        if model.adapter is None or adaptation is None:
+            return normalised
+        bins, settings = model.description.bins, model.description.normalise
+        return with_adapted(normalised, bins, settings, model.adapter, adaptation)
 
     def conditions(self, parts: Sequence[Recording]) -> Conditions:
         return measure((piece for part in parts for piece in part.pieces()), self.model)
@@ -82,7 +91,9 @@ class Listener:
             known = self.model.statistics
         if known is not None:
             for frames in self._features(parts, gain):
-                yield frames._replace(values=_as_trained(frames.values, known, self.adaptation))
+                yield frames._replace(
+                    values=self._as_trained(frames.values, known, self.adaptation)
+                )
             return
         # The features wait in a file until their statistics are known: an encoder's are costly.
         with tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES) as waiting:
@@ -96,7 +107,7 @@ class Listener:
             adaptation = self._adaptation((np.load(waiting) for _ in places), own)
             waiting.seek(0)
             for place in places:
-                yield Frames(*place, _as_trained(np.load(waiting), own, adaptation))
+                yield Frames(*place, self._as_trained(np.load(waiting), own, adaptation))
 
     def _features(self, parts: Sequence[Recording], gain: float) -> Iterator[Frames]:
         shift = self.model.description.framing.shift
@@ -108,8 +119,3 @@ class Listener:
                 end = start + len(samples)
                 yield Frames(number, start / SAMPLE_RATE, end / SAMPLE_RATE, features)
                 start, left = start + len(features) * shift, samples[len(features) * shift :]
-
-
-def _as_trained(features: Floats, statistics: Floats, adaptation: Floats | None) -> Floats:
-    normalised = cmvn.normalise(features, statistics)
-    return normalised if adaptation is None else fmllr.adapted(normalised, adaptation)

@@ -84,6 +84,7 @@ def _first_due(experiment: Experiment, decoded: Path, sound: set[Path]) -> Stale
         ("make_features", experiment.feats / "train"),
         ("compute_cmvn", experiment.cmvn),
         ("align", experiment.ali / "train"),
+        *[("train_fmllr", experiment.cmvn)] * experiment.resolved.normalise.adapts,
         ("pretrain", experiment.stack),
         ("finetune", experiment.folder),
         ("tune", experiment.per_file("dev").parent),

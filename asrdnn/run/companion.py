@@ -38,6 +38,7 @@ def _shell_variables(run: Run, jobs: int) -> dict[str, object]:
         "exp": experiment.folder,
         "nj": jobs,
         "passes": experiment.config.align.passes,
+        "fmllr": "yes" if experiment.resolved.normalise.adapts else "",
         "graph": experiment.folder / GRAPH if experiment.config.decode.word_lm else "",
         "ASRDNN_FIRST_STAGE": first,
         "ASRDNN_LAST_STAGE": "" if run.last is None else f"{run.last:g}",

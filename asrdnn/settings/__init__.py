@@ -14,6 +14,7 @@ FEW_EPOCHS = 5  # a run cut to this many is warned, not stopped, if it learns no
 SMALLEST_TAU = 0.025  # exp(2 / tau) overflows float32 below about 0.023
 AUTO = "auto"  # in decode.word_lm: estimate it from the training text
 BEAM = 13.0  # of the search for words
+MOST_ADAPTED_DIMS = 40
 MODEL_KEYS = ("align.model", "finetune.init")  # each names a trained model
 PATH_KEYS = (
     *("corpus", *data.PATH_KEYS, "features.scp", "align.source", "align.kaldi_model"),
@@ -43,6 +44,8 @@ Kernel = Annotated[int, Field(ge=1, le=99), AfterValidator(_odd)]
 Channels = Annotated[int, Field(ge=2, le=1024)]
 FrontLayers = Annotated[int, Field(ge=0, le=16)]
 Members = Annotated[int, Field(ge=1, le=32)]
+CmvnName = Literal["global", "speaker", "fmllr", "speaker+fmllr"]
+OptimiserName = Literal["adamw", "muon"]
 CostName = Literal["ce", "sse", "exp"]
 
 
@@ -55,8 +58,19 @@ class FeatureSettings(Section):
 
 
 class NormaliseSettings(Section):
-    cmvn: Literal["global", "speaker", "fmllr"]
+    cmvn: CmvnName
     context: int = Field(ge=0, le=50)
+
+    @property
+    def adapts(self) -> bool:
+        return "fmllr" in self.cmvn
+
+    def adapted_dims(self, bins: int) -> int:
+        return min(bins, MOST_ADAPTED_DIMS) if self.adapts else 0
+
+    def frame_dims(self, dims: int, bins: int) -> int:
+        """Of what the network reads, for features of `dims` whose first `bins` are no deltas."""
+        return self.adapted_dims(bins) + dims * (self.cmvn != "fmllr")
 
 
 class AlignSettings(Section):
@@ -116,6 +130,7 @@ class FinetuneSettings(Section):
     stretch: Share = 0
     warp: Share = 0
     max_epochs_without_dropout: OrUnset[Epochs] = None
+    optimiser: OptimiserName = "adamw"
 
     @property
     def schedule_name(self) -> str:
@@ -135,7 +150,7 @@ class AugmentSettings(Section):
 
 
 class ScarceSettings(Section):
-    """Each but `minutes` stands in for the model, finetune or augment setting of its name."""
+    """Each but `minutes` stands in for the setting of its name in another section."""
 
     minutes: NotNegative
     layers: OrUnset[Layers]
@@ -149,11 +164,14 @@ class ScarceSettings(Section):
     max_epochs: OrUnset[Epochs]
     jumps: OrUnset[Share]
     noise: OrUnset[NotNegative]
+    cmvn: OrUnset[CmvnName] = None
+    optimiser: OrUnset[OptimiserName] = None
 
 
 SCARCE_STANDS_FOR = {
     section: [name for name in ScarceSettings.model_fields if name in settings.model_fields]
     for section, settings in (
+        ("normalise", NormaliseSettings),
         ("model", ModelSettings),
         ("finetune", FinetuneSettings),
         ("augment", AugmentSettings),
@@ -205,10 +223,17 @@ class Config(Section):
             raise ValueError("set only one of align.source, align.model and align.flat_start")
         if self.encoder.name and self.features.scp:
             raise ValueError("set only one of encoder.name and features.scp")
-        if self.encoder.name and self.normalise.cmvn == "fmllr":
-            raise ValueError("normalise.cmvn=fmllr adapts filterbanks, not an encoder's outputs")
-        if self.encoder.name and self.finetune.warp:
-            raise ValueError("finetune.warp changes filterbanks, not an encoder's outputs")
+        cmvn = f"normalise.cmvn={self.normalise.cmvn}"
+        if self.encoder.name and self.normalise.adapts:
+            raise ValueError(f"{cmvn} adapts filterbanks, not an encoder's outputs")
+        if self.finetune.warp and (self.encoder.name or self.normalise.adapts):
+            other = "an encoder's outputs" if self.encoder.name else f"the features of {cmvn}"
+            raise ValueError(f"finetune.warp changes filterbanks, not {other}")
+        if self.model.kind == "convolutional" and "fmllr" in (
+            self.normalise.cmvn,
+            self.scarce.cmvn,
+        ):
+            raise ValueError("convolutions need the filterbanks too: use speaker+fmllr, not fmllr")
         if self.align.kaldi_model and not self.align.source:
             raise ValueError("align.kaldi_model needs the alignments in align.source")
         return self

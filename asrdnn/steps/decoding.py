@@ -16,7 +16,7 @@ from asrdnn.errors import AsrdnnError, TrainingDiverged
 from asrdnn.folders.features import FeatureSet
 from asrdnn.folders.files import DECODED, DECODING, EPOCHS, LOGLIKES
 from asrdnn.folders.heard import Heard
-from asrdnn.folders.model import load_weights, read_tuning, save_weights
+from asrdnn.folders.model import load_weights, phone_weights, read_tuning, save_weights
 from asrdnn.hmm.decoder import UNTUNED, Decoder, Weights
 from asrdnn.hmm.descent import descend
 from asrdnn.hmm.inventory import Inventory
@@ -56,8 +56,9 @@ def decode(job: Job, plan: Plan, tuning: Path) -> None:
         return
     if not stored:
         log.warning(f"warning: {tuning.parent} has no weights for this model; tune.sh finds them")
-    weights = load_weights(plan.model, tuning) if stored else UNTUNED
-    _write(searches, weights, stored, stored.get("tuning_set", []))
+    else:
+        load_weights(plan.model, tuning)  # a damaged file is named before any work
+    _write(searches, stored, stored.get("tuning_set", []))
 
 
 def tune(job: Job, plan: Plan, settings: Mapping[str, Any]) -> None:
@@ -68,6 +69,7 @@ def tune(job: Job, plan: Plan, settings: Mapping[str, Any]) -> None:
     enough = TIED_TUNING_FRAMES if inventory.tied else TUNING_FRAMES
     keys = [key for key in features.keys if key in plan.data.text]
     keys = keys[:: 1 + sum(features.lengths) // enough]
+    _ = searches.lm  # a bad one is reported before the network runs
     kept |= {key: posteriors.of(key) for key in progress(keys, name, "utt")}
     if searches.words and plan.data.text_is_in_words:  # there are no phones to tune on
         own = read_tuning(plan.model / DECODING, plan.model)
@@ -78,12 +80,10 @@ def tune(job: Job, plan: Plan, settings: Mapping[str, Any]) -> None:
     facts |= {"tuning_set": Heard.of(features).utterances}
     facts |= searches.words.tune(plan.data, kept, asdict(best)) if searches.words else {}
     save_weights(job.out / DECODING, best, plan.model, **facts)
-    _write(searches, best, asdict(best) | facts, ())
+    _write(searches, asdict(best) | facts, ())
 
 
-def _write(
-    searches: Searches, weights: Weights, stored: Mapping[str, Any], tuning_set: Sequence[str]
-) -> None:
+def _write(searches: Searches, stored: Mapping[str, Any], tuning_set: Sequence[str]) -> None:
     order, posteriors = searches.lm.order, searches.posteriors
     of_words = searches.words.notes(stored) if searches.words else None
     searches.write(stored)
@@ -92,7 +92,7 @@ def _write(
         searches.plan.model,
         posteriors.model.description.inventory,
         posteriors.features,
-        weights,
+        phone_weights(stored),
         stored.get("tuned_on", "dev") if stored else None,
         order,
         tuning_set,

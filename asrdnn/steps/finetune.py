@@ -3,25 +3,20 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from asrdnn.atomic import read_json
 from asrdnn.config import uses
 from asrdnn.errors import AsrdnnError
-from asrdnn.features.framing import Framing
 from asrdnn.folders.alignments import alignment_inputs
 from asrdnn.folders.description import find_model
 from asrdnn.folders.files import (
-    CMVN,
     CMVN_FILES,
     FEATURE_FILES,
-    FEATURES,
     NETWORK_FILES,
     STACK,
 )
-from asrdnn.kaldi.tables import read_table
-from asrdnn.nnet.kinds import KINDS
 from asrdnn.records.record import load_record, record_path
 from asrdnn.steps.context import Context, require
 from asrdnn.steps.job import Job, roles
+from asrdnn.steps.training_set import for_training_set, normalisation_needs
 
 _STAND_INS = ("scarce.", "finetune.max_epochs_without_dropout")  # they count through what they set
 
@@ -42,7 +37,7 @@ def job(context: Context, plan: Plan, out: Path, to_align: bool = False) -> Job:
         raise AsrdnnError("--dev-feats and --dev-ali go together: give both or neither")
     sets = {"": (plan.feats, plan.ali)}
     sets |= {"dev ": (plan.dev_feats, plan.dev_ali)} if plan.dev_feats and plan.dev_ali else {}
-    needed = {plan.cmvn / CMVN: "compute_cmvn"}
+    needed = normalisation_needs(plan.cmvn)
     for feats, ali in sets.values():
         needed |= {feats / feature: "make_features" for feature in FEATURE_FILES} | {ali: "align"}
     # A stack without weights is what `pretrain.method=none` leaves.
@@ -71,7 +66,7 @@ def job(context: Context, plan: Plan, out: Path, to_align: bool = False) -> Job:
         train_model(job, plan)
 
     keys = uses.finetune_keys(config)
-    used = KINDS[config.model.kind].for_training_set(config, _minutes(plan.feats))
+    used = for_training_set(config, plan.feats)
     if to_align and config.align.pass_epochs:
         used = used.with_values({"finetune.max_epochs": config.align.pass_epochs})
     return Job(
@@ -90,11 +85,3 @@ def job(context: Context, plan: Plan, out: Path, to_align: bool = False) -> Job:
 def _left_empty(stack: Path) -> bool:
     record = load_record(record_path(stack, "pretrain"))
     return record is not None and not record.outputs
-
-
-def _minutes(feats: Path) -> float:
-    try:
-        frames = sum(map(int, read_table(feats / "utt2num_frames").values()))
-        return frames / Framing(**read_json(feats / FEATURES)["framing"]).rate / 60
-    except (ValueError, KeyError, TypeError) as error:
-        raise AsrdnnError(f"{feats}: its tables are damaged; make the features again") from error

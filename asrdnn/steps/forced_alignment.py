@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from safetensors.numpy import load_file, save_file
 
@@ -33,6 +33,24 @@ if TYPE_CHECKING:
 
 TASK = "aligning"
 Scores = Callable[[str], Floats]  # (frames, states) for an utterance
+
+
+class Request(NamedTuple):
+    """What a step asks its jobs to align."""
+
+    inventory: Inventory
+    keys: list[str]
+    pauses: bool
+
+    def leave(self, job: Job, task: str) -> None:
+        (job.scratch / task).mkdir(parents=True)
+        facts = {"keys": self.keys, "pauses": self.pauses}
+        Alignments(self.inventory, {}, facts).write(job.scratch / task)
+
+    @classmethod
+    def read(cls, job: Job, task: str) -> "Request":
+        facts = read_json(job.scratch / task / ALIGNER)
+        return cls(read_inventory(job.scratch / task), facts["keys"], facts["pauses"])
 
 
 @dataclass(frozen=True)
@@ -98,8 +116,7 @@ def align_transcripts(
         scorer = _by_mixtures(job, plan, own, cepstra)
     search = _Search(every, own, pauses, framing, *scorer)
 
-    (job.scratch / TASK).mkdir(parents=True)
-    Alignments(own, {}, {"pauses": pauses, "keys": keys}).write(job.scratch / TASK)
+    Request(own, keys, pauses).leave(job, TASK)
     states, spans = dict[str, Ints](), dict[str, Spans]()
     misfits = dict.fromkeys(every.keys() & lengths.keys(), math.inf)
     frames = sum(features.lengths)
@@ -117,15 +134,15 @@ def align_transcripts(
 
 
 def write_shard(job: Job, plan: Plan, shard: Shard) -> None:
-    own, asked = read_inventory(job.scratch / TASK), read_json(job.scratch / TASK / ALIGNER)
+    own, keys, pauses = Request.read(job, TASK)
     every = plan.data.transcripts(job.config.align.pronunciations == "first")
     features = FeatureSet.open(plan.feats)
     if plan.model:
-        scorer = _by_network(_network(job, plan, own, shard.of(asked["keys"])), features)
+        scorer = _by_network(_network(job, plan, own, shard.of(keys)), features)
     else:
         scorer = _by_mixtures(job, plan, own, features.cepstra())
-    search = _Search(every, own, asked["pauses"], features.facts.framing, *scorer)
-    search.write(job, shard, asked["keys"])
+    search = _Search(every, own, pauses, features.facts.framing, *scorer)
+    search.write(job, shard, keys)
 
 
 def _by_mixtures(

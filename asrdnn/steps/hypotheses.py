@@ -3,15 +3,15 @@
 import shutil
 from collections.abc import Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from asrdnn.arrays import Floats
 from asrdnn.atomic import read_json, write_json
 from asrdnn.folders.files import GRAPH_WORDS, HYPOTHESES, VOCABULARY, WORD_CTM, WORD_HYPOTHESES
-from asrdnn.folders.model import word_weights
-from asrdnn.hmm.decoder import UNTUNED, Decoder, Weights
+from asrdnn.folders.model import phone_weights, word_weights
+from asrdnn.hmm.decoder import UNTUNED, Decoder
 from asrdnn.hmm.ngram import NGram, for_phones
 from asrdnn.hmm.segments import Segment
 from asrdnn.kaldi.arpa import read_arpa
@@ -27,10 +27,6 @@ if TYPE_CHECKING:
     from asrdnn.steps.word_decoding import WordSearch
 
 _TASK = "decoding"
-
-
-def phone_weights(stored: Mapping[str, Any]) -> Weights:
-    return Weights(*(stored[each.name] for each in fields(Weights))) if stored else UNTUNED
 
 
 @dataclass(frozen=True)

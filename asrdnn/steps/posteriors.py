@@ -56,9 +56,7 @@ class Posteriors:
     def _frames(self) -> Frames:
         model = self.model
         settings = model.description.normalise
-        return Normalisation(settings, model.statistics, None, model.background).frames(
-            self.features
-        )
+        return Normalisation(settings, model.statistics, model.adapter).frames(self.features)
 
     @cached_property
     def _places(self) -> dict[str, int]:

@@ -4,17 +4,18 @@ from pathlib import Path
 
 from asrdnn.atomic import write_rows
 from asrdnn.config import uses
-from asrdnn.folders.files import CMVN, CMVN_FILES, EPOCHS, FEATURE_FILES, FEATURES, STACK
+from asrdnn.folders.files import CMVN_FILES, EPOCHS, FEATURE_FILES, FEATURES, STACK
 from asrdnn.progress import log
 from asrdnn.steps.context import Context, require
 from asrdnn.steps.job import Job, roles
+from asrdnn.steps.training_set import normalisation_needs
 
 
 def job(context: Context, feats: Path, cmvn: Path, out: Path) -> Job:
     keys = uses.pretrain_keys(context.config)
     if context.config.pretrain.method == "none":
         return Job("pretrain", context, out, lambda _: log.info("no pre-training"), keys)
-    require({feats / FEATURES: "make_features", cmvn / CMVN: "compute_cmvn"})
+    require({feats / FEATURES: "make_features"} | normalisation_needs(cmvn))
     inputs = roles("feats", feats, FEATURE_FILES) | roles("cmvn", cmvn, CMVN_FILES)
     return Job("pretrain", context, out, lambda job: _train(job, feats, cmvn), keys, inputs)
 
@@ -32,7 +33,7 @@ def _train(job: Job, feats: Path, cmvn: Path) -> None:
     hardware = Hardware.choose(config.device, config.precision)
     shape = f"{config.model.layers} x {config.model.units} {config.model.activation}"
     log.info(f"{config.pretrain.method}, {shape}, on {hardware}")
-    frames = normalisation.frames(FeatureSet.open(feats))
+    frames = normalisation.frames(FeatureSet.open(feats), job.folder)
     stack, rows = pretrain(frames, config, hardware, CheckpointFile(job.checkpoint, job.identity()))
     (job.out / STACK).write_bytes(serialise(stack))
     write_rows(job.out / EPOCHS, rows)

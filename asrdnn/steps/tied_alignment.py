@@ -7,11 +7,10 @@ from functools import partial
 from safetensors.numpy import load_file, save_file
 
 from asrdnn.arrays import Ints
-from asrdnn.atomic import read_json
 from asrdnn.errors import AsrdnnError
 from asrdnn.folders.alignments import Alignments, read_inventory
 from asrdnn.folders.features import FeatureSet
-from asrdnn.folders.files import ALIGNER, ALIGNMENTS, TIED_MIXTURES
+from asrdnn.folders.files import ALIGNMENTS, TIED_MIXTURES
 from asrdnn.hmm.alignment import align, is_long
 from asrdnn.hmm.contexts import relabelled
 from asrdnn.hmm.gmm import Mixtures
@@ -22,6 +21,7 @@ from asrdnn.kaldi.archives import read_int_vectors, write_archive
 from asrdnn.mappings import Computed
 from asrdnn.progress import log, progress
 from asrdnn.steps.align import Plan
+from asrdnn.steps.forced_alignment import Request
 from asrdnn.steps.job import Job
 from asrdnn.steps.shards import Shard, in_shards
 
@@ -64,8 +64,7 @@ def with_tied_states(job: Job, plan: Plan, features: FeatureSet, given: Alignmen
         save_file(vars(mixtures), job.out / TIED_MIXTURES)
     elif not (plan.like / TIED_MIXTURES).exists():
         return tied
-    (job.scratch / TASK).mkdir(parents=True)
-    Alignments(inventory, {}, {"pauses": pauses, "keys": keys}).write(job.scratch / TASK)
+    Request(inventory, keys, pauses).leave(job, TASK)
     found: dict[str, Ints] = {}
     for folder in in_shards(
         job, TASK, len(keys), sum(features.lengths), partial(write_shard, job, plan)
@@ -77,16 +76,16 @@ def with_tied_states(job: Job, plan: Plan, features: FeatureSet, given: Alignmen
 
 
 def write_shard(job: Job, plan: Plan, shard: Shard) -> None:
-    inventory, asked = read_inventory(job.scratch / TASK), read_json(job.scratch / TASK / ALIGNER)
+    inventory, keys, pauses = Request.read(job, TASK)
     mixtures = Mixtures(**load_file((plan.like or job.out) / TIED_MIXTURES))
     transcripts = plan.data.transcripts(job.config.align.pronunciations == "first")
     features = FeatureSet.open(plan.feats)
     cepstra, framing = features.cepstra(), features.facts.framing
 
     def realigned() -> Iterator[tuple[str, Ints]]:
-        for key in progress(shard.of(asked["keys"]), TASK, "utt"):
+        for key in progress(shard.of(keys), TASK, "utt"):
             scores = mixtures.log_likelihoods(cepstra(key))
-            if found := align(inventory, transcripts[key], scores, asked["pauses"], framing):
+            if found := align(inventory, transcripts[key], scores, pauses, framing):
                 yield key, found.states
 
     write_archive(shard.folder(job) / ALIGNMENTS, realigned())

@@ -54,7 +54,7 @@ def labelled(
         return states_at_speed(aligned.states[original], speed, length, features.facts.framing)
 
     states = joined(map(own_states, features.keys, features.lengths), np.int32, scratch)
-    frames = normalisation.frames(features)
+    frames = normalisation.frames(features, scratch)
     return Labelled(frames, states, aligned.inventory.usual_length, scratch)
 
 
@@ -74,7 +74,7 @@ def _dev_set(job: Job, plan: Plan, train: FeatureSet, aligned: Alignments) -> La
         log.warning(f"warning: {plan.dev_ali} has other states than {plan.ali}, and is not used")
     if not own.states or own.inventory != aligned.inventory:
         return None
-    return labelled(features, replace(Normalisation.read(plan.cmvn), speakers=None), own)
+    return labelled(features, Normalisation.read(plan.cmvn).for_other_speakers(), own)
 
 
 def _with_some_held_out(train: Labelled, features: FeatureSet) -> tuple[Labelled, Labelled]:
@@ -176,8 +176,8 @@ def train_model(job: Job, plan: Plan) -> None:
         if distributed.rank():
             return
     priors = log_priors(train.state_counts(size))
-    statistics, background = normalisation.statistics, normalisation.background
-    TrainedModel(description, network, priors, statistics, background).save(job.out)
+    statistics, adapter = normalisation.statistics, normalisation.adapter
+    TrainedModel(description, network, priors, statistics, adapter).save(job.out)
     kept = kept_epoch(epochs, config)
     write_rows(
         job.out / EPOCHS, (asdict(each) | {"kept": int(each.epoch == kept)} for each in epochs)

@@ -15,7 +15,9 @@ from asrdnn.nnet.batches import UNLABELLED, Labelled
 from asrdnn.nnet.convolutional import Convolutional
 from asrdnn.nnet.feedforward import FeedForward
 from asrdnn.nnet.hardware import CPU, Hardware
+from asrdnn.nnet.kinds.base import Sizes
 from asrdnn.nnet.label_noise import corrupt_labels
+from asrdnn.nnet.muon import Muon
 from asrdnn.nnet.rates import finetune_rate
 from asrdnn.nnet.schedules import rate_shares
 from asrdnn.nnet.training import evaluate, finetune
@@ -33,8 +35,8 @@ def test_every_unit_and_cost_learns_at_its_default_rate(units, cost):
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 @pytest.mark.parametrize(
     "kind",
-    [[], made.CONVOLUTIONAL, made.ENSEMBLE],
-    ids=["feedforward", "convolutional", "ensemble"],
+    [[], [*made.CONVOLUTIONAL, "finetune.optimiser=muon"], made.ENSEMBLE],
+    ids=["feedforward", "muon", "ensemble"],
 )
 def test_a_stopped_run_learns_and_ends_the_same(kind, dtype):
     checkpoint, hardware = made.Memory(stop_after=2), Hardware(CPU, dtype)
@@ -46,6 +48,21 @@ def test_a_stopped_run_learns_and_ends_the_same(kind, dtype):
     torch.testing.assert_close(resumed[0].state_dict(), unbroken[0].state_dict(), atol=0, rtol=0)
     assert resumed[1] == unbroken[1]
     assert resumed[1][-1].dev_accuracy > 80
+
+
+@pytest.mark.parametrize("shape", [(24, 40), (40, 24)])
+def test_muon_steps_as_torchs_own_does(shape):
+    torch.manual_seed(0)
+    start = torch.randn(shape)
+    ours, theirs = (torch.nn.Parameter(start.clone()) for _ in range(2))
+    peer = torch.optim.Muon([theirs], 0.1, 0.2, ns_steps=4, adjust_lr_fn="match_rms_adamw")
+    optimiser = Muon([ours], 0.2, FLOAT32)
+    optimiser.param_groups[0]["lr"] = 0.1
+    for _ in range(3):
+        ours.grad = theirs.grad = torch.randn(shape)
+        optimiser.step()
+        peer.step()
+    assert (ours - theirs).norm() < 0.03 * (ours - start).norm()
 
 
 def test_divergence_names_the_setting():
@@ -95,7 +112,7 @@ def test_an_augmentation_does_nothing_at_zero_and_something_above(change):
 
 def convolutional(*overrides):
     config = made.config("features.deltas=0", *made.CONVOLUTIONAL, *overrides)
-    return Convolutional(config.model, 1, 16, 9, 0), config
+    return Convolutional(config.model, Sizes(16, 1, 0, 9), 0), config
 
 
 def test_a_frames_neighbours_are_the_same_state_of_the_phones_around_it():
@@ -171,7 +188,7 @@ def test_each_process_draws_its_own_chunks(monkeypatch):
 
 def test_with_many_states_the_neighbours_are_predicted_at_fewer_steps():
     config = made.config("features.deltas=0", *made.CONVOLUTIONAL)
-    model = Convolutional(config.model, 1, 16, 400, 0)
+    model = Convolutional(config.model, Sizes(16, 1, 0, 400), 0)
     assert model(torch.zeros(1, 192, 16))[1].shape == (1, 24, 2, 400)
     learner = model.learner(TRAIN, config, FLOAT32)
     list(learner.epoch(np.random.default_rng(0), np.zeros(learner.steps), range(learner.steps)))
@@ -182,7 +199,7 @@ def test_with_many_states_the_neighbours_are_predicted_at_fewer_steps():
 def test_a_compiled_network_learns_as_the_plain_one(monkeypatch, program, caplog):
     program("g++")
     plain = train(*made.CONVOLUTIONAL)[1][-1]
-    monkeypatch.setattr("asrdnn.nnet.convolutional._FUSED_OPERATIONS", 0)
+    monkeypatch.setattr("asrdnn.nnet.kinds.convolutional._COMPILED_OPERATIONS", 0)
     assert train(*made.CONVOLUTIONAL)[1][-1].dev_accuracy == pytest.approx(
         plain.dev_accuracy, abs=5
     )

@@ -20,6 +20,7 @@ class Sizes:
     context: int  # frames on each side
     states: int
     encoder: "Encoder | None" = field(default=None, compare=False)
+    adapted: int = 0  # the last of the `dims` are fMLLR features, and belong to no plane
 
 
 class Kind(ABC):

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 AMPLE_FRAMES = 900_000
 _ADAMW_RATE = 0.006
+_COMPILED_OPERATIONS = 1.5e14  # of the whole training; about ten minutes on one core
 
 
 def chunk_epoch_frames(frames: int) -> int:
@@ -20,11 +21,25 @@ def chunk_epoch_frames(frames: int) -> int:
     return max(frames, math.isqrt(frames * AMPLE_FRAMES))
 
 
+def _operations(config: Config, sizes: Sizes, frames: int) -> float:
+    model, settings, drawn = config.model, config.finetune, chunk_epoch_frames(frames)
+    bands = (sizes.dims - sizes.adapted) // sizes.planes // 4
+    front = 9 * model.channels**2 * bands * (model.front_layers + 1)
+    weights = (front + 3 * model.units**2 * model.layers) * model.members
+    weights += model.units * sizes.states
+    return 6.0 * weights * min(drawn, settings.epoch_frames or drawn) * settings.max_epochs
+
+
+def repays_compiling(config: Config, sizes: Sizes, frames: int) -> bool:
+    return _operations(config, sizes, frames) > _COMPILED_OPERATIONS
+
+
 class ConvolutionalKind(Kind):
     preset = "best"
     training_keys = (
         *("model.kernel", "model.channels", "model.front_layers", "model.members"),
-        *("finetune.weight_decay", "finetune.neighbours", "augment", "scarce"),
+        *("finetune.weight_decay", "finetune.optimiser", "finetune.neighbours"),
+        *("augment", "scarce"),
     )
     decoding_keys = ("model.views",)
     parallel = True
@@ -43,25 +58,21 @@ class ConvolutionalKind(Kind):
                 f"{section}.{name}": given[name]
                 for section, names in SCARCE_STANDS_FOR.items()
                 for name in names
-                if name in given and not (section == "model" and config.finetune.init)
+                if name in given
+                and not (section in ("normalise", "model") and config.finetune.init)
             }
         )
 
     def build(self, settings: ModelSettings, sizes: Sizes, dropout: float) -> "AcousticModel":
         from asrdnn.nnet.convolutional import Convolutional
 
-        return Convolutional(settings, sizes.planes, sizes.dims, sizes.states, dropout)
+        return Convolutional(settings, sizes, dropout)
 
     def default_rate(self, config: Config) -> float:
         return _ADAMW_RATE
 
     def operations(self, config: Config, sizes: Sizes, frames: int) -> float:
-        model, settings, drawn = config.model, config.finetune, chunk_epoch_frames(frames)
-        bands = sizes.dims // sizes.planes // 4
-        front = 9 * model.channels**2 * bands * (model.front_layers + 1)
-        weights = (front + 3 * model.units**2 * model.layers) * model.members
-        weights += model.units * sizes.states
-        return 6.0 * weights * min(drawn, settings.epoch_frames or drawn) * settings.max_epochs
+        return _operations(config, sizes, frames)
 
     def filters(self, tensor: "Callable[[str], Floats]", sizes: Sizes) -> "Floats":
         return tensor("members.0.front.0.weight")[:, 0]

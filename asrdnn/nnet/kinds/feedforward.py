@@ -34,7 +34,8 @@ class FeedForwardKind(Kind):
     def build(self, settings: ModelSettings, sizes: Sizes, dropout: float) -> "AcousticModel":
         from asrdnn.nnet.feedforward import FeedForward
 
-        return FeedForward(settings, sizes.context, sizes.dims, sizes.states, sizes.planes)
+        planes = 1 if sizes.adapted else sizes.planes
+        return FeedForward(settings, sizes.context, sizes.dims, sizes.states, planes)
 
     def default_rate(self, config: Config) -> float:
         """For the gradient summed over a batch."""
@@ -60,7 +61,7 @@ class FeedForwardKind(Kind):
         return 6.0 * weights * min(frames, settings.epoch_frames or frames) * settings.max_epochs
 
     def filters(self, tensor: "Callable[[str], Floats]", sizes: Sizes) -> "Floats | None":
-        if sizes.encoder:
+        if sizes.encoder or sizes.adapted:
             return None
         weight = tensor("layers.0.weight")
         planes = weight.reshape(len(weight), 2 * sizes.context + 1, sizes.planes, -1)

@@ -1,0 +1,177 @@
+"""How a function that plans a `Job` becomes a command of `asrdnn step`."""
+
+import functools
+import os
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from asrdnn.cli.options import config_option, set_option
+
+if TYPE_CHECKING:
+    from asrdnn.steps.job import Job
+
+DUE_EXIT_STATUS = 10
+
+
+class AbsolutePath(click.Path):
+    """Links are not followed: `data`, `store` and `exp` may be links to another disk."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Path:
+        return Path(os.path.abspath(os.fsdecode(super().convert(value, param, ctx))))
+
+
+class _Model(click.ParamType[Path]):
+    name = "model"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Path:
+        from asrdnn.folders.description import find_model
+
+        return find_model(value)
+
+
+FOLDER, FILE, MODEL = (
+    AbsolutePath(file_okay=False),
+    AbsolutePath(exists=True, dir_okay=False),
+    _Model(),
+)
+
+
+class _Step(click.Command):
+    def format_usage(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        script = f"{str(self.name).replace('-', '_')}.sh"
+        formatter.write_usage(script, " ".join(self.collect_usage_pieces(ctx)))
+
+
+class _Steps(click.Group):
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        from asrdnn.legacy.arguments import old_stage_call
+
+        if old := old_stage_call(args):
+            return "stage", stage, old
+        return super().resolve_command(ctx, args)
+
+
+@click.group(cls=_Steps, hidden=True)
+def step() -> None:
+    """Run one step of the recipe."""
+
+
+def carry_out(plan: "Callable[[], Job]", check: bool = False) -> int:
+    """With `check`, only say whether it is due, so that a cluster is not asked for nothing."""
+    from asrdnn.steps import running
+
+    in_group = "TORCHELASTIC_RUN_ID" in os.environ
+    if in_group and os.environ["RANK"] != "0":
+        running.assist(plan())
+        return 0
+    job = plan() if in_group else running.due(plan)  # the other processes would wait for ever
+    if job and check:
+        click.echo(running.log_file(job))
+        return DUE_EXIT_STATUS
+    if job:
+        running.run(job, force=in_group)
+    return 0
+
+
+def step_command(
+    name: str, before: "Callable[..., Callable[[], Job] | None] | None" = None
+) -> Callable[[Callable[..., "Job"]], click.Command]:
+    """Makes a command of a function from a `Context` and arguments to a `Job`.
+
+    `before` takes the same arguments, and may plan a job that has to be done first.
+    """
+
+    def decorate(plan: Callable[..., "Job"]) -> click.Command:
+        @step.command(name, cls=_Step)
+        @config_option
+        @set_option
+        @click.option("--check", is_flag=True, hidden=True)
+        @functools.wraps(plan)
+        def command(config: str | None, overrides: tuple[str, ...], check: bool, **own: Any) -> int:
+            from asrdnn.steps import running
+            from asrdnn.steps.context import Context
+            from asrdnn.steps.shards import Shard
+
+            # These arguments are settings too, and change what the others resolve to.
+            given = {"corpus": own.pop("corpus", None), "finetune.init": own.pop("init", None)}
+            overrides += tuple(f"{key}={value}" for key, value in given.items() if value)
+            handle = click.get_current_context().obj or functools.partial(carry_out, check=check)
+            jobs, shard = own.pop("nj", 1), own.pop("shard", None)
+            context = functools.cache(
+                lambda: replace(Context.load(config, overrides), jobs=jobs, command=_own_command())
+            )
+            if shard:
+                running.work_on_shard(plan(context(), **own), Shard(*shard))
+                return 0
+            if before and (first := before(context(), **own)):
+                # Asked whether it is up to date, a step says 1 for yes. Otherwise 0 is success.
+                status = int(handle(first))
+                if status != bool(click.get_current_context().obj):
+                    return status
+            return int(handle(lambda: plan(context(), **own)))
+
+        return command
+
+    return decorate
+
+
+def _own_command() -> tuple[str, ...]:
+    again = (sys.executable, "-P", "-m", "asrdnn", *sys.argv[1:])
+    return again if sys.argv[1:2] == ["step"] else ()
+
+
+def in_jobs(function: Any) -> Any:
+    function = click.option("--shard", type=(str, int, int), hidden=True)(function)
+    jobs = click.IntRange(1, 10_000)
+    return click.option("--nj", type=jobs, default=1, metavar="N", help="Jobs at once.")(function)
+
+
+def folders(*names: str) -> Callable[[Any], Any]:
+    def decorate(function: Any) -> Any:
+        for name in reversed(names):
+            function = click.argument(name, type=MODEL if name == "model" else FOLDER)(function)
+        return function
+
+    return decorate
+
+
+def folder_option(name: str, meaning: str) -> Callable[[Any], Any]:
+    return click.option(
+        name, type=MODEL if name == "--model" else FOLDER, metavar="DIR", help=meaning
+    )
+
+
+@click.command(hidden=True)
+@click.option("--config", type=FILE, required=True)
+@click.option("--log")
+@click.option("--shards")
+@click.option("--shard", type=(int, int))
+@click.option("--nj", default=1)
+@click.option("--check", is_flag=True)
+@click.argument("name")
+@click.argument("folders", nargs=-1, type=FOLDER)
+def stage(
+    config: Path,
+    log: str | None,
+    shard: tuple[int, int] | None,
+    check: bool,
+    name: str,
+    folders: tuple[Path, ...],
+    **_: object,
+) -> int:
+    """A whole stage, as the scripts of format 1 call it."""
+    from asrdnn.legacy.script import old_stage
+
+    if shard:  # those scripts ask for the shards first, but the step now makes its own
+        return 0
+    for plan in old_stage(name, config, folders, log):
+        if status := carry_out(plan, check):
+            return status
+    return 0
