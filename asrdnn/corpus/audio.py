@@ -163,7 +163,8 @@ def read_blocks(
     size = round(seconds * stream.samplerate)
     while at < last and len(block := stream.read(min(size, last - at), "float32", always_2d=True)):
         at += len(block)
-        block /= scale
+        if floats:
+            block /= scale
         yield block if audio.channel is None else block[:, [audio.channel]]
 
 

@@ -49,21 +49,29 @@ def _mel_weights(frontend: str, bins: int) -> Floats:
 
 def _psf_blocks(samples: Floats) -> Iterator[Floats]:
     """The frames of `psf.fbank`, which applies pre-emphasis to the whole signal."""
-    emphasised = samples.astype(np.float64)
-    emphasised[1:] -= PREEMPHASIS * emphasised[:-1]
-    return _blocks(emphasised)
+    for start, block in _blocks(samples):
+        block[1:] -= PREEMPHASIS * block[:-1]
+        block[0] -= PREEMPHASIS * float(samples[start - 1]) if start else 0
+        yield _framed(block)
 
 
 def _kaldi_blocks(samples: Floats) -> Iterator[Floats]:
     """The frames of `compute-fbank-feats --dither=0`."""
-    for block in _blocks(samples.astype(np.float64)):
-        frames = block - block.mean(1, keepdims=True)
+    for _, block in _blocks(samples):
+        frames = _framed(block) - _framed(block).mean(1, keepdims=True)
         yield frames - PREEMPHASIS * np.hstack([frames[:, :1], frames[:, :-1]])
 
 
-def _blocks(samples: Floats) -> Iterator[Floats]:
-    frames = sliding_window_view(samples, WINDOW)[::SHIFT]
-    return (frames[first : first + _BLOCK_FRAMES] for first in range(0, len(frames), _BLOCK_FRAMES))
+def _blocks(samples: Floats) -> Iterator[tuple[int, Floats]]:
+    """A copy of each block's samples, with the place where they start."""
+    step = _BLOCK_FRAMES * SHIFT
+    for start in range(0, len(samples) - WINDOW + 1, step):
+        yield start, samples[start : start + step + WINDOW - SHIFT].astype(np.float64)
+
+
+def _framed(block: Floats) -> Floats:
+    shape, size = (STANDARD_FRAMING.count(len(block)), WINDOW), block.itemsize
+    return np.ndarray(shape, block.dtype, block.data, strides=(SHIFT * size, size))
 
 
 def log_filterbanks(samples: Floats, settings: FeatureSettings) -> Floats:
