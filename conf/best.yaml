@@ -17,11 +17,14 @@ pretrain:
   method: none
 finetune:
   optimiser: muon
-  dropout: 0.15
+  dropout: 0.2
   schedule: one_cycle
-  max_epochs: 24
+  max_epochs: 40
   epoch_frames:
   batch_size: 3072
+augment:
+  masks: 1
+  jumps: 0.005
 scarce:  # the network above would learn a few minutes of speech by heart
   cmvn: speaker
   layers: 4
@@ -33,6 +36,7 @@ scarce:  # the network above would learn a few minutes of speech by heart
   dropout: 0.35
   weight_decay: 0.6
   max_epochs: 28
+  masks: 0.6
   jumps: 0.033
   noise: 0.2
 decode:

@@ -14,10 +14,10 @@ pretrain:
   first_epochs: 8
   upper_epochs: 3
 finetune:
-  dropout: 0.1
+  dropout: 0.15
   rate: 0.0008
   schedule: one_cycle
-  max_epochs: 10
+  max_epochs: 14
   epoch_frames:
   stretch: 0.15
 decode:

@@ -114,6 +114,7 @@ scarce:               # on a small corpus, these replace a convolutional model's
   optimiser:
   weight_decay:
   max_epochs:
+  masks:
   jumps:
   noise:
 

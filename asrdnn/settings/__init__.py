@@ -44,6 +44,7 @@ Kernel = Annotated[int, Field(ge=1, le=99), AfterValidator(_odd)]
 Channels = Annotated[int, Field(ge=2, le=1024)]
 FrontLayers = Annotated[int, Field(ge=0, le=16)]
 Members = Annotated[int, Field(ge=1, le=32)]
+Masks = Annotated[float, Field(ge=0, le=4)]
 CmvnName = Literal["global", "speaker", "fmllr", "speaker+fmllr"]
 OptimiserName = Literal["adamw", "muon"]
 CostName = Literal["ce", "sse", "exp"]
@@ -144,7 +145,7 @@ class AugmentSettings(Section):
     time_stretch: Share
     frequency_warp: Share
     colour: NotNegative
-    masks: float = Field(ge=0, le=4)
+    masks: Masks
     jumps: Share
     noise: NotNegative
 
@@ -165,6 +166,7 @@ class ScarceSettings(Section):
     jumps: OrUnset[Share]
     noise: OrUnset[NotNegative]
     cmvn: OrUnset[CmvnName] = None
+    masks: OrUnset[Masks] = None
     optimiser: OrUnset[OptimiserName] = None
 
 
