@@ -9,6 +9,7 @@ from typing import NamedTuple
 Stat = tuple[int, ...]
 
 _known: dict[tuple[str, Stat], str] = {}
+only_touched: dict["Fingerprint", "Fingerprint"] = {}  # as each was recorded, and as it is now
 
 
 class Fingerprint(NamedTuple):
@@ -21,8 +22,12 @@ class Fingerprint(NamedTuple):
             _known[self.path, self.stat] = self.sha256
 
     def changed(self) -> bool:
-        untouched = self.stat and stat_of(self.path) == self.stat
-        return not untouched and fingerprint(self.path).sha256 != self.sha256
+        if self.stat and stat_of(self.path) == self.stat:
+            return False
+        now = fingerprint(self.path)
+        if now.sha256 and now.sha256 == self.sha256:
+            only_touched[self] = now
+        return now.sha256 != self.sha256
 
 
 def digest_of(value: object) -> str:

@@ -84,6 +84,10 @@ def record_path(folder: Path, step: str) -> Path:
     return folder / "records" / f"{step}.json"
 
 
+def lock_path(folder: Path, step: str) -> Path:
+    return folder / f".{step}.lock"
+
+
 def contents(files: Mapping[str, Fingerprint]) -> dict[str, str]:
     return {name: file.sha256 for name, file in files.items() if file.sha256}
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from asrdnn.atomic import write_bytes
+from asrdnn.config.portable import moving_root
 from asrdnn.errors import REFUSED_EXIT_STATUS, AsrdnnError
 from asrdnn.experiment.directory import CONFIG_FILE, Experiment
 from asrdnn.experiment.lock import locked
@@ -14,6 +15,7 @@ from asrdnn.experiment.script import named, stage_of, why_refused
 from asrdnn.folders.files import PER
 from asrdnn.progress import log, shown
 from asrdnn.records.fingerprints import Fingerprint, fingerprint
+from asrdnn.records.restamp import restamp
 from asrdnn.results.scores import Score
 from asrdnn.results.status import FOR_KALDI, Result
 from asrdnn.results.summaries import update_summaries
@@ -113,6 +115,7 @@ class Run:
             )
         if status:
             return status, []
+        restamp(experiment.work, moving_root(experiment.work))
         if problem := self._why_a_per_is_lacking(result, written):
             log.error(f"error: {problem}")
         width = max(map(len, ["test", *result.scores]))

@@ -18,7 +18,7 @@ from asrdnn.folders.files import LM
 from asrdnn.progress import log
 from asrdnn.records.chain import producer_of
 from asrdnn.records.fingerprints import digest_of, fingerprint
-from asrdnn.records.record import Files, Record, contents, load_record, record_path
+from asrdnn.records.record import Files, Record, contents, load_record, lock_path, record_path
 from asrdnn.settings import PATH_KEYS, Config
 from asrdnn.steps.context import Context
 from asrdnn.steps.shards import Shard
@@ -134,7 +134,7 @@ class Job:
         from filelock import FileLock, Timeout
 
         self.folder.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(self.folder / f".{self.step}.lock")
+        lock = FileLock(lock_path(self.folder, self.step))
         try:
             lock.acquire(timeout=1)
         except Timeout:

@@ -7,6 +7,7 @@ import made
 import pytest
 from made import due
 
+from asrdnn.records.fingerprints import stat_of
 from asrdnn.records.record import load_record
 from asrdnn.results.status import Result, collect_results
 from asrdnn.results.summaries import results_markdown
@@ -32,6 +33,17 @@ def steps_that_run(work, corpus, *overrides):
 def test_a_copied_work_directory_is_up_to_date(work, corpus):
     assert due(work) is None
     assert steps_that_run(work, corpus) == set()
+
+
+def test_a_copy_is_read_once_also_for_the_experiments_that_are_not_run(work, corpus, tmp_path):
+    made.run_stages(corpus, work, *OWN, "features.bins=20", name="other")
+    copy = shutil.copytree(work, tmp_path / "copy")
+    made.run(made.recipe_command(corpus, copy, *made.as_options(OWN)))
+    read = [file for each in records(copy).values() for file in each.inputs.values()]
+    archives = [file for file in read if file.path.endswith("feats.ark")]
+    assert len({file.path for file in archives}) == 6
+    assert [file.path for file in archives if file.stat != stat_of(file.path)] == []
+    assert due(copy, name="other") is None
 
 
 @pytest.mark.parametrize(
