@@ -115,7 +115,8 @@ class Run:
             )
         if status:
             return status, []
-        restamp(experiment.work, moving_root(experiment.work))
+        if self.covers("prepare_data"):  # a later start leaves the earlier stages' files alone
+            restamp(experiment.work, moving_root(experiment.work))
         if problem := self._why_a_per_is_lacking(result, written):
             log.error(f"error: {problem}")
         width = max(map(len, ["test", *result.scores]))

@@ -227,7 +227,8 @@ class Config(Section):
             raise ValueError("set only one of encoder.name and features.scp")
         cmvn = f"normalise.cmvn={self.normalise.cmvn}"
         if self.encoder.name and self.normalise.adapts:
-            raise ValueError(f"{cmvn} adapts filterbanks, not an encoder's outputs")
+            cure = "for an encoder, use --config pretrained"
+            raise ValueError(f"{cmvn} adapts filterbanks, not an encoder's outputs: {cure}")
         if self.finetune.warp and (self.encoder.name or self.normalise.adapts):
             other = "an encoder's outputs" if self.encoder.name else f"the features of {cmvn}"
             raise ValueError(f"finetune.warp changes filterbanks, not {other}")

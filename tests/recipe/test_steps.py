@@ -44,7 +44,7 @@ def test_every_step_answers_help_from_any_folder(tmp_path):
         for path in scripts
         if re.search('^run_(step|search) .* "\\$@"', path.read_text(), re.M)
     ]
-    assert len(steps) == 12
+    assert len(steps) == 13
     for path in steps:
         assert f"Usage: {path.name} [OPTIONS]" in run([path, "--help"], cwd=tmp_path).stdout
 
