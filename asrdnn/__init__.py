@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 from asrdnn.errors import AsrdnnError
 
 if TYPE_CHECKING:
-    from asrdnn.hmm.segments import Segment
     from asrdnn.recognition.recognizer import Recognizer, Transcription
+    from asrdnn.transcripts.transcription import Segment
 
 __all__ = ["AsrdnnError", "Recognizer", "Segment", "Transcription"]
 

@@ -10,7 +10,7 @@ import click
 
 from asrdnn.cores import usable_cores
 from asrdnn.experiment.directory import Experiment
-from asrdnn.folders.files import TENSORS
+from asrdnn.filenames import TENSORS
 from benchmarks.timing import Contender, race, run, timed
 
 

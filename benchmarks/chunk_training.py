@@ -5,7 +5,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from asrdnn.config.loading import load_config
+from asrdnn.experiment.config import load_config
 from asrdnn.features.frames import Frames
 from asrdnn.nnet.batches import Labelled
 from asrdnn.nnet.convolutional import CHUNK_FRAMES, Convolutional

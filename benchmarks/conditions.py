@@ -11,8 +11,8 @@ import soxr
 
 from asrdnn import Recognizer
 from asrdnn.arrays import Floats
-from asrdnn.corpus.phones import ScoringRule
 from asrdnn.kaldi.tables import read_table, read_token_table
+from asrdnn.phones import ScoringRule
 from asrdnn.scoring.errors import count_errors
 
 CONDITIONS: dict[str, Callable[[Floats], Floats]] = {

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import click
 
-from asrdnn.config.loading import save_config
+from asrdnn.experiment.config import save_config
 from asrdnn.experiment.directory import Experiment
 from asrdnn.kaldi.tables import read_table
 from asrdnn.layout import recipe_root

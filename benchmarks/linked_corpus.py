@@ -7,7 +7,7 @@ import click
 import numpy as np
 import soundfile
 
-from asrdnn.features.framing import SAMPLE_RATE
+from asrdnn.audio import SAMPLE_RATE
 
 TONES = {"aa": 350, "iy": 800, "m": 1400, "s": 2200, "k": 3200}  # in Hz
 PHONE_SECONDS = 0.2

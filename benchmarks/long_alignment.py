@@ -15,23 +15,24 @@ import numpy as np
 import pandas as pd
 from safetensors.numpy import load_file
 
+from asrdnn.alignment.cutting import word_frames
+from asrdnn.alignment.forced import align
 from asrdnn.arrays import Floats, Ints
+from asrdnn.filenames import MIXTURES
 from asrdnn.folders.alignments import read_inventory
 from asrdnn.folders.data import DataDir
 from asrdnn.folders.features import FeatureSet
-from asrdnn.folders.files import MIXTURES
-from asrdnn.hmm.alignment import align
-from asrdnn.hmm.cutting import word_frames
 from asrdnn.hmm.gmm import Mixtures
-from asrdnn.hmm.graphs import Transcript, alignment_graph
-from asrdnn.hmm.viterbi import viterbi
+from asrdnn.phones import SpokenText
+from asrdnn.search.graphs import alignment_graph
+from asrdnn.search.viterbi import viterbi
 from benchmarks.transcript_fit import FOLDER
 
-Search = Callable[[Transcript, Floats], Ints]  # gives each word's first frame
+Search = Callable[[SpokenText, Floats], Ints]  # gives each word's first frame
 
 
 def measure(
-    search: Search, texts: Sequence[Transcript], scores: Floats, truth: Floats
+    search: Search, texts: Sequence[SpokenText], scores: Floats, truth: Floats
 ) -> list[str]:
     """`truth` is NaN for the words that were never said."""
     words, started = [word for text in texts for word in text], time.process_time()
@@ -55,18 +56,18 @@ def main(data: Path, feats: Path, ali: Path) -> None:
     texts = list(map(DataDir(data).transcripts(False).__getitem__, features.keys))
     offsets = np.cumsum([0, *features.lengths])
 
-    def anchored(words: Transcript, scores: Floats) -> Ints:
+    def anchored(words: SpokenText, scores: Floats) -> Ints:
         found = align(inventory, words, scores, True, framing)
         assert found
         return word_frames(found.labels, found.tokens, len(words))[0]
 
-    def exact(words: Transcript, scores: Floats) -> Ints:
+    def exact(words: SpokenText, scores: Floats) -> Ints:
         graph, tokens = alignment_graph(inventory, words)
         path = viterbi(graph, scores)
         assert path
         return word_frames(path.labels, tokens, len(words))[0]
 
-    def row(search: Search, minutes: int, fault: str, changed: Sequence[Transcript]) -> list[str]:
+    def row(search: Search, minutes: int, fault: str, changed: Sequence[SpokenText]) -> list[str]:
         count = int(np.searchsorted(offsets, minutes * 60 * framing.rate))
         scores = [mixtures.log_likelihoods(cepstra(key)) for key in features.keys[:count]]
         truth = [
@@ -76,7 +77,7 @@ def main(data: Path, feats: Path, ali: Path) -> None:
         figures = measure(search, changed[:count], np.vstack(scores), np.concatenate(truth))
         return [search.__name__, str(minutes), fault, *figures]
 
-    middles: list[list[Transcript]] = [[[]] * 10, texts[-10:]]
+    middles: list[list[SpokenText]] = [[[]] * 10, texts[-10:]]
     missing, wrong = ([*texts[:20], *middle, *texts[30:]] for middle in middles)
     whole = partial(row, fault="whole", changed=texts)
     rows = [whole(exact, 15), whole(anchored, 15), whole(anchored, 30), whole(anchored, 60)]

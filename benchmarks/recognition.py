@@ -9,11 +9,11 @@ import soundfile
 import soxr
 
 from asrdnn import Recognizer
-from asrdnn.corpus.phones import ScoringRule
 from asrdnn.experiment.directory import Experiment
-from asrdnn.kaldi.ctm import read_ctm
 from asrdnn.kaldi.tables import read_table, read_token_table
+from asrdnn.phones import ScoringRule
 from asrdnn.scoring.errors import count_errors
+from asrdnn.transcripts.ctm import read_ctm
 
 
 @click.command(help=__doc__)

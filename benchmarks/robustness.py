@@ -11,11 +11,11 @@ import numpy as np
 
 from asrdnn import Recognizer
 from asrdnn.arrays import Floats
-from asrdnn.corpus.audio import Audio, read_audio
-from asrdnn.corpus.phones import SILENCE, fold_to_39
-from asrdnn.features.framing import SAMPLE_RATE
+from asrdnn.audio import SAMPLE_RATE
+from asrdnn.audio.reading import Audio, read_audio
+from asrdnn.phones import SILENCE, fold_to_39
 from asrdnn.scoring.errors import count_errors
-from asrdnn.waveforms import effects
+from recipes.english import effects
 
 CONDITIONS: dict[str, Callable[[Floats, np.random.Generator], Floats]] = {
     "as recorded": lambda samples, _: samples,

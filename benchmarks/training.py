@@ -10,13 +10,13 @@ import numpy as np
 import torch
 from torch import nn
 
-from asrdnn.config.loading import load_config
+from asrdnn.experiment.config import load_config
 from asrdnn.features.frames import Frames
 from asrdnn.nnet.activations import ACTIVATIONS
 from asrdnn.nnet.batches import Labelled, shuffled
 from asrdnn.nnet.feedforward import FeedForward
 from asrdnn.nnet.hardware import CPU, Hardware
-from asrdnn.nnet.layer_inputs import LayerInputs
+from asrdnn.nnet.pretrain import LayerInputs
 from asrdnn.nnet.rbm import Rbm
 from benchmarks import kaldi_nnet
 from benchmarks.timing import Contender, has_kaldi, race, timed

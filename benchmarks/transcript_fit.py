@@ -13,7 +13,7 @@ from pathlib import Path
 import click
 import pandas as pd
 
-from asrdnn.folders.files import FIT, TEXT, WORDS
+from asrdnn.filenames import FIT, TEXT, WORDS
 from asrdnn.kaldi.tables import format_table, read_table
 from asrdnn.layout import recipe_root
 from benchmarks.timing import run

@@ -10,12 +10,12 @@ from pathlib import Path
 import click
 import numpy as np
 
-from asrdnn.folders.files import LM
-from asrdnn.folders.model import TrainedModel, load_weights
-from asrdnn.hmm.graphs import recognition_graph
-from asrdnn.hmm.viterbi import Graph, viterbi
+from asrdnn.filenames import LM
 from asrdnn.kaldi.archives import read_int_vectors, read_matrices
-from asrdnn.kaldi.arpa import read_arpa
+from asrdnn.lm.arpa import read_arpa
+from asrdnn.model.trained import TrainedModel, load_weights
+from asrdnn.search.graphs import recognition_graph
+from asrdnn.search.viterbi import Graph, viterbi
 from benchmarks.timing import has_kaldi, race, run, timed
 
 

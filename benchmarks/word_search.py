@@ -15,17 +15,17 @@ import click
 import numpy as np
 import pandas as pd
 
-from asrdnn.folders.graph import fits, load_graph, read_words
-from asrdnn.folders.graph_sources import Pronunciations, write_graph
-from asrdnn.folders.spoken_words import scored_words
-from asrdnn.hmm.decoder import Weights
+from asrdnn.folders.data import scored_words
 from asrdnn.hmm.inventory import Inventory
-from asrdnn.hmm.words import WordDecoder, most_active
+from asrdnn.kaldi.alignments import model_inventory
 from asrdnn.kaldi.archives import read_matrices
-from asrdnn.kaldi.inventory import model_inventory
+from asrdnn.kaldi.model import read_transition_model
 from asrdnn.kaldi.tables import read_token_table
-from asrdnn.kaldi.transition_model import read_transition_model
+from asrdnn.model.graph import fits, load_graph, read_words
+from asrdnn.model.graph_sources import GraphLexicon, write_graph
 from asrdnn.scoring.errors import count_errors
+from asrdnn.search.phone_decoder import DecodingWeights
+from asrdnn.search.word_decoder import WordDecoder, most_active
 from benchmarks.timing import run
 
 _PATH = click.Path(resolve_path=True, path_type=Path)
@@ -71,7 +71,7 @@ def main(
     inventory = model_inventory(transitions, model / "phones.txt", nothing, model / "tree")
     if not fits(graph, inventory):
         graph.mkdir(parents=True, exist_ok=True)
-        write_graph(graph, paths["lm"], Pronunciations.of(model, inventory, paths["lexicon"]), "LM")
+        write_graph(graph, paths["lm"], GraphLexicon.of(model, inventory, paths["lexicon"]), "LM")
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
         print(f"compiled for {inventory.size} states in {time.process_time():.0f} s, {peak:.2f} GB")
     ours, said = load_graph(graph, inventory), read_token_table(paths["text"])
@@ -84,7 +84,7 @@ def main(
     rows = []
     for beam in beams:
         started, priors = time.process_time(), np.zeros(inventory.size, np.float32)
-        decoder = WordDecoder(inventory, ours, priors, Weights(lm_weight, 0, 0), beam)
+        decoder = WordDecoder(inventory, ours, priors, DecodingWeights(lm_weight, 0, 0), beam)
         heard = {key: decoder.words(each) for key, each in read_matrices(loglikes).items()}
         results = {"asrdnn": (heard, time.process_time() - started)}
         theirs, seconds = kaldi(model, paths["kaldi_graph"], loglikes, lm_weight, beam)

@@ -14,8 +14,8 @@ from pocketsphinx import Decoder
 
 from asrdnn import Recognizer
 from asrdnn.arrays import Floats
-from asrdnn.corpus.audio import FULL_SCALE, Audio, read_audio
-from asrdnn.features.framing import SAMPLE_RATE
+from asrdnn.audio import SAMPLE_RATE
+from asrdnn.audio.reading import FULL_SCALE, Audio, read_audio
 
 Times = list[tuple[float, float]]
 Aligner = Callable[[Floats, list[str]], Times | None]  # None where it cannot align the words

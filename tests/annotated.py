@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from asrdnn.config.loading import load_config, parse_overrides
 from asrdnn.corpus.kinds import check_listing, list_corpus
 from asrdnn.corpus.prepare import write_corpus
+from asrdnn.experiment.config import load_config, parse_overrides
 from asrdnn.kaldi.tables import read_table
 
 LEXICON = "she sh iy\nhad hh ae d\nshed sh eh d\nhe hh iy\n"

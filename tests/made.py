@@ -11,20 +11,20 @@ import soundfile
 import torch
 
 from asrdnn.cli.steps import step
-from asrdnn.config.loading import load_config, parse_overrides
 from asrdnn.experiment.choice import choose_experiment
+from asrdnn.experiment.config import load_config, parse_overrides
+from asrdnn.experiment.corpus_survey import look_again
 from asrdnn.experiment.directory import Experiment
 from asrdnn.features.frames import Frames
-from asrdnn.folders.corpus import look_again
-from asrdnn.folders.description import Description
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.kaldi.archives import read_int_vectors
+from asrdnn.model.description import Description
 from asrdnn.nnet.batches import Labelled
 from asrdnn.nnet.hardware import Hardware
 from asrdnn.nnet.training import finetune
 from asrdnn.progress import log
 from asrdnn.results.status import Result
-from asrdnn.run.checks import check_corpus
+from asrdnn.runner.checks import check_corpus
 
 ROOT = Path(__file__).resolve().parents[1]
 TONES = {"aa": 350, "iy": 800, "m": 1400, "s": 2200, "k": 3200}

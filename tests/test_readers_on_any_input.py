@@ -8,17 +8,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from asrdnn.config.loading import load_config
-from asrdnn.corpus.phones import timit_phones
 from asrdnn.corpus.timit import read_labels
 from asrdnn.errors import AsrdnnError
+from asrdnn.experiment.config import load_config
 from asrdnn.kaldi.archives import read_int_vectors, read_matrices, write_archive
-from asrdnn.kaldi.arpa import read_arpa
-from asrdnn.kaldi.ctm import read_ctm
+from asrdnn.kaldi.model import read_transition_model
 from asrdnn.kaldi.tables import format_table, read_table, read_token_table
-from asrdnn.kaldi.transition_model import read_transition_model
 from asrdnn.lexicon.entries import Lexicon
 from asrdnn.lexicon.files import read_lexicon
+from asrdnn.lm.arpa import read_arpa
+from asrdnn.phones import timit_phones
+from asrdnn.transcripts.ctm import read_ctm
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=120)
 TOKENS = st.text(string.ascii_lowercase + "éɪ語_-", min_size=1, max_size=5)

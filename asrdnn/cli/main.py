@@ -23,11 +23,9 @@ from asrdnn.progress import log, show_log
 
 _MODULES = {
     **dict.fromkeys(("run", "init", "study"), "recipe"),
-    **dict.fromkeys(("evaluate", "report", "compare"), "results"),
-    "score": "score",
+    **dict.fromkeys(("evaluate", "report", "compare", "score"), "results"),
     **dict.fromkeys(("transcribe", "align", "export"), "use"),
     "step": "steps",
-    "stage": "step_command",
 }
 _INTERRUPTED = 128 + signal.SIGINT
 _CURES = {

@@ -11,6 +11,7 @@ import click
 
 from asrdnn.cli.options import FOLDER, config_option, set_option, work_option
 from asrdnn.cores import usable_cores
+from asrdnn.errors import AsrdnnError
 
 _corpus_option = click.option(
     "--corpus",
@@ -91,31 +92,28 @@ def run(
     """Run the recipe, from a corpus to a PER. What is up to date is skipped."""
     if stage is not None and stop_stage is not None and stop_stage < stage:
         raise click.UsageError(f"--stop-stage {stop_stage:g} is before --stage {stage:g}.")
-    # run.sh names its own process, and the run.sh of format 1 names its file.
-    shell, old_script = os.environ.pop("ASRDNN_SHELL", None), os.environ.get("ASRDNN_SCRIPT")
-    if not shell and not old_script:
+    if "ASRDNN_SCRIPT" in os.environ:  # such a script would start this command again, for ever
+        raise AsrdnnError(
+            "this run.sh is from the first release. Make a new copy with `asrdnn init`, and give "
+            "it the same --work folder: your experiments are kept"
+        )
+    if not (shell := os.environ.pop("ASRDNN_SHELL", "")):  # run.sh names its own process
         _become_the_script()
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background process ignores it
-    from asrdnn.config.loading import parse_overrides
+    from asrdnn.cli.steps import is_up_to_date
     from asrdnn.experiment.choice import choose_experiment
-    from asrdnn.legacy.upgrade import upgrade
-    from asrdnn.run.checks import warn_of_ignored_settings
-    from asrdnn.run.recipe import Run
+    from asrdnn.experiment.config import parse_overrides
+    from asrdnn.migrations.upgrade import upgrade
+    from asrdnn.runner.checks import warn_of_ignored_settings
+    from asrdnn.runner.companion import accompany
+    from asrdnn.runner.run import Run
 
     experiment = choose_experiment(work, exp, corpus, config, overrides)
     upgrade(work, experiment.folder)
     warn_of_ignored_settings(experiment, parse_overrides(overrides))
-    program = os.environ["ASRDNN_RECIPE"] if shell else old_script
-    this = Run(experiment, shlex.join([program or "", *sys.argv[2:]]), stage, stop_stage)
-    if shell:
-        from asrdnn.cli.steps import is_up_to_date
-        from asrdnn.run.companion import accompany
-
-        status, lines = accompany(this, int(shell), nj, is_up_to_date)
-    else:
-        from asrdnn.legacy.script import run_old_script
-
-        status, lines = run_old_script(this, Path(old_script or ""), nj)
+    command = shlex.join([os.environ["ASRDNN_RECIPE"], *sys.argv[2:]])
+    this = Run(experiment, command, stage, stop_stage)
+    status, lines = accompany(this, int(shell), nj, is_up_to_date)
     for line in lines:
         click.echo(line)
     return status
@@ -123,7 +121,7 @@ def run(
 
 def _become_the_script() -> None:
     from asrdnn.layout import recipe_root
-    from asrdnn.run.processes import script_environment
+    from asrdnn.runner.processes import script_environment
 
     command = ["bash", str(recipe_root() / "run.sh"), *sys.argv[2:]]
     os.execvpe(command[0], command, script_environment({}))
@@ -156,7 +154,7 @@ def study(
     plan: bool,
 ) -> None:
     """Run a grid of experiments, and report which differences are more than noise."""
-    from asrdnn.legacy.upgrade import upgrade
+    from asrdnn.migrations.upgrade import upgrade
     from asrdnn.studies.definition import load_study
     from asrdnn.studies.runner import run_study
 

@@ -1,4 +1,4 @@
-"""`asrdnn evaluate`, `report` and `compare`."""
+"""`asrdnn evaluate`, `report`, `compare` and `score`."""
 
 import os
 from pathlib import Path
@@ -15,6 +15,9 @@ from asrdnn.progress import log
 if TYPE_CHECKING:
     from asrdnn.experiment.directory import Experiment
     from asrdnn.results.scores import Score
+
+
+from asrdnn.cli.options import FILE
 
 
 @click.command()
@@ -48,7 +51,7 @@ def evaluate(
 @work_option
 def report(work: Path) -> None:
     """Write report.html, which shows the experiments of a work directory side by side."""
-    from asrdnn.legacy.upgrade import upgrade
+    from asrdnn.migrations.upgrade import upgrade
     from asrdnn.results.status import withdraw_outdated
     from asrdnn.results.summaries import update_summaries
 
@@ -70,7 +73,7 @@ def report(work: Path) -> None:
 def compare(first: str, second: str, subset: str, work: Path) -> None:
     """Say whether experiments A and B (names or folders) differ by more than noise."""
     from asrdnn.experiment.directory import Experiment
-    from asrdnn.legacy.upgrade import upgrade
+    from asrdnn.migrations.upgrade import upgrade
     from asrdnn.results.status import Result
 
     folders = [
@@ -122,3 +125,17 @@ def _compare(experiments: "list[Experiment]", scores: "list[Score]") -> None:
     click.echo(
         f"difference {gap.points:+.2f} +/- {gap.margin:.2f} points, p = {gap.p:.3f}: {verdict}"
     )
+
+
+@click.command()
+@click.argument("ref", type=FILE)
+@click.argument("hyp", type=FILE)
+@click.option("--fold", type=click.Choice(["timit"]), help="Fold both to TIMIT's 39 phones first.")
+def score(ref: Path, hyp: Path, fold: str | None) -> None:
+    """Print the PER of HYP against REF.
+
+    Their lines are `utterance phone phone ...`, or `phone phone ... (utterance)` as in a .trn file.
+    """
+    from asrdnn.scoring.files import score_files
+
+    click.echo(score_files(ref, hyp, fold=bool(fold)))

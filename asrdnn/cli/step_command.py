@@ -13,7 +13,7 @@ import click
 from asrdnn.cli.options import config_option, set_option
 
 if TYPE_CHECKING:
-    from asrdnn.steps.job import Job
+    from asrdnn.runner.job import Job
 
 DUE_EXIT_STATUS = 10
 
@@ -29,7 +29,7 @@ class _Model(click.ParamType[Path]):
     name = "model"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Path:
-        from asrdnn.folders.description import find_model
+        from asrdnn.model.description import find_model
 
         return find_model(value)
 
@@ -47,25 +47,14 @@ class _Step(click.Command):
         formatter.write_usage(script, " ".join(self.collect_usage_pieces(ctx)))
 
 
-class _Steps(click.Group):
-    def resolve_command(
-        self, ctx: click.Context, args: list[str]
-    ) -> tuple[str | None, click.Command | None, list[str]]:
-        from asrdnn.legacy.arguments import old_stage_call
-
-        if old := old_stage_call(args):
-            return "stage", stage, old
-        return super().resolve_command(ctx, args)
-
-
-@click.group(cls=_Steps, hidden=True)
+@click.group(hidden=True)
 def step() -> None:
     """Run one step of the recipe."""
 
 
 def carry_out(plan: "Callable[[], Job]", check: bool = False) -> int:
     """With `check`, only say whether it is due, so that a cluster is not asked for nothing."""
-    from asrdnn.steps import running
+    from asrdnn.runner import running
 
     in_group = "TORCHELASTIC_RUN_ID" in os.environ
     if in_group and os.environ["RANK"] != "0":
@@ -95,9 +84,9 @@ def step_command(
         @click.option("--check", is_flag=True, hidden=True)
         @functools.wraps(plan)
         def command(config: str | None, overrides: tuple[str, ...], check: bool, **own: Any) -> int:
-            from asrdnn.steps import running
-            from asrdnn.steps.context import Context
-            from asrdnn.steps.shards import Shard
+            from asrdnn.runner import running
+            from asrdnn.runner.context import Context
+            from asrdnn.runner.shards import Shard
 
             # These arguments are settings too, and change what the others resolve to.
             given = {"corpus": own.pop("corpus", None), "finetune.init": own.pop("init", None)}
@@ -146,32 +135,3 @@ def folder_option(name: str, meaning: str) -> Callable[[Any], Any]:
     return click.option(
         name, type=MODEL if name == "--model" else FOLDER, metavar="DIR", help=meaning
     )
-
-
-@click.command(hidden=True)
-@click.option("--config", type=FILE, required=True)
-@click.option("--log")
-@click.option("--shards")
-@click.option("--shard", type=(int, int))
-@click.option("--nj", default=1)
-@click.option("--check", is_flag=True)
-@click.argument("name")
-@click.argument("folders", nargs=-1, type=FOLDER)
-def stage(
-    config: Path,
-    log: str | None,
-    shard: tuple[int, int] | None,
-    check: bool,
-    name: str,
-    folders: tuple[Path, ...],
-    **_: object,
-) -> int:
-    """A whole stage, as the scripts of format 1 call it."""
-    from asrdnn.legacy.script import old_stage
-
-    if shard:  # those scripts ask for the shards first, but the step now makes its own
-        return 0
-    for plan in old_stage(name, config, folders, log):
-        if status := carry_out(plan, check):
-            return status
-    return 0

@@ -18,9 +18,9 @@ from asrdnn.cli.step_command import (
 )
 
 if TYPE_CHECKING:
-    from asrdnn.steps.context import Context
+    from asrdnn.runner.context import Context
+    from asrdnn.runner.job import Job
     from asrdnn.steps.decode import Plan
-    from asrdnn.steps.job import Job
 
 __all__ = ["is_up_to_date", "lexicon_option", "lm_option", "step"]
 
@@ -28,8 +28,8 @@ __all__ = ["is_up_to_date", "lexicon_option", "lm_option", "step"]
 def is_up_to_date(arguments: list[str]) -> bool:
     """For a step's name and arguments. A step that is not sure to be says why when it runs."""
     from asrdnn.errors import AsrdnnError
-    from asrdnn.folders.corpus import look_again
-    from asrdnn.steps import running
+    from asrdnn.experiment.corpus_survey import look_again
+    from asrdnn.runner import running
 
     name, *rest = arguments
     if {"-h", "--help"} & set(rest) or name not in step.commands:

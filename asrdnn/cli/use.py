@@ -10,7 +10,7 @@ from asrdnn.cli.options import FILE, FOLDER
 
 if TYPE_CHECKING:
     from asrdnn.recognition.recognizer import Recognizer, Transcription
-    from asrdnn.recognition.transcript_files import Transcript
+    from asrdnn.transcripts.transcript import Transcript
 
 _PATH = click.Path(path_type=Path)
 _model_argument = click.argument("model")
@@ -63,8 +63,9 @@ def _recognise(
 ) -> int:
     from asrdnn.atomic import write_bytes
     from asrdnn.recognition.batch import for_each, readable
-    from asrdnn.recognition.formats import DOCUMENTS, Origin, render, save, table_ids
     from asrdnn.recognition.recognizer import Recognizer
+    from asrdnn.transcripts.formats import DOCUMENTS, Origin, render, save
+    from asrdnn.transcripts.ids import table_ids
 
     if form in DOCUMENTS and len(recordings) > 1 and out is None:
         raise click.UsageError(
@@ -108,7 +109,7 @@ def transcribe(
     MODEL is an experiment, an export, or `english`.
     """
     from asrdnn.recognition.batch import name_recordings
-    from asrdnn.recognition.formats import SUBTITLES
+    from asrdnn.transcripts.formats import SUBTITLES
 
     words = bool(words or lm or lexicon or output["form"] in SUBTITLES)
 
@@ -148,11 +149,11 @@ def align(
     Without TRANSCRIPT, the one beside AUDIO is read, and AUDIO may be a folder or a manifest.
     MODEL is an experiment, an export, or `english`.
     """
+    from asrdnn.audio.recording import Recording
     from asrdnn.corpus.manifest import manifests_among
-    from asrdnn.recognition.formats import save_guesses
-    from asrdnn.recognition.recording import Recording
     from asrdnn.recognition.tasks import list_tasks
-    from asrdnn.recognition.transcript_files import read_transcript
+    from asrdnn.transcripts.formats import save_guesses
+    from asrdnn.transcripts.transcript import read_transcript
 
     if transcript and audio.is_dir():
         if transcript.resolve() == audio.resolve():

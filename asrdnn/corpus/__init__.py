@@ -1,1 +1,1 @@
-"""Audio, transcripts, lexicons and the kinds of corpus."""
+"""Listing, splitting and preparing corpora."""

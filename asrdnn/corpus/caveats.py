@@ -9,9 +9,8 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 
 from asrdnn.corpus.opened import Opened
-from asrdnn.corpus.phones import ScoringRule
 from asrdnn.corpus.references import References, Sets
-from asrdnn.lexicon.text import NOISE_PHONE
+from asrdnn.phones import NOISE_PHONE, ScoringRule
 from asrdnn.progress import counted, log
 
 _NOTABLE_SHARE = 0.01

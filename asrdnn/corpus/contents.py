@@ -6,9 +6,9 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from asrdnn.corpus.audio import Audio, Header, check_whole, open_audio
+from asrdnn.audio import SAMPLE_RATE
+from asrdnn.audio.reading import Audio, Header, check_whole, open_audio
 from asrdnn.corpus.faults import Faults
-from asrdnn.corpus.labels import Labels, label_units, read_text_or_labels
 from asrdnn.corpus.listing import Listing, Utterance
 from asrdnn.corpus.opened import (
     SEGMENT_OVERHANG_SECONDS,
@@ -18,14 +18,14 @@ from asrdnn.corpus.opened import (
     cut_up,
     measured,
 )
-from asrdnn.corpus.speech_tiers import Speech
 from asrdnn.corpus.tiered import open_tiered
-from asrdnn.corpus.tiers import TIER_SUFFIXES, Interval, Tier
 from asrdnn.corpus.timit import read_labels
-from asrdnn.features.framing import SAMPLE_RATE
 from asrdnn.lexicon.text import is_blank
 from asrdnn.progress import counted, log, progress
 from asrdnn.settings.data import DataSettings
+from asrdnn.transcripts.labels import Labels, label_units, read_text_or_labels
+from asrdnn.transcripts.speech_tiers import Speech
+from asrdnn.transcripts.tiers import TIER_SUFFIXES, Interval, Tier
 
 LABEL_OVERHANG_SECONDS = 0.025
 UNLABELLED_END_SECONDS = 0.25

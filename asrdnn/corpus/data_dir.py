@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
-from asrdnn.corpus.audio import Audio
-from asrdnn.corpus.audio_sources import split_offset
+from asrdnn.audio.reading import Audio
+from asrdnn.audio.sources import split_offset
 from asrdnn.corpus.listing import Listing, Utterance
 from asrdnn.corpus.sets import gather_sets
 from asrdnn.errors import AsrdnnError

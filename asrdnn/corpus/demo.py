@@ -7,9 +7,9 @@ import numpy as np
 import soundfile
 import soxr
 
+from asrdnn.audio import SAMPLE_RATE
 from asrdnn.corpus.espeak import Espeak
-from asrdnn.corpus.phones import TIMIT_SILENCE
-from asrdnn.features.framing import SAMPLE_RATE
+from asrdnn.phones import TIMIT_SILENCE
 from asrdnn.progress import log, progress
 
 SPEAKERS = {"TRAIN": 24, "DEV": 4, "TEST": 4}

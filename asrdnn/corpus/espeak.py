@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from asrdnn.arrays import Floats
-from asrdnn.corpus.audio import FULL_SCALE
+from asrdnn.audio.reading import FULL_SCALE
 from asrdnn.errors import AsrdnnError
 
 _SYNCHRONOUS = 2

@@ -4,23 +4,23 @@ from collections import Counter, defaultdict
 from functools import partial
 from pathlib import Path
 
-from asrdnn.corpus.audio import OPTIONAL_SUFFIXES, SUFFIXES, Audio
+from asrdnn.audio.reading import OPTIONAL_SUFFIXES, SUFFIXES, Audio
 from asrdnn.corpus.listing import (
     STORAGE_FOLDERS,
     SUBSETS,
     TRANSCRIPT_SUFFIXES,
     Listing,
     Utterance,
-    as_id,
     part_named,
     plain_name,
     recording_name,
 )
 from asrdnn.corpus.pairing import pair_files
 from asrdnn.corpus.sets import gather_sets
-from asrdnn.corpus.tiers import TIER_SUFFIXES
 from asrdnn.errors import AsrdnnError
 from asrdnn.progress import counted
+from asrdnn.transcripts.ids import as_id
+from asrdnn.transcripts.tiers import TIER_SUFFIXES
 
 _NOT_SPEAKERS = ("doc", "docs", "dict", "lang", "local", "prompts")
 

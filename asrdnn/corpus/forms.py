@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from typing import Literal
 
 from asrdnn.corpus.opened import Opened
-from asrdnn.corpus.pauses import is_pause
-from asrdnn.corpus.phones import respelled
 from asrdnn.lexicon.entries import Lexicon
 from asrdnn.lexicon.spelling import are_phones
 from asrdnn.lexicon.text import folded, is_noise, tokens
+from asrdnn.phones import is_pause, respelled
 from asrdnn.settings.data import DataSettings
 
 Form = Literal["times", "phones", "words"]

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from asrdnn.corpus.audio import SUFFIXES
+from asrdnn.audio.reading import SUFFIXES
 from asrdnn.corpus.data_dir import list_data_dirs
 from asrdnn.corpus.folder import list_folder
 from asrdnn.corpus.librispeech import list_librispeech
@@ -13,11 +13,11 @@ from asrdnn.corpus.manifest import list_manifests, manifests_among
 from asrdnn.corpus.manifest_rows import TABLE_SUFFIXES
 from asrdnn.corpus.sets import with_distinct_ids
 from asrdnn.corpus.split import split_corpus
-from asrdnn.corpus.tiers import TIER_SUFFIXES
 from asrdnn.corpus.timit import has_timits_folders, has_timits_phones, list_timit
 from asrdnn.errors import AsrdnnError
 from asrdnn.settings.data import DataSettings
 from asrdnn.textfiles import numbered_lines
+from asrdnn.transcripts.tiers import TIER_SUFFIXES
 
 FAULTS_FILE = "faults.txt"
 _SPREADSHEETS = (".xlsx", ".xls", ".ods", ".numbers")

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
-from asrdnn.corpus.audio import SUFFIXES, Audio
+from asrdnn.audio.reading import SUFFIXES, Audio
 from asrdnn.corpus.listing import Listing, Utterance, by_recording, part_named
 from asrdnn.corpus.sets import further_set_name
 from asrdnn.kaldi.tables import read_table

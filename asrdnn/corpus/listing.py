@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from asrdnn.corpus.audio import SUFFIXES, Audio
+from asrdnn.audio.reading import SUFFIXES, Audio
 from asrdnn.corpus.faults import Faults
 from asrdnn.errors import AsrdnnError
 
@@ -121,10 +121,6 @@ def by_recording(files: Iterable[Path], suffixes: tuple[str, ...]) -> dict[tuple
         if namesake and len(other.name) == len(path.name) and not filecmp.cmp(other, path, False):
             raise AsrdnnError(f"{other} and {path.name} differ in case alone; rename one")
     return chosen
-
-
-def as_id(name: str) -> str:
-    return re.sub(r"\s+", "_", unicodedata.normalize("NFC", name))
 
 
 def part_named(name: str) -> str | None:

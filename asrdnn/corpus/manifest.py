@@ -8,13 +8,12 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from asrdnn.corpus.audio import SUFFIXES, Audio
+from asrdnn.audio.reading import SUFFIXES, Audio
 from asrdnn.corpus.faults import Faults
 from asrdnn.corpus.listing import (
     STORAGE_FOLDERS,
     Listing,
     Utterance,
-    as_id,
     part_named,
     plain_name,
     recording_name,
@@ -24,6 +23,7 @@ from asrdnn.corpus.sets import gather_sets
 from asrdnn.errors import AsrdnnError
 from asrdnn.progress import counted
 from asrdnn.textfiles import finite
+from asrdnn.transcripts.ids import as_id
 
 _NOT_VALIDATED = ("invalidated", "other", "reported")  # Common Voice's
 

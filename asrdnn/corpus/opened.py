@@ -5,14 +5,15 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from asrdnn.corpus.audio import Audio, Header, check_duration
-from asrdnn.corpus.channels import speaker_channels
-from asrdnn.corpus.cutting import stretches
+from asrdnn.audio.reading import Audio, Header, check_duration
 from asrdnn.corpus.faults import Faults
-from asrdnn.corpus.listing import Utterance, as_id
-from asrdnn.corpus.speech_tiers import Speech
-from asrdnn.corpus.tiers import Interval
+from asrdnn.corpus.listing import Utterance
 from asrdnn.settings.data import DataSettings
+from asrdnn.transcripts.channels import speaker_channels
+from asrdnn.transcripts.ids import as_id
+from asrdnn.transcripts.speech_tiers import Speech
+from asrdnn.transcripts.stretches import stretches
+from asrdnn.transcripts.tiers import Interval
 
 SEGMENT_OVERHANG_SECONDS = 0.5  # as Kaldi's extract-segments allows
 SHORT_AUDIO = "recordings that end before their labels"

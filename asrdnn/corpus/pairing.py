@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Hashable
 from pathlib import Path
 
-from asrdnn.corpus.audio import OPTIONAL_SUFFIXES, SUFFIXES
+from asrdnn.audio.reading import OPTIONAL_SUFFIXES, SUFFIXES
 from asrdnn.corpus.faults import Faults
 from asrdnn.corpus.listing import by_recording, plain_name
-from asrdnn.corpus.tiers import linked_media
+from asrdnn.transcripts.tiers import linked_media
 
 _DOCUMENTS = re.compile(r"readme|licen[cs]e|notice|lexicon|notes|(guessed|missing)_words")
 _CURE = "add that, or move this out of the corpus"

@@ -5,31 +5,29 @@ from dataclasses import replace
 from pathlib import Path
 
 from asrdnn.atomic import write_json, write_text
-from asrdnn.config.portable import portable
 from asrdnn.corpus.caveats import caveats_of, warn_of_unheard_phones, warn_of_what_was_heard
 from asrdnn.corpus.data_dir import data_dir_tables
 from asrdnn.corpus.kinds import FAULTS_FILE
 from asrdnn.corpus.listing import Listing
 from asrdnn.corpus.members import Members, choose_members
 from asrdnn.corpus.opened import Opened
-from asrdnn.corpus.phone_set import phone_set
-from asrdnn.corpus.phones import ScoringRule, timit_phones
 from asrdnn.corpus.references import Reference, References, make_references, timit_references
 from asrdnn.corpus.timit import FULL_SCORED_PHONES, FULL_UTTERANCES
 from asrdnn.errors import AsrdnnError
-from asrdnn.folders.files import CMUDICT_MARKER
-from asrdnn.hmm.ngram import estimate_ngram
-from asrdnn.hmm.segments import Segment
-from asrdnn.kaldi.arpa import format_arpa
-from asrdnn.kaldi.ctm import format_ctm
+from asrdnn.filenames import CMUDICT_MARKER
 from asrdnn.kaldi.tables import format_table
 from asrdnn.lexicon.english import cmu_lexicon
 from asrdnn.lexicon.entries import Lexicon
 from asrdnn.lexicon.files import read_lexicon
 from asrdnn.lexicon.guesses import guesses_text
-from asrdnn.lexicon.text import NOISE_PHONE
+from asrdnn.lm.arpa import format_arpa
+from asrdnn.lm.ngram import estimate_ngram
+from asrdnn.phones import NOISE_PHONE, ScoringRule, phone_set, timit_phones
 from asrdnn.progress import counted, log
 from asrdnn.settings.data import DataSettings
+from asrdnn.settings.portable import portable
+from asrdnn.transcripts.ctm import format_ctm
+from asrdnn.transcripts.transcription import Segment
 
 _MEANT_AS_FULL_TIMIT = 3000  # utterances
 

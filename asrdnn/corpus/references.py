@@ -7,16 +7,23 @@ from itertools import chain
 
 from asrdnn.corpus.forms import Form
 from asrdnn.corpus.opened import Opened
-from asrdnn.corpus.pauses import is_pause, is_pause_among_words
-from asrdnn.corpus.phone_set import silence_among
-from asrdnn.corpus.phones import TIMIT_SILENCE, plain_spellings, respelled, timit_phones
-from asrdnn.corpus.tiers import Interval
 from asrdnn.lexicon.entries import Lexicon
 from asrdnn.lexicon.guesses import with_guesses
 from asrdnn.lexicon.spelling import are_ipa, spelling_lexicon
-from asrdnn.lexicon.text import NOISE_PHONE, is_noise, is_unspoken, tokens
+from asrdnn.lexicon.text import is_noise, is_unspoken, tokens
+from asrdnn.phones import (
+    NOISE_PHONE,
+    TIMIT_SILENCE,
+    is_pause,
+    is_pause_among_words,
+    plain_spellings,
+    respelled,
+    silence_among,
+    timit_phones,
+)
 from asrdnn.progress import log
 from asrdnn.settings.data import DataSettings
+from asrdnn.transcripts.tiers import Interval
 
 _MOSTLY_KNOWN = 0.5  # below this share of its words, a lexicon is for other phones
 

@@ -4,14 +4,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from asrdnn.corpus.audio import Header
+from asrdnn.audio.reading import Header
 from asrdnn.corpus.faults import Faults
-from asrdnn.corpus.listing import Utterance, as_id, recording_name
+from asrdnn.corpus.listing import Utterance, recording_name
 from asrdnn.corpus.opened import Opened, cut_up
-from asrdnn.corpus.speech_tiers import Speech, speech_tiers
-from asrdnn.corpus.tiers import read_tiers
 from asrdnn.progress import log, progress
 from asrdnn.settings.data import DataSettings
+from asrdnn.transcripts.ids import as_id
+from asrdnn.transcripts.speech_tiers import Speech, speech_tiers
+from asrdnn.transcripts.tiers import read_tiers
 
 _NAMES_SHOWN = 10
 

@@ -5,12 +5,13 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from asrdnn.corpus.audio import Audio
-from asrdnn.corpus.listing import Listing, Utterance, as_id, part_named, recording_name
+from asrdnn.audio.reading import Audio
+from asrdnn.corpus.listing import Listing, Utterance, part_named, recording_name
 from asrdnn.corpus.pairing import pair_files
-from asrdnn.corpus.phones import timit_file, timit_phones
 from asrdnn.errors import AsrdnnError
+from asrdnn.phones import timit_file, timit_phones
 from asrdnn.textfiles import numbered_lines, read_text
+from asrdnn.transcripts.ids import as_id
 
 Label = tuple[int, int, str]  # first sample, end sample, phone
 

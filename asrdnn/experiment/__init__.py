@@ -1,1 +1,1 @@
-"""An experiment: its name, its settings, its folders, its lock, and the stages of its script."""
+"""An experiment: its settings, its folders, its lock, and the records of its steps."""

@@ -4,16 +4,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from asrdnn.config.loading import DEFAULT_PRESET, dotted, load_config, parse_overrides
-from asrdnn.config.portable import portable, portable_settings
-from asrdnn.config.yaml_files import find_yaml
 from asrdnn.errors import AsrdnnError
+from asrdnn.experiment.config import DEFAULT_PRESET, dotted, find_yaml, load_config, parse_overrides
 from asrdnn.experiment.directory import CONFIG_FILE, Experiment, check_name, default_name
-from asrdnn.folders.description import Description, find_model
+from asrdnn.fingerprints import digest_of
 from asrdnn.layout import recipe_root
+from asrdnn.model.description import Description, find_model
 from asrdnn.nnet.kinds import KINDS
-from asrdnn.records.fingerprints import digest_of
 from asrdnn.settings.fields import UNSET_SPELLINGS
+from asrdnn.settings.portable import portable, portable_settings
 
 
 def choose_experiment(

@@ -8,16 +8,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from asrdnn.config import uses
-from asrdnn.config.loading import load_config, save_config
-from asrdnn.config.portable import portable_settings
 from asrdnn.errors import AsrdnnError
-from asrdnn.folders.description import with_init
-from asrdnn.folders.files import PER
-from asrdnn.nnet.rates import finetune_rate
-from asrdnn.records.fingerprints import digest_of
-from asrdnn.records.record import load_record, record_path
+from asrdnn.experiment import uses
+from asrdnn.experiment.config import load_config, save_config
+from asrdnn.experiment.record import load_record, record_path
+from asrdnn.filenames import PER
+from asrdnn.fingerprints import digest_of
+from asrdnn.model.description import with_init
+from asrdnn.nnet.schedules import finetune_rate
 from asrdnn.settings import Config
+from asrdnn.settings.portable import portable_settings
 
 CONFIG_FILE = "config.yaml"
 SCORED_SETS = ("dev", "test")

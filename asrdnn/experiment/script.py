@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from asrdnn.experiment.chain import Stale
 from asrdnn.layout import recipe_root
-from asrdnn.records.chain import Stale
 
 _WORD = r"""("[^"]*"|'[^']*'|[^\s;]+)"""
 _STAGE = re.compile(rf"^\s*(?:if\s+)?stage +{_WORD}(?: +{_WORD})?", re.M)
@@ -50,11 +50,7 @@ def read_stages(script: Path) -> list[Stage]:
 
 
 def stage_of(step: str) -> Stage | None:
-    """A script that makes no language model or weights of its own does so when it decodes."""
-    found = next((each for each in read_stages(running_script()) if step in each.steps), None)
-    return (
-        stage_of("decode") if found is None and step in ("make_lm", "make_graph", "tune") else found
-    )
+    return next((each for each in read_stages(running_script()) if step in each.steps), None)
 
 
 def earliest(found: Iterable[Stale]) -> Stale | None:

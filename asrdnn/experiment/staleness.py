@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from asrdnn.errors import AsrdnnError
+from asrdnn.experiment.chain import Stale, changed_files, changed_settings, records_behind
+from asrdnn.experiment.corpus_survey import corpus_listing, untouched_since
 from asrdnn.experiment.directory import Experiment
-from asrdnn.folders.corpus import corpus_listing, untouched_since
-from asrdnn.records.chain import Stale, changed_files, changed_settings, records_behind
-from asrdnn.records.record import Record
+from asrdnn.experiment.record import Record
 
 
 def stale_behind(

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from asrdnn.arrays import Floats
-from asrdnn.features.framing import SAMPLE_RATE, STANDARD_FRAMING
+from asrdnn.audio import SAMPLE_RATE
+from asrdnn.features.framing import STANDARD_FRAMING
 from asrdnn.settings import FeatureSettings
 
 SHIFT, WINDOW = STANDARD_FRAMING.shift, STANDARD_FRAMING.window

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import median
 
-SAMPLE_RATE = 16_000
+from asrdnn.audio import SAMPLE_RATE
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""The folders that steps hand to each other: data, features, alignments and models."""
+"""The folders of data, features and alignments that steps hand to each other."""

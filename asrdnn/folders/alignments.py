@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 
 from asrdnn.atomic import DamagedFile, read_json, write_json, write_text
 from asrdnn.errors import AsrdnnError, raise_together
-from asrdnn.folders.files import ALIGNER, ALIGNMENTS, INVENTORY, STATES
+from asrdnn.filenames import ALIGNER, ALIGNMENTS, INVENTORY, STATES
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.kaldi.locate import AlignmentFiles
 from asrdnn.progress import counted, log

@@ -8,16 +8,30 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from asrdnn.atomic import read_json
-from asrdnn.corpus.phones import SILENCE, TIMIT_SILENCE, is_arpabet
 from asrdnn.errors import AsrdnnError
-from asrdnn.folders.files import AUDIO_TABLES, CORPUS, CORPUS_LEXICON, PHONE_TIMES, TEXT, WORDS
-from asrdnn.hmm.inventory import NOISE
+from asrdnn.filenames import AUDIO_TABLES, CORPUS, CORPUS_LEXICON, PHONE_TIMES, TEXT, WORDS
 from asrdnn.kaldi.tables import read_table, read_token_table
-from asrdnn.mappings import Computed
+from asrdnn.memory import Computed
+from asrdnn.phones import NOISE_PHONE, SILENCE, TIMIT_SILENCE, is_arpabet
 
 if TYPE_CHECKING:
-    from asrdnn.corpus.audio import Audio
-    from asrdnn.hmm.graphs import Transcript
+    from asrdnn.audio.reading import Audio
+    from asrdnn.phones import SpokenText
+
+import re
+from collections.abc import Container, Iterable
+from functools import cache
+
+from asrdnn.lexicon.text import (
+    NOISE,
+    exact,
+    folded,
+    is_noise,
+    is_punctuation,
+    is_unknown,
+    is_unspoken,
+)
+from asrdnn.textfiles import numbered_lines
 
 
 @dataclass(frozen=True)
@@ -57,7 +71,7 @@ class DataDir:
 
     def audio_files(self) -> dict[str, str]:
         """Each file, under the first utterance that is in it."""
-        from asrdnn.corpus.audio_sources import source_names
+        from asrdnn.audio.sources import source_names
 
         files: dict[str, str] = {}
         for key, audio in self.audio.items():
@@ -107,7 +121,7 @@ class DataDir:
     def has_english_phones(self) -> bool:
         has_text = (self.folder / TEXT).exists() and not self.text_is_in_words
         known = self._above(CORPUS).exists() or has_text
-        return known and is_arpabet({*self.facts["phones"]} - {self.facts["silence"], NOISE})
+        return known and is_arpabet({*self.facts["phones"]} - {self.facts["silence"], NOISE_PHONE})
 
     @property
     def has_words(self) -> bool:
@@ -120,8 +134,8 @@ class DataDir:
         from_words = self.has_words and not (self.folder / PHONE_TIMES).exists()
         return not from_words and any(silence in each for each in self.text.values())
 
-    def transcripts(self, first_pronunciation: bool) -> "Mapping[str, Transcript]":
-        def phone_by_phone(key: str) -> "Transcript":
+    def transcripts(self, first_pronunciation: bool) -> "Mapping[str, SpokenText]":
+        def phone_by_phone(key: str) -> "SpokenText":
             return [[[phone]] for phone in self.text[key]]
 
         if not self.has_words:
@@ -131,10 +145,74 @@ class DataDir:
         entries, ways = read_lexicon(self.lexicon_file).entries, 1 if first_pronunciation else None
         table = read_table(self.folder / WORDS)
 
-        def word_by_word(key: str) -> "Transcript":
+        def word_by_word(key: str) -> "SpokenText":
             words = table[key].split()
             if not all(word in entries for word in words):
                 return phone_by_phone(key)
             return [[list(way) for way in entries[word][:ways]] for word in words]
 
         return Computed((key for key in table if key in self.text), word_by_word)
+
+
+_SAMPLES = re.compile(r"^[0-9]+\s+[0-9]+\s+")
+
+
+def word_files(data: DataDir) -> dict[str, Path]:
+    """By role. There are none where the transcripts are in phones alone.
+
+    Stage 0 does not read TIMIT's `.wrd` and `.txt` files, so they are found beside the audio.
+    """
+    if (data.folder / WORDS).exists():
+        return {WORDS: data.folder / WORDS}
+    if data.text_is_in_words:
+        return {TEXT: data.folder / TEXT}
+    if not (data.folder / TEXT).exists() or data.facts.get("kind") != "timit":
+        return {}
+    from asrdnn.corpus.listing import by_recording, plain_name
+
+    @cache
+    def texts(folder: Path) -> dict[tuple[Path, str], Path]:
+        return by_recording(folder.glob("*"), (".wrd", ".txt"))
+
+    audio = {key: Path(data.audio[key].source) for key in data.text}
+    found = {key: texts(p.parent).get((p.parent, plain_name(p))) for key, p in audio.items()}
+    own = {f"words of {key}": path for key, path in found.items() if path}
+    return own if len(own) == len(found) else {}
+
+
+def spoken_words(data: DataDir, known: Container[str] = ()) -> dict[str, list[str]]:
+    """Each utterance's. `known` are words in folded case that keep their punctuation."""
+    files = word_files(data)
+    if WORDS in files:
+        return read_token_table(files[WORDS])
+    if TEXT in files:
+        return {key: plain_words(" ".join(own), known) for key, own in data.text.items()}
+    return {
+        role.removeprefix("words of "): plain_words(
+            " ".join(_SAMPLES.sub("", line) for _, line in numbered_lines(path)), known
+        )
+        for role, path in files.items()
+    }
+
+
+def plain_words(text: str, known: Container[str] = ()) -> list[str]:
+    """In lower case, and without the punctuation around them."""
+    words = []
+    for token in exact(
+        NOISE.sub(lambda mark: f" {'_'.join(mark[0].split())} ", text).lower()
+    ).split():
+        if is_unspoken(token):
+            continue
+        if folded(token) in known or is_noise(token):
+            words.append(token)
+            continue
+        for part in re.split("--+|[\u2013\u2014]", token):
+            marks = "".join(filter(is_punctuation, part))
+            forms = [part.strip(marks.replace(kept, "")) for kept in ("'", ".")]
+            words.append(next((form for form in forms if folded(form) in known), part.strip(marks)))
+    return list(filter(None, words))
+
+
+def scored_words(words: Iterable[str]) -> list[str]:
+    """Case does not count, and noises are not words. `<unk>` is one that no hypothesis has."""
+    return [folded(word) for word in words if is_unknown(word) or not is_noise(word)]

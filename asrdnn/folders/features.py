@@ -11,17 +11,17 @@ from pydantic import TypeAdapter
 
 from asrdnn.arrays import Floats
 from asrdnn.atomic import DamagedFile, read_json, write_json
-from asrdnn.encoders.encoder import Encoder
 from asrdnn.errors import AsrdnnError
 from asrdnn.features.cmvn import accumulate
 from asrdnn.features.framing import Framing
-from asrdnn.folders.files import FEATURES
+from asrdnn.filenames import FEATURES
 from asrdnn.kaldi.archives import MATRIX_HEADER_BYTES, TWO_BYTE_HEADER
 from asrdnn.kaldi.tables import read_table
+from asrdnn.nnet.encoders.encoder import Encoder
 from asrdnn.settings import FeatureSettings
 
 if TYPE_CHECKING:
-    from asrdnn.folders.description import Description
+    from asrdnn.model.description import Description
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,9 @@ import numpy as np
 
 from asrdnn.arrays import Floats
 from asrdnn.atomic import DamagedFile, read_json, write_json
+from asrdnn.filenames import TRAINING
+from asrdnn.fingerprints import digest_of
 from asrdnn.folders.features import FeatureSet
-from asrdnn.folders.files import TRAINING
-from asrdnn.records.fingerprints import digest_of
 
 _STRETCHES, _BANDS = 32, 4
 _SAME = 0.995  # a correlation that survives a change of level or format, and not a second take
@@ -46,18 +46,18 @@ def _hashed(speaker: str) -> str:
 
 
 @dataclass(frozen=True)
-class Heard:
+class TrainingSpeech:
     speakers: list[str] = field(default_factory=list)
     utterances: list[str] = field(default_factory=list)
     outside_audio: list[str] = field(default_factory=list)  # how any came in, in a few words
 
     @classmethod
-    def of(cls, features: FeatureSet) -> "Heard":
+    def of(cls, features: FeatureSet) -> "TrainingSpeech":
         speakers = sorted(set(map(_hashed, features.speakers)))
         return cls(speakers, list(map(outline, features.statics())))
 
     @classmethod
-    def read(cls, model: Path) -> "Heard | None":
+    def read(cls, model: Path) -> "TrainingSpeech | None":
         if not (model / TRAINING).exists():
             return None
         try:
@@ -68,9 +68,9 @@ class Heard:
     def write(self, model: Path) -> None:
         write_json(model / TRAINING, asdict(self))
 
-    def with_also(self, other: "Heard") -> "Heard":
+    def with_also(self, other: "TrainingSpeech") -> "TrainingSpeech":
         parts = zip(vars(self).values(), vars(other).values(), strict=True)
-        return Heard(*(list(dict.fromkeys([*mine, *theirs])) for mine, theirs in parts))
+        return TrainingSpeech(*(list(dict.fromkeys([*mine, *theirs])) for mine, theirs in parts))
 
     def count_in(self, outlines: Iterable[str]) -> int:
         """How many of these utterances it heard."""
@@ -84,14 +84,14 @@ class Heard:
             count += any((stacked[n] @ values).max() > _SAME for n in near if n in stacked)
         return count
 
-    def covers(self, other: "Heard | None") -> bool:
+    def covers(self, other: "TrainingSpeech | None") -> bool:
         """Whether `other` is known to have heard nothing but this audio."""
         if other is None or other.outside_audio:
             return False
         rest = set(other.utterances) - set(self.utterances)
         return self.count_in(rest) == len(rest)
 
-    def caveats(self, test: "Heard") -> list[str]:
+    def caveats(self, test: "TrainingSpeech") -> list[str]:
         lines = []
         if shared := self.count_in(test.utterances):
             lines.append(f"{shared} of {len(test.utterances)} utterances are also in training")

@@ -8,17 +8,17 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file
 
+from asrdnn.alignment.adapter import Adapter, with_adapted
 from asrdnn.arrays import Floats
 from asrdnn.atomic import read_json
 from asrdnn.errors import AsrdnnError
-from asrdnn.features.adapter import Adapter
 from asrdnn.features.cmvn import mean_and_scale
 from asrdnn.features.frames import Frames
+from asrdnn.filenames import ADAPTER, CMVN, TRANSFORMS
 from asrdnn.folders.features import FeatureSet
-from asrdnn.folders.files import ADAPTER, CMVN, TRANSFORMS
 from asrdnn.kaldi.archives import read_matrices
+from asrdnn.memory import joined
 from asrdnn.settings import NormaliseSettings
-from asrdnn.spilling import joined
 
 GLOBAL = "global"
 
@@ -90,11 +90,3 @@ class Normalisation:
         if features.facts.encoder:
             codes = np.array(list(map(features.code, range(len(features.keys)))), np.float32)
         return Frames(content, np.array(features.offsets), starts, speakers, means, scales, codes)
-
-
-def with_adapted(
-    normalised: Floats, bins: int, settings: NormaliseSettings, adapter: Adapter, transform: Floats
-) -> Floats:
-    """What the network reads: the adapted features, alone or after the others."""
-    adapted = adapter.apply(normalised[:, :bins], transform)
-    return adapted if settings.cmvn == "fmllr" else np.hstack([normalised, adapted])

@@ -1,1 +1,1 @@
-"""States, alignment, phone n-grams and the searches."""
+"""The states of each phone, their tying, and Gaussian mixtures."""

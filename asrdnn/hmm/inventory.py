@@ -7,7 +7,6 @@ from itertools import count
 from statistics import mode
 
 STATES_PER_PHONE = 3
-NOISE = "spn"  # the phone of a noise or an unknown word
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,8 @@ import numpy as np
 from asrdnn.arrays import Flags, Floats, Ints
 from asrdnn.hmm.contexts import triphones
 from asrdnn.hmm.gmm import VARIANCE_FLOOR, with_squares
-from asrdnn.hmm.inventory import NOISE, Inventory, Leaf
+from asrdnn.hmm.inventory import Inventory, Leaf
+from asrdnn.phones import NOISE_PHONE
 
 FEWEST_FRAMES = 100  # in a leaf
 
@@ -118,7 +119,7 @@ def tie_states(
 
     def candidate(node: _Node) -> _Candidate:
         gain, side, chosen = node.best_split(questions)
-        fixed = node.phone in (inventory.silence, NOISE)
+        fixed = node.phone in (inventory.silence, NOISE_PHONE)
         return _Candidate(0 if fixed else -gain, next(numbers), node, side, chosen)
 
     heap, anyone = list[_Candidate](), np.ones((2, len(phones)), bool)

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from asrdnn.corpus.phones import is_arpabet
 from asrdnn.lexicon.entries import Lexicon
 from asrdnn.lexicon.files import without_collecting
+from asrdnn.phones import is_arpabet
 
 
 def sphinx_file(name: str) -> Path:

@@ -6,17 +6,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from asrdnn.corpus.phones import respelled
-from asrdnn.lexicon.text import (
-    NOISE,
-    NOISE_PHONE,
-    TOKEN,
-    exact,
-    folded,
-    is_punctuation,
-    is_unspoken,
-    tokens,
-)
+from asrdnn.lexicon.text import NOISE, TOKEN, exact, folded, is_punctuation, is_unspoken, tokens
+from asrdnn.phones import NOISE_PHONE, respelled
 
 _HYPHENS = "-\u2010\u2011"
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))

@@ -10,12 +10,12 @@ from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 
-from asrdnn.corpus.phones import plain_spellings
 from asrdnn.errors import AsrdnnError
 from asrdnn.lexicon.columns import Row, read_rows
 from asrdnn.lexicon.entries import Lexicon
 from asrdnn.lexicon.spelling import segments
-from asrdnn.lexicon.text import NOISE_PHONE, exact, folded, has_ipa, is_noise
+from asrdnn.lexicon.text import exact, folded, has_ipa, is_noise
+from asrdnn.phones import NOISE_PHONE, plain_spellings
 from asrdnn.textfiles import numbered_lines
 
 _OWN_LINE = re.compile(r"([^\t]+)\t1\t([^\t]+)")  # as `Lexicon.text` writes it

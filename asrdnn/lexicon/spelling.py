@@ -5,9 +5,9 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 
-from asrdnn.corpus.phones import bare, is_arpabet
 from asrdnn.lexicon.entries import Lexicon
-from asrdnn.lexicon.text import NOISE_PHONE, has_ipa, is_noise, tokens
+from asrdnn.lexicon.text import has_ipa, is_noise, tokens
+from asrdnn.phones import NOISE_PHONE, bare, is_arpabet
 
 _STRESSES = "ˈˌ"
 _TIES = "\u0361\u035c"

@@ -3,8 +3,6 @@
 import re
 import unicodedata
 
-NOISE_PHONE = "spn"
-
 _IPA = "\u0250-\u02bb\u02bd-\u02e9\u0361\u035c"  # without the apostrophe U+02BC
 _APOSTROPHES = str.maketrans("\u2018\u2019\u02bc`", "''''")
 _SPOKEN_MARKS = "&%@§‰"

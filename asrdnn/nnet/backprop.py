@@ -10,6 +10,7 @@ from torch import Tensor
 from asrdnn.arrays import Floats
 from asrdnn.nnet.acoustic_model import Learner
 from asrdnn.nnet.activations import Activation
+from asrdnn.nnet.augment import Perturbation
 from asrdnn.nnet.batches import Labelled, Splicer, shuffled
 from asrdnn.nnet.bfloat16 import UnitTable
 from asrdnn.nnet.costs import COSTS
@@ -17,8 +18,7 @@ from asrdnn.nnet.cuda_graph import replayed
 from asrdnn.nnet.hardware import CPU, Hardware
 from asrdnn.nnet.layer import Layer
 from asrdnn.nnet.noise import Noise
-from asrdnn.nnet.perturb import Perturbation
-from asrdnn.nnet.weights import Weights
+from asrdnn.nnet.weights import MasterWeights
 from asrdnn.settings import FinetuneSettings
 
 
@@ -33,7 +33,7 @@ class Backprop:
         hardware: Hardware,
     ) -> None:
         self.activation, self.settings, self.hardware = activation, settings, hardware
-        self.weights = [Weights(layer.weight.data, hardware) for layer in layers]
+        self.weights = [MasterWeights(layer.weight.data, hardware) for layer in layers]
         self.biases = [layer.bias.data for layer in layers]
         self.centres = [layer.centre for layer in layers]
         batch = settings.batch_size

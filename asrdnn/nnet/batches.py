@@ -12,9 +12,10 @@ from torch import Tensor
 from asrdnn.arrays import Ints
 from asrdnn.features.frames import Frames
 from asrdnn.hmm.inventory import STATES_PER_PHONE
+from asrdnn.memory import blocks, joined
 from asrdnn.nnet.hardware import CPU, Hardware
 from asrdnn.progress import log
-from asrdnn.spilling import blocks, joined
+from asrdnn.settings import FinetuneSettings
 
 UNLABELLED = -1
 PART_FRAMES = 1 << 20  # an epoch can be stopped and taken up again after so many
@@ -114,3 +115,25 @@ class Splicer:
             return self.out
         self._frames.splice(frames.numpy(), self._context, self._gathered.numpy())
         return self.out.copy_(self._gathered)
+
+
+def corrupt_labels(
+    states: Ints,
+    size: int,
+    settings: FinetuneSettings,
+    seed: int,
+    states_per_phone: int = STATES_PER_PHONE,
+) -> Ints:
+    """`thinning` drops that share of every second phone's frames. `wrong_labels` gives that
+    share of all frames another state, chosen at random.
+    """
+    if not (settings.thinning or settings.wrong_labels):
+        return states
+    random, states = np.random.default_rng(seed), states.copy()
+    if settings.thinning:
+        rare = states // states_per_phone % 2 == 1
+        states[rare & (random.random(len(states)) < settings.thinning)] = UNLABELLED
+    if settings.wrong_labels:
+        wrong = (states != UNLABELLED) & (random.random(len(states)) < settings.wrong_labels)
+        states[wrong] = (states[wrong] + random.integers(1, size, wrong.sum())) % size
+    return states

@@ -1,12 +1,17 @@
-"""Where training keeps its place, and the seeding that lets it go on as if never stopped."""
+"""Where training keeps its place, so that it goes on as if never stopped."""
 
+import hashlib
+import json
 import time
+from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 import torch
+from safetensors import SafetensorError, safe_open
 
-from asrdnn.nnet.tensors import Tensors
+from asrdnn.atomic import FORMAT_VERSION, replacing
+from asrdnn.nnet.tensors import Tensors, serialise
 
 SECONDS_BETWEEN_CHECKPOINTS = 300.0  # inside an epoch; the end of one is always saved
 
@@ -30,3 +35,47 @@ def reseed(*place: int, step: int = 0) -> np.random.Generator:
     random = np.random.default_rng([len(place), *place])
     torch.manual_seed(int(random.integers(1 << 62)) + step)
     return random
+
+
+def _checksum(tensors: Tensors, notes: str) -> str:
+    digest = hashlib.sha256(notes.encode())
+    for _, tensor in sorted(tensors.items()):
+        digest.update(tensor.cpu().contiguous().reshape(-1).view(torch.uint8).numpy().data)
+    return digest.hexdigest()
+
+
+class CheckpointFile:
+    def __init__(
+        self, path: Path, identity: str, writes: bool = True, finished: Path | None = None
+    ) -> None:
+        """`finished` is the last epoch of a run that ended, from which training may go on."""
+        self._finished = finished
+        self._path, self._identity, self._writes = path, f"{FORMAT_VERSION}:{identity}", writes
+
+    def load(self) -> tuple[Tensors, dict[str, Any]] | None:
+        """None if there is none that is whole and this job's."""
+        return self._read(self._path) or (self._read(self._finished) if self._finished else None)
+
+    def _read(self, path: Path) -> tuple[Tensors, dict[str, Any]] | None:
+        try:
+            with safe_open(path, "pt") as stored:
+                metadata = stored.metadata() or {}
+                if metadata["identity"] != self._identity:
+                    return None
+                tensors = {name: stored.get_tensor(name).clone() for name in stored.keys()}  # noqa: SIM118
+            if metadata["checksum"] != _checksum(tensors, metadata["notes"]):
+                return None
+        except (OSError, SafetensorError, KeyError):
+            return None
+        return tensors, json.loads(metadata["notes"])
+
+    def save(self, tensors: Tensors, notes: dict[str, Any]) -> None:
+        if self._writes:
+            text = json.dumps(notes)
+            metadata = {
+                "identity": self._identity,
+                "notes": text,
+                "checksum": _checksum(tensors, text),
+            }
+            with replacing(self._path) as partial:
+                partial.write_bytes(serialise(tensors, metadata))

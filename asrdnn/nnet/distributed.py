@@ -6,8 +6,7 @@ from contextlib import contextmanager
 
 from torch import Tensor, distributed
 
-from asrdnn.nnet.cards import cards_are_shared
-from asrdnn.nnet.hardware import CPU, Hardware
+from asrdnn.nnet.hardware import CPU, Hardware, cards_are_shared
 
 
 def rank() -> int:

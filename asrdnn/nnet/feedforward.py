@@ -10,10 +10,10 @@ from asrdnn.arrays import Floats, Ints
 from asrdnn.features.frames import Frames
 from asrdnn.nnet.acoustic_model import AcousticModel, Learner
 from asrdnn.nnet.activations import ACTIVATIONS
+from asrdnn.nnet.augment import Perturbation
 from asrdnn.nnet.batches import Labelled
 from asrdnn.nnet.hardware import Hardware
 from asrdnn.nnet.layer import Layer
-from asrdnn.nnet.perturb import Perturbation
 from asrdnn.nnet.tensors import Tensors
 from asrdnn.settings import Config, ModelSettings
 

@@ -7,13 +7,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from asrdnn.arrays import Floats
-from asrdnn.encoders.encoder import Encoder
-from asrdnn.encoders.families import load_network
-from asrdnn.encoders.pieces import LONGEST
 from asrdnn.nnet.acoustic_model import AcousticModel, Learner
 from asrdnn.nnet.batches import Labelled
 from asrdnn.nnet.chunks import ChunkLearner, Chunks
 from asrdnn.nnet.convolutional import STRIDE, Block
+from asrdnn.nnet.encoders.encoder import Encoder
+from asrdnn.nnet.encoders.families import load_network
+from asrdnn.nnet.encoders.pieces import LONGEST
 from asrdnn.nnet.hardware import Hardware
 from asrdnn.nnet.kinds.head import head_epoch_frames
 from asrdnn.nnet.tensors import Tensors

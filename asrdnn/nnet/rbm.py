@@ -9,7 +9,7 @@ from asrdnn.nnet.activations import Activation
 from asrdnn.nnet.hardware import Hardware
 from asrdnn.nnet.noise import Noise
 from asrdnn.nnet.tensors import Tensors
-from asrdnn.nnet.weights import Weights
+from asrdnn.nnet.weights import MasterWeights
 
 INITIAL_WEIGHT_SPREAD = 0.01
 SCALE_RATE = 10.0  # at the weights' own rate the scales stay at 1, and the revision does nothing
@@ -37,7 +37,7 @@ class Rbm:
         self.bernoulli_visible = activation.bounded and not first
         mean = sample.float().mean(0)
         w = INITIAL_WEIGHT_SPREAD * torch.randn(units, len(mean), device=hardware.device)
-        self.w = Weights(w, hardware)
+        self.w = MasterWeights(w, hardware)
         self.b = mean.logit(1e-3) if self.bernoulli_visible else mean
         self.c, self.s = w.new_zeros(units), w.new_ones(units)
         self._w_step = torch.zeros_like(self.w.fast)

@@ -14,8 +14,7 @@ from asrdnn.nnet.batches import UNLABELLED, Labelled, epoch_parts
 from asrdnn.nnet.checkpoint import Checkpoint, is_due, reseed
 from asrdnn.nnet.distributed import processes
 from asrdnn.nnet.hardware import Hardware
-from asrdnn.nnet.rates import finetune_rate
-from asrdnn.nnet.schedules import rate_shares
+from asrdnn.nnet.schedules import finetune_rate, rate_shares
 from asrdnn.nnet.tensors import Tensors, prefixed, under
 from asrdnn.progress import Estimate, counted, log, progress
 from asrdnn.settings import FEW_EPOCHS, Config

@@ -7,7 +7,7 @@ from asrdnn.nnet.bfloat16 import step_and_round
 from asrdnn.nnet.hardware import CPU, Hardware
 
 
-class Weights:
+class MasterWeights:
     """A float32 matrix that learns, and the copy of it that products read."""
 
     def __init__(self, master: Tensor, hardware: Hardware) -> None:

@@ -7,18 +7,17 @@ from statistics import fmean
 
 import numpy as np
 
+from asrdnn.alignment.boundaries import refined
+from asrdnn.alignment.forced import Alignment, align, scaled
 from asrdnn.arrays import Floats
+from asrdnn.audio.recording import Recording
 from asrdnn.errors import AsrdnnError
-from asrdnn.hmm.alignment import Alignment, align, scaled
-from asrdnn.hmm.boundaries import refined
-from asrdnn.hmm.segments import Segment
-from asrdnn.lexicon.text import NOISE_PHONE
+from asrdnn.lexicon.pronouncer import Script
+from asrdnn.phones import NOISE_PHONE
 from asrdnn.progress import counted
 from asrdnn.recognition.listener import Listener
-from asrdnn.recognition.recording import Recording
-from asrdnn.recognition.transcript_files import Speaker, Transcript, Turn
-from asrdnn.recognition.transcription import Transcription, in_form, placed
-from asrdnn.recognition.transcripts import Script
+from asrdnn.transcripts.transcript import Speaker, Transcript, Turn
+from asrdnn.transcripts.transcription import Segment, Transcription, in_form, placed
 
 _SHOWN = 10
 _UNHEARD = 0.02  # a phone's confidence

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from asrdnn.corpus.audio import SUFFIXES
+from asrdnn.audio.reading import SUFFIXES
+from asrdnn.audio.recording import Recording
 from asrdnn.corpus.listing import by_recording, recording_name, walk
 from asrdnn.errors import AsrdnnError
 from asrdnn.progress import log, progress
-from asrdnn.recognition.recording import Recording
 
 
 def name_recordings(sources: Sequence[Path], root: Path | None = None) -> dict[str, Path]:

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from asrdnn.arrays import Floats
-from asrdnn.corpus.audio import FULL_SCALE
+from asrdnn.audio import SAMPLE_RATE
+from asrdnn.audio.reading import FULL_SCALE
+from asrdnn.audio.recording import Piece
 from asrdnn.features import cmvn
 from asrdnn.features.filterbank import log_filterbanks
-from asrdnn.features.framing import SAMPLE_RATE
-from asrdnn.features.front_ends import Filterbanks
-from asrdnn.folders.model import TrainedModel
-from asrdnn.recognition.recording import Piece
+from asrdnn.model.front_ends import Filterbanks
+from asrdnn.model.trained import TrainedModel
 
 _DECIBELS = 10 / np.log(10)  # in one unit of a log filterbank
 _TELEPHONE_BINS = 0.7  # the share of mel filters that lie under 3.4 kHz

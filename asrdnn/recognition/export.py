@@ -5,12 +5,12 @@ import shutil
 from pathlib import Path
 
 from asrdnn.errors import AsrdnnError
-from asrdnn.folders.files import CMUDICT_MARKER, GRAPH, MODEL_FILES
-from asrdnn.folders.graph import own_graph
-from asrdnn.folders.graph_sources import copy_graph
-from asrdnn.ready import model_folder
+from asrdnn.filenames import CMUDICT_MARKER, GRAPH, MODEL_FILES
+from asrdnn.model.graph import own_graph
+from asrdnn.model.graph_cache import word_graph
+from asrdnn.model.graph_sources import copy_graph
+from asrdnn.model.ready import model_folder
 from asrdnn.recognition.recognizer import Recognizer
-from asrdnn.recognition.word_graphs import word_graph
 
 
 def export_model(

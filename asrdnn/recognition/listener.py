@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from asrdnn.alignment.adapter import with_adapted
 from asrdnn.arrays import Floats
+from asrdnn.audio import SAMPLE_RATE
+from asrdnn.audio.recording import Recording
 from asrdnn.features import cmvn
-from asrdnn.features.framing import SAMPLE_RATE
-from asrdnn.folders.model import TrainedModel
-from asrdnn.folders.normalisation import with_adapted
+from asrdnn.model.trained import TrainedModel
 from asrdnn.recognition.conditions import Conditions, measure
-from asrdnn.recognition.recording import Recording
 
 PRIOR_FRAMES = 100
 # A corpus's recordings lie within so much of its mean. Those are heard as the recipe hears them.
@@ -23,7 +23,7 @@ _ONE_SPEAKERS_DECIBELS = 12
 _IN_MEMORY_BYTES = 1 << 22
 
 
-class Frames(NamedTuple):
+class PieceFrames(NamedTuple):
     """A piece's frames. They carry on from those of the piece before, with none left out."""
 
     part: int
@@ -73,7 +73,9 @@ class Listener:
     def conditions(self, parts: Sequence[Recording]) -> Conditions:
         return measure((piece for part in parts for piece in part.pieces()), self.model)
 
-    def log_posteriors(self, parts: Sequence[Recording], found: Conditions) -> Iterator[Frames]:
+    def log_posteriors(
+        self, parts: Sequence[Recording], found: Conditions
+    ) -> Iterator[PieceFrames]:
         """`parts` are one speaker's, and are normalised together."""
         for frames in self._normalised(parts, self._gain(found.lacking)):
             yield frames._replace(values=self.model.log_posteriors(frames.values))
@@ -85,7 +87,7 @@ class Listener:
             lacking = usual
         return 10 ** (lacking / 20) if lacking and abs(lacking) > USUAL_DECIBELS else 1
 
-    def _normalised(self, parts: Sequence[Recording], gain: float) -> Iterator[Frames]:
+    def _normalised(self, parts: Sequence[Recording], gain: float) -> Iterator[PieceFrames]:
         known = self.speaker
         if self.model.description.normalise.cmvn == "global":
             known = self.model.statistics
@@ -107,9 +109,9 @@ class Listener:
             adaptation = self._adaptation((np.load(waiting) for _ in places), own)
             waiting.seek(0)
             for place in places:
-                yield Frames(*place, self._as_trained(np.load(waiting), own, adaptation))
+                yield PieceFrames(*place, self._as_trained(np.load(waiting), own, adaptation))
 
-    def _features(self, parts: Sequence[Recording], gain: float) -> Iterator[Frames]:
+    def _features(self, parts: Sequence[Recording], gain: float) -> Iterator[PieceFrames]:
         shift = self.model.description.framing.shift
         for number, part in enumerate(parts):
             start, left = 0, np.zeros(0, np.float32)
@@ -117,5 +119,5 @@ class Listener:
                 samples = np.concatenate([left, piece.samples * np.float32(gain)])
                 features = self.model.front_end.compute(samples)
                 end = start + len(samples)
-                yield Frames(number, start / SAMPLE_RATE, end / SAMPLE_RATE, features)
+                yield PieceFrames(number, start / SAMPLE_RATE, end / SAMPLE_RATE, features)
                 start, left = start + len(features) * shift, samples[len(features) * shift :]

@@ -8,11 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from asrdnn.arrays import Floats
-from asrdnn.corpus.audio import FULL_SCALE, Audio, read_audio
-from asrdnn.features.framing import SAMPLE_RATE
+from asrdnn.audio import SAMPLE_RATE
+from asrdnn.audio.reading import FULL_SCALE, Audio, read_audio
+from asrdnn.audio.recording import Recording
 from asrdnn.progress import log
 from asrdnn.recognition.recognizer import Recognizer, Transcription
-from asrdnn.recognition.recording import Recording
 
 SHOWN_SECONDS = 20
 _DECIBELS_SHOWN = 70

@@ -12,37 +12,37 @@ import numpy as np
 import torch
 
 from asrdnn.arrays import Floats
+from asrdnn.audio import SAMPLE_RATE
+from asrdnn.audio.recording import AudioSource, Recording
 from asrdnn.corpus.listing import TRANSCRIPT_SUFFIXES
-from asrdnn.corpus.tiers import TIER_SUFFIXES
 from asrdnn.errors import AsrdnnError
-from asrdnn.features.framing import SAMPLE_RATE
-from asrdnn.folders.files import DECODING, LEXICON, LM
-from asrdnn.folders.graph import load_graph
-from asrdnn.folders.model import TrainedModel, load_weights, read_tuning, word_weights
-from asrdnn.hmm.decoder import Decoder
-from asrdnn.hmm.segments import Segment
-from asrdnn.kaldi.arpa import read_arpa
+from asrdnn.filenames import DECODING, LEXICON, LM
+from asrdnn.fingerprints import Fingerprint, fingerprint
+from asrdnn.lexicon.pronouncer import Pronouncer
 from asrdnn.lexicon.text import is_noise
+from asrdnn.lm.arpa import read_arpa
+from asrdnn.model.graph import load_graph
+from asrdnn.model.ready import model_folder
+from asrdnn.model.trained import TrainedModel, load_weights, read_tuning, word_weights
 from asrdnn.progress import log
-from asrdnn.ready import model_folder
 from asrdnn.recognition.aligner import Aligner
 from asrdnn.recognition.conditions import Conditions
 from asrdnn.recognition.listener import Listener
-from asrdnn.recognition.recording import AudioSource, Recording
-from asrdnn.recognition.transcript_files import Transcript, read_transcript
-from asrdnn.recognition.transcription import (
+from asrdnn.search.phone_decoder import Decoder
+from asrdnn.settings import BEAM
+from asrdnn.transcripts.tiers import TIER_SUFFIXES
+from asrdnn.transcripts.transcript import Transcript, read_transcript
+from asrdnn.transcripts.transcription import (
+    Segment,
     Transcription,
     WordTranscription,
     check_form,
     in_form,
     placed,
 )
-from asrdnn.recognition.transcripts import Pronouncer
-from asrdnn.records.fingerprints import Fingerprint, fingerprint
-from asrdnn.settings import BEAM
 
 if TYPE_CHECKING:
-    from asrdnn.hmm.words import WordDecoder
+    from asrdnn.search.word_decoder import WordDecoder
 
 __all__ = ["Recognizer", "Segment", "Transcription"]
 
@@ -137,7 +137,7 @@ class Recognizer:
         if not self._phone_decoders:
             inventory, priors, graph = self._inventory, self.listener.model.log_priors, None
             if inventory.tied:
-                from asrdnn.recognition.graph_cache import cached_phone_graph
+                from asrdnn.model.graph_cache import cached_phone_graph
 
                 graph = cached_phone_graph(inventory, self._folder / LM)
             self._phone_decoders.append(Decoder(inventory, self._lm, priors, self._weights, graph))
@@ -147,8 +147,8 @@ class Recognizer:
         self, lm: str | os.PathLike[str] | None, lexicon: str | os.PathLike[str] | None
     ) -> "WordDecoder":
         """It keeps the last one, since a graph is large."""
-        from asrdnn.hmm.words import WordDecoder
-        from asrdnn.recognition.word_graphs import word_graph
+        from asrdnn.model.graph_cache import word_graph
+        from asrdnn.search.word_decoder import WordDecoder
 
         paths = [Path(each) if each else None for each in (lm, lexicon)]
         key = tuple(fingerprint(path) if path else None for path in paths)

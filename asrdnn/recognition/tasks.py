@@ -5,18 +5,18 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from asrdnn.corpus.audio import OPTIONAL_SUFFIXES, SUFFIXES, Audio
+from asrdnn.audio.reading import OPTIONAL_SUFFIXES, SUFFIXES, Audio
 from asrdnn.corpus.data_dir import list_data_dirs
 from asrdnn.corpus.faults import Faults
 from asrdnn.corpus.librispeech import list_librispeech
 from asrdnn.corpus.listing import TRANSCRIPT_SUFFIXES, plain_name, walk
 from asrdnn.corpus.manifest import manifests_among, read_manifest
 from asrdnn.corpus.pairing import pair_files
-from asrdnn.corpus.tiers import TIER_SUFFIXES, Interval, Tier
 from asrdnn.errors import AsrdnnError
 from asrdnn.progress import log
 from asrdnn.recognition.batch import name_recordings, names_in_folder
-from asrdnn.recognition.transcript_files import Transcript, Turn, apart
+from asrdnn.transcripts.tiers import TIER_SUFFIXES, Interval, Tier
+from asrdnn.transcripts.transcript import Transcript, Turn, apart
 
 Said = tuple[Audio, str, str]  # where, by whom, and the text
 

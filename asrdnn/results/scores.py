@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from asrdnn.atomic import read_json
-from asrdnn.folders.files import PER, WER
+from asrdnn.filenames import PER, WER
 from asrdnn.kaldi.tables import read_token_table
 from asrdnn.progress import shown
 

@@ -51,6 +51,6 @@ def update_summaries(
             page.unlink(missing_ok=True)
         any_per = any(result.why_no_per is None for result in results)
         if report != "no" and any_per and not page.exists():
-            from asrdnn.reports.experiments import experiments_page
+            from asrdnn.results.report import experiments_page
 
             write_text(page, f"{experiments_page(results)}\n{_MARK}\n")

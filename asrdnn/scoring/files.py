@@ -5,9 +5,9 @@ import unicodedata
 from collections import Counter
 from pathlib import Path
 
-from asrdnn.corpus.phones import SILENCE, TIMIT_SILENCE, ScoringRule, plain_spellings
 from asrdnn.errors import AsrdnnError, raise_together
-from asrdnn.kaldi.ids import match_ids
+from asrdnn.kaldi.tables import match_ids
+from asrdnn.phones import SILENCE, TIMIT_SILENCE, ScoringRule, plain_spellings
 from asrdnn.progress import log
 from asrdnn.scoring.errors import Errors, count_errors
 from asrdnn.textfiles import numbered_lines

@@ -5,10 +5,18 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from asrdnn.settings import data
 from asrdnn.settings.data import DataSettings
-from asrdnn.settings.encoder import EncoderSettings
-from asrdnn.settings.fields import Grid, NotNegative, OrUnset, Positive, Section, Share
+from asrdnn.settings.fields import Grid, Listed, NotNegative, OrUnset, Positive, Section, Share
+
+
+class EncoderSettings(Section):
+    name: OrUnset[str] = None
+    for_english: OrUnset[str] = None
+    layers: Listed[Annotated[int, Field(ge=1)]] = ()
+    tuned: int = Field(default=0, ge=0)
+    speeds: Listed[Annotated[float, Field(ge=0.5, le=2)]] = ()
+    context: OrUnset[Annotated[int, Field(ge=0, le=50)]] = None
+
 
 FEW_EPOCHS = 5  # a run cut to this many is warned, not stopped, if it learns nothing
 SMALLEST_TAU = 0.025  # exp(2 / tau) overflows float32 below about 0.023
@@ -17,7 +25,14 @@ BEAM = 13.0  # of the search for words
 MOST_ADAPTED_DIMS = 40
 MODEL_KEYS = ("align.model", "finetune.init")  # each names a trained model
 PATH_KEYS = (
-    *("corpus", *data.PATH_KEYS, "features.scp", "align.source", "align.kaldi_model"),
+    *(
+        "corpus",
+        "data.lexicon",
+        "data.extra_lexicon",
+        "features.scp",
+        "align.source",
+        "align.kaldi_model",
+    ),
     *(*MODEL_KEYS, "decode.lm", "decode.word_lm", "decode.lexicon"),
 )
 

@@ -7,8 +7,6 @@ from pydantic import BeforeValidator
 
 from asrdnn.settings.fields import UNSET_SPELLINGS, OrUnset, Section
 
-PATH_KEYS = ("data.lexicon", "data.extra_lexicon")  # every setting here that names a file
-
 
 def _ids(value: Any) -> Any:
     """Commas or spaces part them. A quote inside one, as in O'Brien, belongs to it."""

@@ -4,17 +4,17 @@ from pathlib import Path
 
 from safetensors.numpy import save_file
 
+from asrdnn.alignment.adapter import FEWEST_ALIGNED_FRAMES, SPEAKER_FRAMES, Adapter
+from asrdnn.alignment.fmllr import Aligned
 from asrdnn.arrays import Floats
 from asrdnn.errors import AsrdnnError
-from asrdnn.features.adapter import FEWEST_ALIGNED_FRAMES, SPEAKER_FRAMES, Adapter
-from asrdnn.features.lda import Aligned
+from asrdnn.filenames import ADAPTER, TRANSFORMS
 from asrdnn.folders.alignments import Alignments
 from asrdnn.folders.features import FeatureSet
-from asrdnn.folders.files import ADAPTER, TRANSFORMS
 from asrdnn.folders.normalisation import Normalisation, speakers_places
 from asrdnn.kaldi.archives import write_archive
 from asrdnn.progress import counted, log, progress
-from asrdnn.steps.job import Job
+from asrdnn.runner.job import Job
 
 TRAINING_FRAMES = 1_500_000  # which are held in memory
 
@@ -59,7 +59,7 @@ def write_adapter(job: Job, feats: Path, ali: Path, init: Path | None) -> None:
 
 
 def _adapter_of(model: Path) -> Adapter:
-    from asrdnn.folders.model import TrainedModel
+    from asrdnn.model.trained import TrainedModel
 
     if not (adapter := TrainedModel.load(model).adapter):
         raise AsrdnnError(f"{model} has no fMLLR: compute the CMVN with the same finetune.init")

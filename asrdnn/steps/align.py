@@ -3,12 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from asrdnn.config import uses
 from asrdnn.errors import AsrdnnError
-from asrdnn.folders.alignments import alignment_inputs
-from asrdnn.folders.data import DataDir
-from asrdnn.folders.description import find_model
-from asrdnn.folders.files import (
+from asrdnn.experiment import uses
+from asrdnn.filenames import (
     ALIGNER,
     ALIGNMENTS,
     CORPUS_LEXICON,
@@ -22,10 +19,13 @@ from asrdnn.folders.files import (
     TEXT,
     TIED_MIXTURES,
 )
+from asrdnn.folders.alignments import alignment_inputs
+from asrdnn.folders.data import DataDir
 from asrdnn.kaldi.locate import alignment_files
-from asrdnn.steps.context import Context, require
-from asrdnn.steps.job import Job, roles
-from asrdnn.steps.shards import Shard
+from asrdnn.model.description import find_model
+from asrdnn.runner.context import Context, require
+from asrdnn.runner.job import Job, roles
+from asrdnn.runner.shards import Shard
 
 
 @dataclass(frozen=True)

@@ -10,17 +10,17 @@ from asrdnn.arrays import Ints
 from asrdnn.atomic import read_json
 from asrdnn.errors import AsrdnnError, raise_together
 from asrdnn.features.framing import Framing
+from asrdnn.filenames import ALIGNER, ALIGNMENTS
 from asrdnn.folders.alignments import Alignments, fitted, read_inventory
 from asrdnn.folders.features import FeatureSet
-from asrdnn.folders.files import ALIGNER, ALIGNMENTS
 from asrdnn.hmm.inventory import STATES_PER_PHONE, Inventory
 from asrdnn.kaldi.archives import read_int_vectors
 from asrdnn.kaldi.locate import alignment_files
-from asrdnn.mappings import Computed
+from asrdnn.memory import Computed
 from asrdnn.progress import counted, log
+from asrdnn.runner.job import Job
+from asrdnn.runner.shards import Shard
 from asrdnn.steps.align import Plan
-from asrdnn.steps.job import Job
-from asrdnn.steps.shards import Shard
 
 _SHORTEST_PHONE_SECONDS = 0.03
 
@@ -117,8 +117,8 @@ def _check_that_times_apply(features: FeatureSet) -> None:
 
 
 def _from_times(ctm: Path, features: FeatureSet, own: Inventory) -> Mapping[str, Ints]:
-    from asrdnn.hmm.segments import states_from_segments
-    from asrdnn.kaldi.ctm import read_ctm
+    from asrdnn.hmm.frame_labels import states_from_segments
+    from asrdnn.transcripts.ctm import read_ctm
 
     _check_that_times_apply(features)
     times = read_ctm(ctm)

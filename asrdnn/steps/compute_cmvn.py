@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from asrdnn.atomic import write_json, write_text
-from asrdnn.config import uses
-from asrdnn.folders.files import CMVN, FEATURE_FILES, FEATURES
+from asrdnn.experiment import uses
+from asrdnn.filenames import CMVN, FEATURE_FILES, FEATURES
 from asrdnn.progress import log
-from asrdnn.steps.context import Context, require
-from asrdnn.steps.job import Job, roles
+from asrdnn.runner.context import Context, require
+from asrdnn.runner.job import Job, roles
 from asrdnn.steps.training_set import for_training_set
 
 

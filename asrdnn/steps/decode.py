@@ -6,9 +6,8 @@ from functools import partial
 from pathlib import Path
 
 from asrdnn.errors import AsrdnnError
-from asrdnn.folders.data import DataDir
-from asrdnn.folders.description import Description
-from asrdnn.folders.files import (
+from asrdnn.experiment.chain import producer_of
+from asrdnn.filenames import (
     DECODING,
     DESCRIPTION,
     FEATURE_FILES,
@@ -19,13 +18,14 @@ from asrdnn.folders.files import (
     NETWORK_FILES,
     TENSORS,
 )
-from asrdnn.folders.graph import own_graph
-from asrdnn.records.chain import producer_of
+from asrdnn.folders.data import DataDir
+from asrdnn.model.description import Description
+from asrdnn.model.graph import own_graph
+from asrdnn.runner.context import Context, require
+from asrdnn.runner.job import Job, roles
+from asrdnn.runner.shards import Shard
 from asrdnn.settings import AUTO
-from asrdnn.steps.context import Context, require
-from asrdnn.steps.job import Job, roles
 from asrdnn.steps.make_features import feature_sources
-from asrdnn.steps.shards import Shard
 
 WORD_KEYS = ("decode.word_lm",)  # it decides whether there is a graph
 

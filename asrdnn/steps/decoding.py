@@ -13,22 +13,22 @@ import torch
 from asrdnn.arrays import Floats
 from asrdnn.atomic import write_json, write_rows
 from asrdnn.errors import AsrdnnError, TrainingDiverged
+from asrdnn.filenames import DECODED, DECODING, EPOCHS, LOGLIKES
 from asrdnn.folders.features import FeatureSet
-from asrdnn.folders.files import DECODED, DECODING, EPOCHS, LOGLIKES
-from asrdnn.folders.heard import Heard
-from asrdnn.folders.model import load_weights, phone_weights, read_tuning, save_weights
-from asrdnn.hmm.decoder import UNTUNED, Decoder, Weights
-from asrdnn.hmm.descent import descend
+from asrdnn.folders.heard import TrainingSpeech
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.kaldi.archives import write_archive
+from asrdnn.model.trained import load_weights, phone_weights, read_tuning, save_weights
 from asrdnn.progress import log, progress
+from asrdnn.runner.job import Job
 from asrdnn.scoring.errors import count_errors
+from asrdnn.search.descent import descend
+from asrdnn.search.phone_decoder import UNTUNED, Decoder, DecodingWeights
 from asrdnn.settings import FEW_EPOCHS
 from asrdnn.steps.decode import Plan
 from asrdnn.steps.hypotheses import Searches
-from asrdnn.steps.job import Job
 from asrdnn.steps.posteriors import Posteriors
-from asrdnn.steps.references import HOPELESS_PER, References
+from asrdnn.steps.references import HOPELESS_PER, ScoredText
 from asrdnn.steps.tune import GRID_KEYS
 from asrdnn.textfiles import read_text
 
@@ -77,7 +77,7 @@ def tune(job: Job, plan: Plan, settings: Mapping[str, Any]) -> None:
     else:
         best = _tune_phones(job, plan, inventory, searches.phones, kept)
     facts: dict[str, Any] = {"tuned_on": name, "model_settings": dict(settings)}
-    facts |= {"tuning_set": Heard.of(features).utterances}
+    facts |= {"tuning_set": TrainingSpeech.of(features).utterances}
     facts |= searches.words.tune(plan.data, kept, asdict(best)) if searches.words else {}
     save_weights(job.out / DECODING, best, plan.model, **facts)
     _write(searches, asdict(best) | facts, ())
@@ -102,23 +102,25 @@ def _write(searches: Searches, stored: Mapping[str, Any], tuning_set: Sequence[s
 
 def _tune_phones(
     job: Job, plan: Plan, inventory: Inventory, decoder: Decoder, kept: Mapping[str, Floats]
-) -> Weights:
-    references = References.of(
+) -> DecodingWeights:
+    references = ScoredText.of(
         plan.data, inventory.phones, inventory.silence, job.config.data.scoring
     )
     keys = [key for key in kept if key in references.phones]
     axes = [job.settings[key] for key in GRID_KEYS]
 
-    def per(weights: Weights) -> float:
+    def per(weights: DecodingWeights) -> float:
         own = decoder.with_weights(weights)
         pairs = [(references.phones[k], references.scored(own.phones(kept[k]))) for k in keys]
         return round(count_errors(pairs).per, 4)
 
     if inventory.tied:  # its search is too slow for every point of the grid
-        tried = descend(axes, tuple(map(median, axes)), lambda each: per(Weights(*each)), rounds=3)
-        rates = {Weights(*each): rate for each, rate in tried.items()}
+        tried = descend(
+            axes, tuple(map(median, axes)), lambda each: per(DecodingWeights(*each)), rounds=3
+        )
+        rates = {DecodingWeights(*each): rate for each, rate in tried.items()}
     else:
-        grid = [Weights(*each) for each in product(*axes)]
+        grid = [DecodingWeights(*each) for each in product(*axes)]
         with ThreadPoolExecutor(torch.get_num_threads()) as pool:
             pending = {weights: pool.submit(per, weights) for weights in grid}
             rates = {each: pending[each].result() for each in progress(grid, "tuning", "try")}
@@ -132,10 +134,10 @@ def _tune_phones(
     return best
 
 
-def edge_warnings(rates: Mapping[Weights, float], best: Weights) -> list[str]:
+def edge_warnings(rates: Mapping[DecodingWeights, float], best: DecodingWeights) -> list[str]:
     """An end of the grid that beats all its other values may be beaten by one beyond it."""
     warnings = []
-    for axis, (own, key) in enumerate(zip(fields(Weights), GRID_KEYS, strict=True)):
+    for axis, (own, key) in enumerate(zip(fields(DecodingWeights), GRID_KEYS, strict=True)):
         value = astuple(best)[axis]
         others = {each: rate for each, rate in rates.items() if astuple(each)[axis] != value}
         lower = {astuple(each)[axis] < value for each in others}
@@ -166,18 +168,18 @@ def write_notes(
     model: Path,
     inventory: Inventory,
     features: FeatureSet,
-    weights: Weights,
+    weights: DecodingWeights,
     tuned_on: str | None,
     lm_order: int,
     tuning_set: Sequence[str] = (),
     of_words: Mapping[str, Any] | None = None,
 ) -> None:
     """What scoring must know of the model, since it is not given one."""
-    heard, test = Heard.read(model), Heard.of(features)
+    heard, test = TrainingSpeech.read(model), TrainingSpeech.of(features)
     notes = {"phones": inventory.phones, "silence": inventory.silence, "lm_order": lm_order}
     notes |= {"weights": str(weights), "tuned_on": tuned_on, **(of_words or {})}
     unknown = "overlap with training not checked: this model does not record what it heard"
     caveats = heard.caveats(test) if heard else [unknown]
-    if tuned := Heard(utterances=list(tuning_set)).count_in(test.utterances):
+    if tuned := TrainingSpeech(utterances=list(tuning_set)).count_in(test.utterances):
         caveats.append(f"{tuned} of {len(test.utterances)} utterances were used for tuning")
     write_json(out / DECODED, notes | {"caveats": caveats})

@@ -5,15 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from asrdnn.errors import AsrdnnError
-from asrdnn.folders.data import DataDir
-from asrdnn.folders.description import Description
-from asrdnn.folders.files import CMUDICT_MARKER, LEXICON
-from asrdnn.folders.graph import own_graph
-from asrdnn.folders.spoken_words import word_files
+from asrdnn.filenames import CMUDICT_MARKER, LEXICON
+from asrdnn.folders.data import DataDir, word_files
+from asrdnn.model.description import Description
+from asrdnn.model.graph import own_graph
 from asrdnn.results.scores import Score
-from asrdnn.steps import decode, prepare_data, running, score
-from asrdnn.steps.context import Context
-from asrdnn.steps.job import Job
+from asrdnn.runner import running
+from asrdnn.runner.context import Context
+from asrdnn.runner.job import Job
+from asrdnn.steps import decode, prepare_data, score
 
 
 def evaluate_corpus(
@@ -41,7 +41,7 @@ def evaluate_corpus(
     run(lambda: prepare_data.job(context, data, whole=True, lexicon=own or lexicon))
     plan = decode.Plan(model, DataDir(data / "test"), lm)
     if words and not (lm and lexicon) and not context.config.decode.word_lm:
-        from asrdnn.recognition.word_graphs import word_graph
+        from asrdnn.model.graph_cache import word_graph
 
         plan = replace(plan, lm=None, graph=word_graph(model, inventory, lm, lexicon))
     elif lexicon or context.config.decode.word_lm:

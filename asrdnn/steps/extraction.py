@@ -9,22 +9,22 @@ from pathlib import Path
 
 from asrdnn.arrays import Floats
 from asrdnn.atomic import read_json, write_json, write_text
-from asrdnn.corpus.audio import read_audio
-from asrdnn.encoders.encoder import Encoder
+from asrdnn.audio import SAMPLE_RATE
+from asrdnn.audio.reading import at_speed, read_audio
 from asrdnn.errors import AsrdnnError, raise_together
 from asrdnn.features.filterbank import add_deltas
-from asrdnn.features.framing import SAMPLE_RATE, STANDARD_FRAMING, Framing, framing_of
-from asrdnn.features.front_ends import FrontEnd, front_end
+from asrdnn.features.framing import STANDARD_FRAMING, Framing, framing_of
 from asrdnn.folders.data import DataDir
 from asrdnn.folders.features import FeatureFacts
 from asrdnn.kaldi.archives import write_archive
 from asrdnn.kaldi.features import FeatureEntry, find_features, read_feature
 from asrdnn.kaldi.tables import format_table
+from asrdnn.model.front_ends import FrontEnd, front_end
+from asrdnn.nnet.encoders.encoder import Encoder
 from asrdnn.progress import log, progress
+from asrdnn.runner.job import Job
+from asrdnn.runner.shards import Shard, in_shards
 from asrdnn.settings import Config, FeatureSettings
-from asrdnn.steps.job import Job
-from asrdnn.steps.shards import Shard, in_shards
-from asrdnn.waveforms.speed import at_speed
 
 IMPORTED = "imported"  # stands for `features.scp` in a model, which must not hold a user's path
 FEATURES_TASK = "features"

@@ -3,19 +3,14 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from asrdnn.config import uses
 from asrdnn.errors import AsrdnnError
+from asrdnn.experiment import uses
+from asrdnn.experiment.record import load_record, record_path
+from asrdnn.filenames import CMVN_FILES, FEATURE_FILES, NETWORK_FILES, STACK
 from asrdnn.folders.alignments import alignment_inputs
-from asrdnn.folders.description import find_model
-from asrdnn.folders.files import (
-    CMVN_FILES,
-    FEATURE_FILES,
-    NETWORK_FILES,
-    STACK,
-)
-from asrdnn.records.record import load_record, record_path
-from asrdnn.steps.context import Context, require
-from asrdnn.steps.job import Job, roles
+from asrdnn.model.description import find_model
+from asrdnn.runner.context import Context, require
+from asrdnn.runner.job import Job, roles
 from asrdnn.steps.training_set import for_training_set, normalisation_needs
 
 _STAND_INS = ("scarce.", "finetune.max_epochs_without_dropout")  # they count through what they set

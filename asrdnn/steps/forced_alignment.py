@@ -7,26 +7,26 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from safetensors.numpy import load_file, save_file
 
+from asrdnn.alignment.fit import Spans, rank, warn_of_doubts
+from asrdnn.alignment.flat_start import train_mixtures
+from asrdnn.alignment.forced import align, fits, is_long
 from asrdnn.arrays import Floats, Ints
 from asrdnn.atomic import read_json, write_json, write_text
 from asrdnn.errors import raise_together
 from asrdnn.features.framing import Framing
+from asrdnn.filenames import ALIGNER, ALIGNMENTS, FIT, MIXTURES
 from asrdnn.folders.alignments import Alignments, read_inventory
 from asrdnn.folders.features import FeatureSet
-from asrdnn.folders.files import ALIGNER, ALIGNMENTS, FIT, MIXTURES
-from asrdnn.hmm.alignment import align, fits, is_long
 from asrdnn.hmm.contexts import relabelled
-from asrdnn.hmm.flat_start import train_mixtures
 from asrdnn.hmm.gmm import Mixtures
-from asrdnn.hmm.graphs import Transcript
-from asrdnn.hmm.inventory import NOISE, Inventory
-from asrdnn.hmm.ranking import Spans, rank, warn_of_doubts
+from asrdnn.hmm.inventory import Inventory
 from asrdnn.kaldi.archives import read_int_vectors, write_archive
-from asrdnn.mappings import Computed
+from asrdnn.memory import Computed
+from asrdnn.phones import NOISE_PHONE, SpokenText
 from asrdnn.progress import progress
+from asrdnn.runner.job import Job
+from asrdnn.runner.shards import Shard, in_shards
 from asrdnn.steps.align import Plan
-from asrdnn.steps.job import Job
-from asrdnn.steps.shards import Shard, in_shards
 
 if TYPE_CHECKING:
     from asrdnn.steps.network_scores import NetworkScores
@@ -55,7 +55,7 @@ class Request(NamedTuple):
 
 @dataclass(frozen=True)
 class _Search:
-    transcripts: Mapping[str, Transcript]
+    transcripts: Mapping[str, SpokenText]
     own: Inventory
     pauses: bool
     framing: Framing
@@ -93,7 +93,7 @@ def align_transcripts(
     phones = {phone for words in every.values() for word in words for way in word for phone in way}
     raise_together(
         f"{plan.data.folder} has phones that the training set's alignments lack",
-        sorted(phones - {*own.phones, NOISE}),
+        sorted(phones - {*own.phones, NOISE_PHONE}),
     )
     lengths = dict(zip(features.keys, features.lengths, strict=True))
     keys = [key for key in lengths if key in every and fits(own, every[key], lengths[key])]

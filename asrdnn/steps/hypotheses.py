@@ -9,19 +9,19 @@ from typing import TYPE_CHECKING, Any
 
 from asrdnn.arrays import Floats
 from asrdnn.atomic import read_json, write_json
-from asrdnn.folders.files import GRAPH_WORDS, HYPOTHESES, VOCABULARY, WORD_CTM, WORD_HYPOTHESES
-from asrdnn.folders.model import phone_weights, word_weights
-from asrdnn.hmm.decoder import UNTUNED, Decoder
-from asrdnn.hmm.ngram import NGram, for_phones
-from asrdnn.hmm.segments import Segment
-from asrdnn.kaldi.arpa import read_arpa
-from asrdnn.kaldi.ctm import format_ctm
+from asrdnn.filenames import GRAPH_WORDS, HYPOTHESES, VOCABULARY, WORD_CTM, WORD_HYPOTHESES
 from asrdnn.kaldi.tables import format_table
+from asrdnn.lm.arpa import read_arpa
+from asrdnn.lm.ngram import NGram, for_phones
+from asrdnn.model.trained import phone_weights, word_weights
 from asrdnn.progress import progress
+from asrdnn.runner.job import Job
+from asrdnn.runner.shards import Shard, in_shards
+from asrdnn.search.phone_decoder import UNTUNED, Decoder
 from asrdnn.steps.decode import Plan
-from asrdnn.steps.job import Job
 from asrdnn.steps.posteriors import Posteriors, extractor_for
-from asrdnn.steps.shards import Shard, in_shards
+from asrdnn.transcripts.ctm import format_ctm
+from asrdnn.transcripts.transcription import Segment
 
 if TYPE_CHECKING:
     from asrdnn.steps.word_decoding import WordSearch

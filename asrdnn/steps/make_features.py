@@ -3,15 +3,15 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from asrdnn.config import uses
-from asrdnn.encoders.weights import files_in
+from asrdnn.experiment import uses
 from asrdnn.folders.data import DataDir
-from asrdnn.folders.description import chosen_encoder
+from asrdnn.model.description import chosen_encoder
+from asrdnn.nnet.encoders.encoder import files_in
 from asrdnn.progress import log
+from asrdnn.runner.context import Context, require
+from asrdnn.runner.job import Job
+from asrdnn.runner.shards import Shard
 from asrdnn.settings import FeatureSettings
-from asrdnn.steps.context import Context, require
-from asrdnn.steps.job import Job
-from asrdnn.steps.shards import Shard
 
 if TYPE_CHECKING:
     from asrdnn.steps.extraction import Extractor
@@ -25,7 +25,7 @@ def job(context: Context, data: Path, out: Path, copies: bool = False) -> Job:
         options["english"] = True
 
     def write(job: Job) -> None:
-        from asrdnn.config.portable import portable
+        from asrdnn.settings.portable import portable
 
         archive = portable(out / "feats.ark", job.work_directory)
         _extractor(job, folder).extract(job, job.out, archive)

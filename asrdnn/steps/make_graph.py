@@ -3,16 +3,15 @@
 from pathlib import Path
 
 from asrdnn.errors import AsrdnnError
-from asrdnn.folders.data import DataDir
-from asrdnn.folders.description import Description
-from asrdnn.folders.files import DESCRIPTION, GRAPH, WORD_LM
-from asrdnn.folders.graph_sources import Pronunciations, write_graph
-from asrdnn.folders.spoken_words import spoken_words
+from asrdnn.filenames import DESCRIPTION, GRAPH, WORD_LM
+from asrdnn.folders.data import DataDir, spoken_words
+from asrdnn.model.description import Description
+from asrdnn.model.graph_sources import GraphLexicon, write_graph
 from asrdnn.progress import shown
+from asrdnn.runner.context import Context, require
+from asrdnn.runner.job import Job
 from asrdnn.settings import AUTO
 from asrdnn.steps import make_word_lm
-from asrdnn.steps.context import Context, require
-from asrdnn.steps.job import Job
 
 
 def job(
@@ -40,7 +39,7 @@ def job(
             if settings.word_lm
             else "words need a language model over words: give an ARPA file with --lm"
         )
-    said = Pronunciations.of(model, Description.read(model).inventory, lexicon)
+    said = GraphLexicon.of(model, Description.read(model).inventory, lexicon)
 
     def write(job: Job) -> None:
         if data and not lm:

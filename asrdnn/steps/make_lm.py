@@ -5,23 +5,15 @@ from pathlib import Path
 
 from asrdnn.atomic import write_text
 from asrdnn.errors import AsrdnnError
+from asrdnn.experiment.chain import producer_of
+from asrdnn.filenames import ALIGNED_TEXT, CORPUS_LEXICON, CORPUS_LM, DESCRIPTION, LEXICON, LM, TEXT
 from asrdnn.folders.data import DataDir
-from asrdnn.folders.description import Description
-from asrdnn.folders.files import (
-    ALIGNED_TEXT,
-    CORPUS_LEXICON,
-    CORPUS_LM,
-    DESCRIPTION,
-    LEXICON,
-    LM,
-    TEXT,
-)
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.kaldi.tables import read_token_table
+from asrdnn.model.description import Description
 from asrdnn.progress import log
-from asrdnn.records.chain import producer_of
-from asrdnn.steps.context import Context, require
-from asrdnn.steps.job import Job, roles
+from asrdnn.runner.context import Context, require
+from asrdnn.runner.job import Job, roles
 
 
 def job(context: Context, data: Path, out: Path, model: Path | None = None) -> Job:
@@ -47,8 +39,8 @@ def _warn_if_edited(path: Path) -> None:
 
 
 def _make(job: Job, data: DataDir, model: Path | None) -> None:
-    from asrdnn.hmm.ngram import estimate_ngram, for_phones
-    from asrdnn.kaldi.arpa import format_arpa, read_arpa
+    from asrdnn.lm.arpa import format_arpa, read_arpa
+    from asrdnn.lm.ngram import estimate_ngram, for_phones
 
     _warn_if_edited(data.folder.parent / CORPUS_LM)
     inventory = Inventory.left_to_right(data.facts["phones"], data.facts["silence"])

@@ -5,12 +5,11 @@ from pathlib import Path
 
 from asrdnn.atomic import write_text
 from asrdnn.errors import AsrdnnError
-from asrdnn.folders.data import DataDir
-from asrdnn.folders.files import TEXT, WORD_LM
-from asrdnn.folders.spoken_words import plain_words, spoken_words, word_files
+from asrdnn.filenames import TEXT, WORD_LM
+from asrdnn.folders.data import DataDir, plain_words, spoken_words, word_files
 from asrdnn.progress import counted, log
-from asrdnn.steps.context import Context, require
-from asrdnn.steps.job import Job
+from asrdnn.runner.context import Context, require
+from asrdnn.runner.job import Job
 from asrdnn.textfiles import numbered_lines
 
 ORDER = 3
@@ -38,8 +37,8 @@ def files_of(data: Path) -> dict[str, Path]:
 
 
 def estimate(sentences: Iterable[Sequence[str]], order: int, source: Path, out: Path) -> None:
-    from asrdnn.hmm.kneser_ney import kneser_ney
-    from asrdnn.kaldi.arpa import format_arpa
+    from asrdnn.lm.arpa import format_arpa
+    from asrdnn.lm.kneser_ney import kneser_ney
 
     if not (spoken := list(filter(None, sentences))):
         raise AsrdnnError(f"{source} has no words: give a text with one sentence on each line")

@@ -7,15 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
+from asrdnn.alignment.forced import scaled
 from asrdnn.arrays import Floats, Ints
-from asrdnn.corpus.phones import respelled
 from asrdnn.errors import AsrdnnError
 from asrdnn.folders.data import DataDir
 from asrdnn.folders.features import FeatureSet
-from asrdnn.folders.heard import Heard
-from asrdnn.hmm.alignment import scaled
+from asrdnn.folders.heard import TrainingSpeech
 from asrdnn.hmm.contexts import untied_scores
-from asrdnn.hmm.inventory import NOISE, Inventory
+from asrdnn.hmm.inventory import Inventory
+from asrdnn.phones import NOISE_PHONE, respelled
 from asrdnn.progress import log
 from asrdnn.steps.posteriors import Posteriors
 
@@ -59,7 +59,7 @@ class NetworkScores:
 
     def check_phones(self, data: DataDir, model: Path) -> None:
         columns, states = self._columns(), self.searched.states
-        lacking = {phone for phone in states if columns[states[phone][0]] < 0} - {NOISE}
+        lacking = {phone for phone in states if columns[states[phone][0]] < 0} - {NOISE_PHONE}
         spoken = Counter(phone for sentence in data.text.values() for phone in sentence)
         if unknown := sorted(lacking & spoken.keys()):
             finding = f"{model} has no states for {' '.join(unknown[:10])}"
@@ -68,7 +68,7 @@ class NetworkScores:
             log.warning(f"warning: {finding}, so any sound may stand for these")
 
     def heard_other_audio(self, model: Path) -> bool:
-        return not Heard.of(self.posteriors.features).covers(Heard.read(model))
+        return not TrainingSpeech.of(self.posteriors.features).covers(TrainingSpeech.read(model))
 
     def for_frames_of(self, features: FeatureSet) -> Callable[[str], Floats]:
         posteriors, known, searched = self.posteriors, self._known, self.searched

@@ -12,13 +12,13 @@ from asrdnn.arrays import Floats
 from asrdnn.errors import AsrdnnError
 from asrdnn.features.frames import Frames
 from asrdnn.folders.data import DataDir
-from asrdnn.folders.description import Description
 from asrdnn.folders.features import FeatureFacts, FeatureSet
-from asrdnn.folders.model import TrainedModel
 from asrdnn.folders.normalisation import Normalisation
+from asrdnn.model.description import Description
+from asrdnn.model.trained import TrainedModel
 from asrdnn.nnet.hardware import Hardware
 from asrdnn.progress import progress
-from asrdnn.steps.job import Job
+from asrdnn.runner.job import Job
 
 if TYPE_CHECKING:
     from asrdnn.steps.extraction import Extractor

@@ -5,15 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from asrdnn.atomic import write_text
-from asrdnn.config import uses
-from asrdnn.config.portable import portable
 from asrdnn.corpus.named import DEMO, corpus_folder, obtain_corpus
-from asrdnn.folders.corpus import corpus_listing, corpus_survey, untouched_since
-from asrdnn.folders.description import find_model
-from asrdnn.folders.files import CAVEATS, CMUDICT_MARKER, TEXT
+from asrdnn.experiment import uses
+from asrdnn.experiment.corpus_survey import corpus_listing, corpus_survey, untouched_since
+from asrdnn.filenames import CAVEATS, CMUDICT_MARKER, TEXT
 from asrdnn.layout import recipe_root
-from asrdnn.steps.context import Context
-from asrdnn.steps.job import Job
+from asrdnn.model.description import find_model
+from asrdnn.runner.context import Context
+from asrdnn.runner.job import Job
+from asrdnn.settings.portable import portable
 
 SYNTHETIC = "synthetic speech: this says nothing about real speech"
 _LEXICON_ROLE = "the model's lexicon"

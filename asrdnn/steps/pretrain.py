@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from asrdnn.atomic import write_rows
-from asrdnn.config import uses
-from asrdnn.folders.files import CMVN_FILES, EPOCHS, FEATURE_FILES, FEATURES, STACK
+from asrdnn.experiment import uses
+from asrdnn.filenames import CMVN_FILES, EPOCHS, FEATURE_FILES, FEATURES, STACK
 from asrdnn.progress import log
-from asrdnn.steps.context import Context, require
-from asrdnn.steps.job import Job, roles
+from asrdnn.runner.context import Context, require
+from asrdnn.runner.job import Job, roles
 from asrdnn.steps.training_set import normalisation_needs
 
 
@@ -21,9 +21,9 @@ def job(context: Context, feats: Path, cmvn: Path, out: Path) -> Job:
 
 
 def _train(job: Job, feats: Path, cmvn: Path) -> None:
-    from asrdnn.folders.checkpoint import CheckpointFile
     from asrdnn.folders.features import FeatureSet
     from asrdnn.folders.normalisation import Normalisation
+    from asrdnn.nnet.checkpoint import CheckpointFile
     from asrdnn.nnet.hardware import Hardware
     from asrdnn.nnet.pretrain import pretrain
     from asrdnn.nnet.tensors import serialise

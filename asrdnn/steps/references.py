@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from asrdnn.corpus.phones import SILENCE, ScoringRule, bare, is_arpabet, respelled
 from asrdnn.errors import AsrdnnError
+from asrdnn.filenames import TEXT
 from asrdnn.folders.data import DataDir
-from asrdnn.folders.files import TEXT
+from asrdnn.phones import SILENCE, ScoringRule, bare, is_arpabet, respelled
 
 HOPELESS_PER = 90
 _CLOSURES = {"cl", "vcl", "bcl", "dcl", "gcl", "pcl", "tcl", "kcl"}
@@ -19,7 +19,7 @@ def _has_closures(phones: Iterable[str]) -> bool:
 
 
 @dataclass(frozen=True)
-class References:
+class ScoredText:
     rule: ScoringRule
     model_silence: str
     # Between TIMIT's phones and CMUdict's, only the 39 phones without silence are common ground.
@@ -33,7 +33,7 @@ class References:
         phones: Collection[str],
         silence: str,
         asked: Literal["auto", "timit", "plain"],
-    ) -> "References":
+    ) -> "ScoredText":
         """`phones` and `silence` are the model's."""
         if asked == "timit" and not data.marks_silence:
             raise AsrdnnError(

@@ -6,9 +6,10 @@ from typing import Any
 
 from asrdnn.atomic import read_json, write_json, write_text
 from asrdnn.errors import AsrdnnError
+from asrdnn.experiment.chain import edited_inputs, records_behind
 from asrdnn.experiment.directory import CONFIG_FILE, Experiment
-from asrdnn.folders.data import DataDir
-from asrdnn.folders.files import (
+from asrdnn.experiment.record import Record
+from asrdnn.filenames import (
     CAVEATS,
     DECODED,
     DECODING,
@@ -18,16 +19,14 @@ from asrdnn.folders.files import (
     VOCABULARY,
     WORD_HYPOTHESES,
 )
-from asrdnn.folders.graph import read_words
-from asrdnn.folders.spoken_words import scored_words, spoken_words, word_files
+from asrdnn.folders.data import DataDir, scored_words, spoken_words, word_files
 from asrdnn.kaldi.tables import format_table, read_token_table
+from asrdnn.model.graph import read_words
 from asrdnn.progress import log, shown
-from asrdnn.records.chain import edited_inputs, records_behind
-from asrdnn.records.record import Record
 from asrdnn.results.scores import OTHER_SETTINGS, PHONES, WORDS, Measure
-from asrdnn.steps.context import Context, require
-from asrdnn.steps.job import Job
-from asrdnn.steps.references import HOPELESS_PER, References
+from asrdnn.runner.context import Context, require
+from asrdnn.runner.job import Job
+from asrdnn.steps.references import HOPELESS_PER, ScoredText
 from asrdnn.textfiles import numbered_lines
 
 Table = dict[str, list[str]]
@@ -79,7 +78,7 @@ def _score_phones(job: Job, data: DataDir, notes: dict[str, Any]) -> None:
     found = _hypotheses(job, data, HYPOTHESES)
     phones = notes.get("phones") or {*data.facts["phones"], *(p for h in found.values() for p in h)}
     silence = notes.get("silence", data.facts["silence"])
-    references = References.of(data, phones, silence, job.config.data.scoring)
+    references = ScoredText.of(data, phones, silence, job.config.data.scoring)
     heard = {key: references.scored(found.get(key, [])) for key in references.phones}
     lines = [f"scoring rule: {references}", *_how_it_was_decoded(notes)]
     caveats = [*_caveats(job, data, found, notes, PHONES), *references.caveats]

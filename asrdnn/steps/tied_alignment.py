@@ -6,24 +6,24 @@ from functools import partial
 
 from safetensors.numpy import load_file, save_file
 
+from asrdnn.alignment.forced import align, is_long
+from asrdnn.alignment.tied_mixtures import train_tied_mixtures
 from asrdnn.arrays import Ints
 from asrdnn.errors import AsrdnnError
+from asrdnn.filenames import ALIGNMENTS, TIED_MIXTURES
 from asrdnn.folders.alignments import Alignments, read_inventory
 from asrdnn.folders.features import FeatureSet
-from asrdnn.folders.files import ALIGNMENTS, TIED_MIXTURES
-from asrdnn.hmm.alignment import align, is_long
 from asrdnn.hmm.contexts import relabelled
 from asrdnn.hmm.gmm import Mixtures
-from asrdnn.hmm.inventory import NOISE
-from asrdnn.hmm.tied_mixtures import train_tied_mixtures
 from asrdnn.hmm.tying import tie_states
 from asrdnn.kaldi.archives import read_int_vectors, write_archive
-from asrdnn.mappings import Computed
+from asrdnn.memory import Computed
+from asrdnn.phones import NOISE_PHONE
 from asrdnn.progress import log, progress
+from asrdnn.runner.job import Job
+from asrdnn.runner.shards import Shard, in_shards
 from asrdnn.steps.align import Plan
 from asrdnn.steps.forced_alignment import Request
-from asrdnn.steps.job import Job
-from asrdnn.steps.shards import Shard, in_shards
 
 TASK = "realigning"
 TRAINING_FRAMES = 3_000_000  # for the tree and the mixtures, which hold them in memory
@@ -55,7 +55,7 @@ def with_tied_states(job: Job, plan: Plan, features: FeatureSet, given: Alignmen
 
     def can_be_searched(key: str) -> bool:
         phones = {phone for word in transcripts[key] for way in word for phone in way}
-        return NOISE not in phones and not is_long(len(given.states[key]), framing)
+        return NOISE_PHONE not in phones and not is_long(len(given.states[key]), framing)
 
     if not plan.like:
         known = [transcripts[key] if can_be_searched(key) else None for key in some]

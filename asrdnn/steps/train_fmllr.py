@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
+from asrdnn.filenames import CMVN, FEATURE_FILES, FEATURES, NETWORK_FILES, STATISTICS_FILES
 from asrdnn.folders.alignments import alignment_inputs
-from asrdnn.folders.description import find_model
-from asrdnn.folders.files import CMVN, FEATURE_FILES, FEATURES, NETWORK_FILES, STATISTICS_FILES
+from asrdnn.model.description import find_model
 from asrdnn.progress import log
-from asrdnn.steps.context import Context, require
-from asrdnn.steps.job import Job, roles
+from asrdnn.runner.context import Context, require
+from asrdnn.runner.job import Job, roles
 from asrdnn.steps.training_set import adapts
 
 

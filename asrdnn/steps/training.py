@@ -12,31 +12,29 @@ from asrdnn.arrays import Flags, Ints
 from asrdnn.atomic import write_rows, write_text
 from asrdnn.corpus.split import held_out
 from asrdnn.errors import AsrdnnError
+from asrdnn.filenames import ALIGNED_TEXT, EPOCHS, STACK
 from asrdnn.folders.alignments import Alignments
-from asrdnn.folders.checkpoint import CheckpointFile
-from asrdnn.folders.description import Description, find_model
 from asrdnn.folders.features import FeatureSet
-from asrdnn.folders.files import ALIGNED_TEXT, EPOCHS, STACK
-from asrdnn.folders.heard import Heard
-from asrdnn.folders.model import TrainedModel
+from asrdnn.folders.heard import TrainingSpeech
 from asrdnn.folders.normalisation import Normalisation
-from asrdnn.hmm.decoder import log_priors
-from asrdnn.hmm.segments import phones_from_states
+from asrdnn.hmm.frame_labels import phones_from_states, states_at_speed
 from asrdnn.kaldi.tables import format_table
+from asrdnn.memory import joined
+from asrdnn.model.description import Description, find_model
+from asrdnn.model.trained import TrainedModel
 from asrdnn.nnet import distributed
-from asrdnn.nnet.batches import UNLABELLED, Labelled
+from asrdnn.nnet.batches import UNLABELLED, Labelled, corrupt_labels
+from asrdnn.nnet.checkpoint import CheckpointFile
 from asrdnn.nnet.hardware import Hardware
 from asrdnn.nnet.kinds import KINDS
-from asrdnn.nnet.label_noise import corrupt_labels
 from asrdnn.nnet.tensors import Tensors, prefixed
 from asrdnn.nnet.training import finetune, kept_epoch
 from asrdnn.progress import log
-from asrdnn.spilling import joined
+from asrdnn.runner.job import Job
+from asrdnn.runner.running import forced
+from asrdnn.search.phone_decoder import log_priors
 from asrdnn.steps.finetune import Plan
-from asrdnn.steps.job import Job
-from asrdnn.steps.running import forced
 from asrdnn.steps.transfer import in_states_of, start_from
-from asrdnn.waveforms.speed import states_at_speed
 
 LAST_EPOCH = ".last_epoch"
 
@@ -192,12 +190,14 @@ def write_provenance(job: Job, features: FeatureSet, aligned: Alignments) -> Non
     encoder = features.facts.encoder
     outside = [f"the encoder {encoder.source}"] if encoder else []
     outside += aligned.facts.get("outside_audio", [])
-    heard = Heard.of(features).with_also(Heard(outside_audio=outside))
+    heard = TrainingSpeech.of(features).with_also(TrainingSpeech(outside_audio=outside))
     if job.config.finetune.init:
-        before = Heard.read(find_model(job.config.finetune.init))
+        before = TrainingSpeech.read(find_model(job.config.finetune.init))
         if not heard.covers(before):
-            heard = heard.with_also(Heard(outside_audio=["the model that training started from"]))
-        heard = heard.with_also(before or Heard())
+            heard = heard.with_also(
+                TrainingSpeech(outside_audio=["the model that training started from"])
+            )
+        heard = heard.with_also(before or TrainingSpeech())
     heard.write(job.out)
     if aligned.inventory.phones and not aligned.facts.get("own_phones"):
         text = {

@@ -5,7 +5,7 @@ from pathlib import Path
 from asrdnn.atomic import read_json
 from asrdnn.errors import AsrdnnError
 from asrdnn.features.framing import Framing
-from asrdnn.folders.files import ADAPTER, CMVN, FEATURES
+from asrdnn.filenames import ADAPTER, CMVN, FEATURES
 from asrdnn.kaldi.tables import read_table
 from asrdnn.nnet.kinds import KINDS
 from asrdnn.settings import Config, NormaliseSettings

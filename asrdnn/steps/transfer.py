@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from asrdnn.corpus.phones import respelled
 from asrdnn.errors import AsrdnnError
 from asrdnn.folders.alignments import Alignments
-from asrdnn.folders.description import Description
-from asrdnn.folders.model import TrainedModel
 from asrdnn.hmm.contexts import relabelled
 from asrdnn.hmm.inventory import Inventory
+from asrdnn.model.description import Description
+from asrdnn.model.trained import TrainedModel
 from asrdnn.nnet.tensors import Tensors
+from asrdnn.phones import respelled
 from asrdnn.progress import log
 
 

@@ -4,13 +4,13 @@ from functools import partial
 from pathlib import Path
 
 from asrdnn.errors import AsrdnnError
-from asrdnn.folders.description import Description
-from asrdnn.folders.files import DECODING, TEXT
-from asrdnn.folders.spoken_words import word_files
+from asrdnn.filenames import DECODING, TEXT
+from asrdnn.folders.data import word_files
+from asrdnn.model.description import Description
 from asrdnn.nnet.kinds import KINDS
-from asrdnn.steps.context import Context, require
+from asrdnn.runner.context import Context, require
+from asrdnn.runner.job import Job
 from asrdnn.steps.decode import WORD_KEYS, Plan, shard_work
-from asrdnn.steps.job import Job
 
 GRID_KEYS = ("decode.lm_weights", "decode.insertion_penalties", "decode.prior_scales")
 

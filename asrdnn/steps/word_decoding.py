@@ -7,17 +7,16 @@ from typing import Any
 
 from asrdnn.arrays import Floats
 from asrdnn.atomic import read_json, write_rows
-from asrdnn.folders.data import DataDir
-from asrdnn.folders.files import GRAPH_FACTS
-from asrdnn.folders.graph import load_graph
-from asrdnn.folders.model import TrainedModel, word_weights
-from asrdnn.folders.spoken_words import scored_words, spoken_words
-from asrdnn.hmm.decoder import Weights
-from asrdnn.hmm.descent import Point, descend
-from asrdnn.hmm.words import WordDecoder
+from asrdnn.filenames import GRAPH_FACTS
+from asrdnn.folders.data import DataDir, scored_words, spoken_words
+from asrdnn.model.graph import load_graph
+from asrdnn.model.trained import TrainedModel, word_weights
 from asrdnn.progress import log, progress
+from asrdnn.runner.job import Job
 from asrdnn.scoring.errors import count_errors
-from asrdnn.steps.job import Job
+from asrdnn.search.descent import Point, descend
+from asrdnn.search.phone_decoder import DecodingWeights
+from asrdnn.search.word_decoder import WordDecoder
 
 TUNING_FRAMES = 100_000  # about 3,000 words
 TUNING_ACTIVE = 1000  # a third of the time of a full search, for about a point of WER
@@ -36,7 +35,7 @@ class WordSearch:
         self._graph = load_graph(folder, model.description.inventory)
         self._key = read_json(folder / GRAPH_FACTS)["key"]
 
-    def decoder(self, weights: Weights, max_active: int | None = None) -> WordDecoder:
+    def decoder(self, weights: DecodingWeights, max_active: int | None = None) -> WordDecoder:
         inventory, beam = self._model.description.inventory, self._job.config.decode.beam
         return WordDecoder(
             inventory, self._graph, self._model.log_priors, weights, beam, max_active
@@ -79,6 +78,6 @@ class WordSearch:
         return {"word_weights": f"weights, {how}: {word_weights(stored)}; beam {beam:g}"}
 
 
-def _weights(point: Point) -> Weights:
+def _weights(point: Point) -> DecodingWeights:
     lm_weight, prior_scale, penalty = point
-    return Weights(lm_weight, round(penalty * lm_weight, 4), prior_scale)
+    return DecodingWeights(lm_weight, round(penalty * lm_weight, 4), prior_scale)

@@ -8,15 +8,16 @@ from typing import Any, Literal
 
 from pydantic import Field, ValidationError
 
-from asrdnn.config.loading import (
+from asrdnn.errors import AsrdnnError
+from asrdnn.experiment.config import (
     DEFAULT_PRESET,
     describe_invalid,
     dotted,
+    find_yaml,
     load_config,
     parse_overrides,
+    read_yaml,
 )
-from asrdnn.config.yaml_files import find_yaml, read_yaml
-from asrdnn.errors import AsrdnnError
 from asrdnn.experiment.directory import check_name
 from asrdnn.layout import recipe_root
 from asrdnn.progress import log

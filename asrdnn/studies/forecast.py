@@ -9,9 +9,9 @@ import numpy as np
 
 from asrdnn.cores import usable_cores
 from asrdnn.corpus.prepare import training_seconds
+from asrdnn.experiment.corpus_survey import corpus_listing
 from asrdnn.experiment.directory import Experiment
 from asrdnn.features.framing import STANDARD_FRAMING
-from asrdnn.folders.corpus import corpus_listing
 from asrdnn.nnet.kinds import KINDS
 from asrdnn.nnet.kinds.base import Sizes
 from asrdnn.nnet.schedules import layer_epochs

@@ -6,24 +6,24 @@ import numpy as np
 import pandas as pd
 
 from asrdnn.arrays import Floats
-from asrdnn.folders.files import EPOCHS
+from asrdnn.filenames import EPOCHS
 from asrdnn.scoring.errors import Errors, count_errors
-from asrdnn.studies.runs import Outcome, Run
+from asrdnn.studies.runs import Outcome, StudyRun
 
 GRADIENT_FRAMES = 32
 SMALLEST_GRADIENT = 1e-8  # stands for zero, as in Zheng's figure 1
 
 
-def errors_on_test(run: Run) -> Errors:
+def errors_on_test(run: StudyRun) -> Errors:
     return count_errors(list(run.score("test").pairs().values()))
 
 
-def kept_epoch(run: Run) -> int:
+def kept_epoch(run: StudyRun) -> int:
     epochs = pd.read_csv(run.experiment.folder / EPOCHS)
     return int(epochs["epoch"][epochs["kept"] == 1].iloc[0])
 
 
-def reconstruction_errors(run: Run) -> list[float]:
+def reconstruction_errors(run: StudyRun) -> list[float]:
     """Of each layer, at the end of its pre-training."""
     path = run.experiment.stack / EPOCHS
     return (
@@ -33,12 +33,12 @@ def reconstruction_errors(run: Run) -> list[float]:
     )
 
 
-def log_gradients(run: Run) -> list[Floats]:
+def log_gradients(run: StudyRun) -> list[Floats]:
     """log10 |dE/dw| of the weights between hidden layers, for single frames of the training set."""
     from asrdnn.folders.alignments import Alignments
     from asrdnn.folders.features import FeatureSet
-    from asrdnn.folders.model import TrainedModel
     from asrdnn.folders.normalisation import Normalisation
+    from asrdnn.model.trained import TrainedModel
     from asrdnn.nnet.feedforward import FeedForward
     from asrdnn.steps.training import labelled
 
@@ -56,7 +56,7 @@ def log_gradients(run: Run) -> list[Floats]:
     ]
 
 
-def _row(outcome: Outcome, run: Run, table: str, place: dict[str, str]) -> dict[str, Any]:
+def _row(outcome: Outcome, run: StudyRun, table: str, place: dict[str, str]) -> dict[str, Any]:
     config = run.experiment.config
     row = {
         "table": table,

@@ -9,18 +9,18 @@ import numpy as np
 
 from asrdnn.corpus.named import shown_name
 from asrdnn.experiment.directory import SCORED_SETS
-from asrdnn.reports.page import Page
+from asrdnn.results.page import Page
 from asrdnn.scoring.significance import LEVEL, Difference, holm, paired_difference, seed_difference
 from asrdnn.studies.definition import Cell, Table
 from asrdnn.studies.measures import errors_on_test, kept_epoch, log_gradients, reconstruction_errors
-from asrdnn.studies.runs import Outcome, Run
+from asrdnn.studies.runs import Outcome, StudyRun
 
-Measure = Callable[[Run], float]
+Measure = Callable[[StudyRun], float]
 
 
 class _Finished(NamedTuple):
     cell: Cell
-    runs: dict[int, Run]  # by seed, without those that diverged
+    runs: dict[int, StudyRun]  # by seed, without those that diverged
 
 
 def study_page(outcome: Outcome) -> str:
@@ -61,7 +61,7 @@ def _measures(table: Table, cells: list[_Finished]) -> dict[str, tuple[Measure, 
     measures: dict[str, tuple[Measure, int]] = {}
     if "per" in table.show:
         for subset in SCORED_SETS:
-            measures[f"{subset} PER"] = (partial(Run.per, subset=subset), 1)
+            measures[f"{subset} PER"] = (partial(StudyRun.per, subset=subset), 1)
     if "epochs" in table.show:
         measures["epochs to converge"] = (kept_epoch, 1)
     if "reconstruction" in table.show:
@@ -71,7 +71,7 @@ def _measures(table: Table, cells: list[_Finished]) -> dict[str, tuple[Measure, 
     return measures
 
 
-def _size(runs: dict[int, Run]) -> str:
+def _size(runs: dict[int, StudyRun]) -> str:
     if not runs:
         return ""
     model = next(iter(runs.values())).experiment.used_config.model
@@ -103,12 +103,12 @@ def _table(page: Page, table: Table, cells: list[_Finished], seeds: int) -> None
         _gradients(page, cells)
 
 
-def _reconstruction(run: Run, layer: int) -> float:
+def _reconstruction(run: StudyRun, layer: int) -> float:
     errors = reconstruction_errors(run)
     return errors[layer] if layer < len(errors) else np.nan
 
 
-def _per_difference(first: list[Run], second: list[Run]) -> Difference | None:
+def _per_difference(first: list[StudyRun], second: list[StudyRun]) -> Difference | None:
     references = [
         {k: v[0] for k, v in runs[0].score("test").pairs().items()} for runs in (first, second)
     ]
@@ -117,7 +117,9 @@ def _per_difference(first: list[Run], second: list[Run]) -> Difference | None:
     return paired_difference(list(map(errors_on_test, first)), list(map(errors_on_test, second)))
 
 
-def _measure_difference(measure: Measure, first: list[Run], second: list[Run]) -> Difference | None:
+def _measure_difference(
+    measure: Measure, first: list[StudyRun], second: list[StudyRun]
+) -> Difference | None:
     gaps = np.array([measure(a) - measure(b) for a, b in zip(first, second, strict=True)])
     return None if np.isnan(gaps).any() else seed_difference(gaps)
 
@@ -126,7 +128,7 @@ def _tests(
     page: Page,
     title: str,
     cells: list[_Finished],
-    compare: Callable[[list[Run], list[Run]], Difference | None],
+    compare: Callable[[list[StudyRun], list[StudyRun]], Difference | None],
     digits: int,
 ) -> None:
     found = []

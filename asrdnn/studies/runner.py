@@ -11,18 +11,18 @@ from asrdnn.atomic import write_text
 from asrdnn.cores import usable_cores
 from asrdnn.corpus.named import obtain_corpus
 from asrdnn.experiment.lock import locked
-from asrdnn.nnet.rates import finetune_rate
+from asrdnn.nnet.schedules import finetune_rate
 from asrdnn.progress import counted, duration, log
-from asrdnn.run.processes import stop_children
+from asrdnn.runner.processes import stop_children
 from asrdnn.settings import Config
 from asrdnn.studies.definition import Cell, Study
 from asrdnn.studies.forecast import expected_seconds
 from asrdnn.studies.measures import results_table
 from asrdnn.studies.report import study_page
-from asrdnn.studies.runs import Outcome, Run
+from asrdnn.studies.runs import Outcome, StudyRun
 
 
-def _execute_all(what: str, runs: Iterable[Run], jobs: int) -> set[str]:
+def _execute_all(what: str, runs: Iterable[StudyRun], jobs: int) -> set[str]:
     """Returns the names of those that diverged."""
     sound: set[Path] = set()
     unique = {run.experiment.name: run for run in runs}
@@ -44,8 +44,8 @@ def _execute_all(what: str, runs: Iterable[Run], jobs: int) -> set[str]:
 
 
 def _cell_runs(
-    study: Study, folder: Path, chosen: dict[Config, Run]
-) -> list[tuple[Cell, list[Run]]]:
+    study: Study, folder: Path, chosen: dict[Config, StudyRun]
+) -> list[tuple[Cell, list[StudyRun]]]:
     runs = []
     for cell in study.cells:
         rate = cell.config.finetune.rate
@@ -53,11 +53,13 @@ def _cell_runs(
             rate = finetune_rate(chosen[cell.tuner].experiment.config)
             if not cell.shares_rate:
                 rate *= finetune_rate(cell.config) / finetune_rate(cell.tuner)
-        runs.append((cell, [Run.of(cell.config, folder, seed, rate) for seed in study.seeds]))
+        runs.append((cell, [StudyRun.of(cell.config, folder, seed, rate) for seed in study.seeds]))
     return runs
 
 
-def _print_plan(study: Study, folder: Path, trials: dict[Config, list[Run]], jobs: int) -> None:
+def _print_plan(
+    study: Study, folder: Path, trials: dict[Config, list[StudyRun]], jobs: int
+) -> None:
     for name, table in study.tables.items():
         axes = " by ".join(f"{axis} ({', '.join(values)})" for axis, values in table.axes.items())
         log.info(f"{name}: {axes}")
@@ -74,10 +76,10 @@ def _print_plan(study: Study, folder: Path, trials: dict[Config, list[Run]], job
     )
 
 
-def _rate_trials(study: Study, folder: Path) -> dict[Config, list[Run]]:
+def _rate_trials(study: Study, folder: Path) -> dict[Config, list[StudyRun]]:
     return {
         cell.tuner: [
-            Run.of(cell.tuner, folder, study.seeds[0], finetune_rate(cell.tuner) * factor)
+            StudyRun.of(cell.tuner, folder, study.seeds[0], finetune_rate(cell.tuner) * factor)
             for factor in study.rate_factors
         ]
         for cell in study.cells
@@ -85,12 +87,14 @@ def _rate_trials(study: Study, folder: Path) -> dict[Config, list[Run]]:
     }
 
 
-def _run_all(study: Study, folder: Path, trials: dict[Config, list[Run]], jobs: int) -> Outcome:
+def _run_all(
+    study: Study, folder: Path, trials: dict[Config, list[StudyRun]], jobs: int
+) -> Outcome:
     # One factor at a time, so that runs which start together need different pre-training.
     interleaved = chain(*zip(*trials.values(), strict=True))
     diverged = _execute_all("choosing rates on dev", interleaved, jobs)
 
-    def dev_per(run: Run) -> float:
+    def dev_per(run: StudyRun) -> float:
         return math.inf if run.experiment.name in diverged else run.per("dev")
 
     chosen = {tuner: min(own, key=dev_per) for tuner, own in trials.items()}

@@ -5,18 +5,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from asrdnn.atomic import write_text
-from asrdnn.config.loading import save_config
-from asrdnn.config.portable import portable_settings
 from asrdnn.errors import DIVERGED_EXIT_STATUS, AsrdnnError
+from asrdnn.experiment.config import save_config
 from asrdnn.experiment.directory import Experiment
+from asrdnn.experiment.record import contents, load_record, record_path
 from asrdnn.experiment.staleness import stale_behind
+from asrdnn.fingerprints import digest_of
 from asrdnn.layout import recipe_root
-from asrdnn.records.fingerprints import digest_of
-from asrdnn.records.record import contents, load_record, record_path
 from asrdnn.results.scores import Score
 from asrdnn.results.status import Result
-from asrdnn.run.processes import run_script
+from asrdnn.runner.processes import run_script
 from asrdnn.settings import Config
+from asrdnn.settings.portable import portable_settings
 from asrdnn.studies.definition import Cell, Study
 
 
@@ -33,11 +33,11 @@ def mark_diverged(experiment: Experiment) -> None:
 
 
 @dataclass(frozen=True)
-class Run:
+class StudyRun:
     experiment: Experiment
 
     @classmethod
-    def of(cls, config: Config, folder: Path, seed: int, rate: float | None) -> "Run":
+    def of(cls, config: Config, folder: Path, seed: int, rate: float | None) -> "StudyRun":
         """Named by its settings, so that a cell which two tables have is run once."""
         finetune = config.finetune.model_copy(update={"rate": rate and float(f"{rate:.3g}")})
         config = config.model_copy(update={"seed": seed, "finetune": finetune})
@@ -90,10 +90,10 @@ class Outcome:
     """A study with all its runs."""
 
     study: Study
-    trials: dict[Config, list[Run]]
-    chosen: dict[Config, Run]
-    runs: list[tuple[Cell, list[Run]]]
+    trials: dict[Config, list[StudyRun]]
+    chosen: dict[Config, StudyRun]
+    runs: list[tuple[Cell, list[StudyRun]]]
     diverged: set[str]
 
-    def finished(self, runs: Iterable[Run]) -> list[Run]:
+    def finished(self, runs: Iterable[StudyRun]) -> list[StudyRun]:
         return [run for run in runs if run.experiment.name not in self.diverged]

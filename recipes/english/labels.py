@@ -11,15 +11,15 @@ import numpy as np
 from scipy.fft import dct
 from scipy.signal import lfilter
 
+from asrdnn.alignment.flat_start import train_mixtures
+from asrdnn.alignment.forced import align
 from asrdnn.arrays import Floats
 from asrdnn.features.cepstra import CEPSTRA
 from asrdnn.features.cmvn import accumulate, normalise
 from asrdnn.features.framing import STANDARD_FRAMING
-from asrdnn.hmm.alignment import align
-from asrdnn.hmm.flat_start import train_mixtures
-from asrdnn.hmm.graphs import Transcript
 from asrdnn.hmm.inventory import Inventory
-from asrdnn.hmm.segments import Segment
+from asrdnn.phones import SpokenText
+from asrdnn.transcripts.transcription import Segment
 
 _ECHO = ([0, 0, 0, 0.075], [1, -0.75])  # 30% of the energy, from 30 ms later and dying away
 _KEPT = 0.1  # of the energy, however much is taken for echo
@@ -41,7 +41,7 @@ def _sharp_cepstra(filterbanks: Floats) -> Floats:
 
 def phone_times(
     inventory: Inventory,
-    transcripts: Mapping[str, Transcript],
+    transcripts: Mapping[str, SpokenText],
     filterbanks: Mapping[str, Floats],
     speakers: Mapping[str, str],
     training: list[str],

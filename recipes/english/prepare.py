@@ -4,26 +4,24 @@ from collections import Counter
 from pathlib import Path
 
 import click
-import labels
 import numpy as np
 import soundfile
-import sounds
 
 from asrdnn.arrays import Floats
 from asrdnn.atomic import write_json
-from asrdnn.config.loading import load_config
-from asrdnn.corpus.audio import SUFFIXES, Audio, read_audio
-from asrdnn.corpus.phones import SILENCE
+from asrdnn.audio import SAMPLE_RATE
+from asrdnn.audio.reading import SUFFIXES, Audio, read_audio
+from asrdnn.experiment.config import load_config
 from asrdnn.features.filterbank import log_filterbanks
-from asrdnn.features.framing import SAMPLE_RATE
-from asrdnn.folders.files import CORPUS, PHONE_TIMES, TEXT
-from asrdnn.hmm.graphs import Transcript
+from asrdnn.filenames import CORPUS, PHONE_TIMES, TEXT
 from asrdnn.hmm.inventory import Inventory
-from asrdnn.hmm.segments import Segment
-from asrdnn.kaldi.ctm import format_ctm
 from asrdnn.kaldi.tables import format_table, read_token_table
 from asrdnn.lexicon.english import cmu_lexicon
+from asrdnn.phones import SILENCE, SpokenText
 from asrdnn.progress import progress
+from asrdnn.transcripts.ctm import format_ctm
+from asrdnn.transcripts.transcription import Segment
+from recipes.english import labels, sounds
 
 HELD_OUT = {"32": "dev", "669": "dev", "19": "test", "1867": "test"}
 # Utterances of each speaker. A few speakers have far more than the rest, and would outweigh them.
@@ -39,7 +37,7 @@ def _subset(key: str) -> str:
     return HELD_OUT.get(_speaker(key), "train")
 
 
-def _read_corpus(corpus: Path) -> tuple[dict[str, Path], dict[str, Transcript]]:
+def _read_corpus(corpus: Path) -> tuple[dict[str, Path], dict[str, SpokenText]]:
     """The chosen utterances' audio, and their words with every pronunciation."""
     entries, audio, transcripts, taken = cmu_lexicon().entries, {}, {}, Counter[str]()
     for table in sorted(corpus.rglob("*.trans.txt")):

@@ -17,7 +17,7 @@ step() {
   "$root/steps/$name.sh" --config "$here/english.yaml" "$@"
 }
 
-"$ASRDNN_PYTHON" "$here/prepare.py" "$corpus" "$data"
+PYTHONPATH=$root "$ASRDNN_PYTHON" -P -m recipes.english.prepare "$corpus" "$data"
 for set in train dev test; do
   step make_features "$data/$set" "$feats/$set"
 done

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from asrdnn.arrays import Floats
-from asrdnn.features.framing import SAMPLE_RATE
-from asrdnn.waveforms.effects import recorded_anywhere
-from asrdnn.waveforms.non_speech import any_sound, power
-from asrdnn.waveforms.speed import at_speed
+from asrdnn.audio import SAMPLE_RATE
+from asrdnn.audio.reading import at_speed
+from recipes.english.effects import recorded_anywhere
+from recipes.english.non_speech import any_sound, power
 
 
 class Augmented(NamedTuple):

@@ -7,9 +7,9 @@ import made
 import pytest
 import soundfile
 
-from asrdnn.corpus.labels import read_transcript
 from asrdnn.errors import AsrdnnError
 from asrdnn.kaldi.tables import read_table
+from asrdnn.transcripts.labels import read_transcript
 
 SPLIT = ("data.dev_speakers=FEEE0", "data.test_speakers=MFFF0")
 ARPABET = {phone: phone for phone in made.TONES}

@@ -249,7 +249,7 @@ def test_a_recording_never_gets_another_speakers_text(prepare):
 def test_listing_opens_no_recording_and_imports_nothing_heavy(tmp_path):
     write(tmp_path, {f"{name}.{suffix}": "?" for name in "abc" for suffix in ("wav", "TextGrid")})
     script = (
-        "import sys, pathlib; from asrdnn.config.loading import load_config;"
+        "import sys, pathlib; from asrdnn.experiment.config import load_config;"
         "from asrdnn.corpus.kinds import check_listing, list_corpus;"
         "root, data = pathlib.Path(sys.argv[1]), load_config('small').data;"
         "check_listing(list_corpus(root, data), data, root); print(*sys.modules)"

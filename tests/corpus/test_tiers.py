@@ -6,9 +6,9 @@ import pytest
 from annotated import AUDIO, LEXICON, recordings, textgrid, three_sets
 from pympi.Elan import Eaf
 
-from asrdnn.corpus.tiers import read_tiers
 from asrdnn.errors import AsrdnnError
 from asrdnn.folders.data import DataDir
+from asrdnn.transcripts.tiers import read_tiers
 
 SENTENCES = [(0.2, 1.2, "She had."), (1.8, 2.8, 'He "shed".')]
 SAID = ["sh iy hh ae d", "hh iy sh eh d"]

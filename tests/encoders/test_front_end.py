@@ -6,13 +6,13 @@ import pytest
 import torch
 from safetensors.torch import load_file, save_file
 
-from asrdnn.encoders import pieces
-from asrdnn.encoders.encoder import Encoder
-from asrdnn.encoders.families import load_network
-from asrdnn.encoders.front_end import EncoderFrontEnd
-from asrdnn.encoders.pieces import STEPS
 from asrdnn.errors import AsrdnnError
 from asrdnn.features.framing import STANDARD_FRAMING
+from asrdnn.nnet.encoders import pieces
+from asrdnn.nnet.encoders.encoder import Encoder
+from asrdnn.nnet.encoders.families import load_network
+from asrdnn.nnet.encoders.front_end import EncoderFrontEnd
+from asrdnn.nnet.encoders.pieces import STEPS
 from asrdnn.nnet.hardware import Hardware
 
 FAMILIES = ["wav2vec2", "xls-r", "mms", "hubert", "wavlm", "wavlm-large", "whisper"]

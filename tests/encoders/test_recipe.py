@@ -7,13 +7,13 @@ import pytest
 from safetensors.numpy import load_file
 
 from asrdnn import Recognizer
-from asrdnn.config.loading import load_config, parse_overrides
-from asrdnn.encoders.encoder import Encoder
-from asrdnn.encoders.front_end import EncoderFrontEnd
 from asrdnn.errors import AsrdnnError
-from asrdnn.folders.description import Description
+from asrdnn.experiment.config import load_config, parse_overrides
 from asrdnn.folders.features import FeatureSet
 from asrdnn.folders.normalisation import Normalisation
+from asrdnn.model.description import Description
+from asrdnn.nnet.encoders.encoder import Encoder
+from asrdnn.nnet.encoders.front_end import EncoderFrontEnd
 from asrdnn.nnet.hardware import Hardware
 
 HEAD = [

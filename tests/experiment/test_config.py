@@ -3,7 +3,7 @@ import re
 import pytest
 
 from asrdnn import AsrdnnError
-from asrdnn.config.loading import load_config, parse_overrides, save_config
+from asrdnn.experiment.config import load_config, parse_overrides, save_config
 from asrdnn.experiment.directory import check_name, default_name
 from asrdnn.nnet.kinds import KINDS
 from asrdnn.settings import SCARCE_STANDS_FOR

@@ -7,8 +7,9 @@ from collections import Counter
 import made
 import pytest
 
+from asrdnn import fingerprints
 from asrdnn.corpus import kinds
-from asrdnn.records import fingerprints, record
+from asrdnn.experiment import record
 
 
 def test_an_untouched_corpus_is_not_listed_again(trained, monkeypatch):

@@ -7,8 +7,8 @@ import made
 import pytest
 from made import due
 
-from asrdnn.records.fingerprints import stat_of
-from asrdnn.records.record import load_record
+from asrdnn.experiment.record import load_record
+from asrdnn.fingerprints import stat_of
 from asrdnn.results.status import Result, collect_results
 from asrdnn.results.summaries import results_markdown
 

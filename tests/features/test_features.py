@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 import python_speech_features as psf
 
-from asrdnn.corpus.audio import Audio, read_audio
+from asrdnn.audio.reading import Audio, read_audio
 from asrdnn.features import cmvn
 from asrdnn.features.filterbank import add_deltas, compute_features, log_filterbanks
 from asrdnn.features.frames import Frames

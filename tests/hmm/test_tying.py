@@ -5,14 +5,14 @@ from itertools import groupby, product
 import numpy as np
 import pytest
 
+from asrdnn.alignment.forced import align
 from asrdnn.features.framing import STANDARD_FRAMING
-from asrdnn.hmm.alignment import align
 from asrdnn.hmm.contexts import relabelled
-from asrdnn.hmm.graphs import alignment_graph
+from asrdnn.hmm.frame_labels import phones_from_states
 from asrdnn.hmm.inventory import Inventory
-from asrdnn.hmm.segments import phones_from_states
 from asrdnn.hmm.tying import tie_states
-from asrdnn.hmm.viterbi import viterbi
+from asrdnn.search.graphs import alignment_graph
+from asrdnn.search.viterbi import viterbi
 
 SOUNDS = {"sil": 0, "a": 10, "b": 10.2, "c": 20, "d": 30}  # a and b are alike
 PHONES = list(SOUNDS)

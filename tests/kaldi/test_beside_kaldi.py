@@ -12,9 +12,8 @@ from asrdnn.errors import AsrdnnError
 from asrdnn.folders.alignments import read_inventory
 from asrdnn.folders.features import FeatureSet
 from asrdnn.kaldi.archives import read_int_vectors, read_matrices, write_archive
+from asrdnn.kaldi.model import read_transition_model, read_tree
 from asrdnn.kaldi.tables import read_table, read_token_table
-from asrdnn.kaldi.transition_model import read_transition_model
-from asrdnn.kaldi.tree import read_tree
 
 
 def alignments(experiment):

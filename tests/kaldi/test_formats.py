@@ -8,7 +8,7 @@ import pytest
 
 from asrdnn.errors import AsrdnnError
 from asrdnn.kaldi.archives import read_int_vectors, read_matrices, write_archive
-from asrdnn.kaldi.transition_model import read_transition_model
+from asrdnn.kaldi.model import read_transition_model
 from asrdnn.textfiles import read_bytes
 
 

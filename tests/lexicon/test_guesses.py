@@ -7,7 +7,8 @@ import pocketsphinx
 import pytest
 from rapidfuzz.distance import Levenshtein
 
-from asrdnn.lexicon import guesses, learned
+from asrdnn.lexicon import guesses
+from asrdnn.lexicon import guesses as learned
 from asrdnn.lexicon.english import cmu_lexicon
 from asrdnn.lexicon.entries import Lexicon
 from asrdnn.lexicon.files import read_lexicon

@@ -13,7 +13,7 @@ from asrdnn.nnet.costs import COSTS
 from asrdnn.nnet.feedforward import FeedForward
 from asrdnn.nnet.hardware import CPU, Hardware
 from asrdnn.nnet.noise import Noise
-from asrdnn.nnet.weights import Weights
+from asrdnn.nnet.weights import MasterWeights
 
 RATE = 0.01
 
@@ -94,7 +94,7 @@ def test_output_deltas_equal_finite_differences(cost, tau):
 
 def test_the_fused_update_keeps_float32_and_rounds_as_torch_does():
     start, step = torch.randn(40, 50), (1e-4 * torch.randn(40, 50)).bfloat16()
-    weights = Weights(start.clone(), Hardware(CPU, torch.bfloat16))
+    weights = MasterWeights(start.clone(), Hardware(CPU, torch.bfloat16))
     weights.add(step)
     assert torch.equal(weights.master, start + step.float())
     assert torch.equal(weights.fast, weights.master.bfloat16())

@@ -6,7 +6,8 @@ import pytest
 import torch
 
 from asrdnn.errors import AsrdnnError
-from asrdnn.nnet import cards, hardware
+from asrdnn.nnet import hardware
+from asrdnn.nnet import hardware as cards
 from asrdnn.nnet.hardware import CPU, Hardware
 
 

@@ -4,7 +4,7 @@ import made
 import pytest
 import torch
 
-from asrdnn.encoders.encoder import Encoder
+from asrdnn.nnet.encoders.encoder import Encoder
 from asrdnn.nnet.hardware import Hardware
 from asrdnn.nnet.head import Head
 from asrdnn.nnet.pretrain import pretrain

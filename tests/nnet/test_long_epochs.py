@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 
-from asrdnn import spilling
+from asrdnn import memory as spilling
 from asrdnn.nnet import batches, checkpoint
 from asrdnn.nnet.batches import UNLABELLED, Labelled, epoch_parts, shuffled
 from asrdnn.nnet.hardware import Hardware

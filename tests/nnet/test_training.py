@@ -11,15 +11,13 @@ from made import DEV, FLOAT32, TRAIN, train
 from asrdnn.errors import TrainingDiverged
 from asrdnn.features.frames import Frames
 from asrdnn.nnet import augment, distributed
-from asrdnn.nnet.batches import UNLABELLED, Labelled
+from asrdnn.nnet.batches import UNLABELLED, Labelled, corrupt_labels
 from asrdnn.nnet.convolutional import Convolutional
 from asrdnn.nnet.feedforward import FeedForward
 from asrdnn.nnet.hardware import CPU, Hardware
 from asrdnn.nnet.kinds.base import Sizes
-from asrdnn.nnet.label_noise import corrupt_labels
 from asrdnn.nnet.muon import Muon
-from asrdnn.nnet.rates import finetune_rate
-from asrdnn.nnet.schedules import rate_shares
+from asrdnn.nnet.schedules import finetune_rate, rate_shares
 from asrdnn.nnet.training import evaluate, finetune
 
 
@@ -140,8 +138,9 @@ def test_views_change_the_posteriors_and_keep_their_frames(frames):
 def test_an_update_leaves_the_number_of_threads_as_the_user_set_it():
     update = (
         "import torch; from asrdnn.nnet.hardware import CPU, Hardware;"
-        "from asrdnn.nnet.weights import Weights;"
-        "w = Weights(torch.zeros(4, 4), Hardware(CPU, torch.bfloat16)); w.add(w.fast.clone());"
+        "from asrdnn.nnet.weights import MasterWeights;"
+        "w = MasterWeights(torch.zeros(4, 4), Hardware(CPU, torch.bfloat16));"
+        "w.add(w.fast.clone());"
         "print(torch.get_num_threads())"
     )
     limits = made.environment(NUMBA_NUM_THREADS="3")

@@ -7,9 +7,9 @@ import soundfile
 import soxr
 
 from asrdnn import Recognizer
-from asrdnn.corpus.phones import fold_to_39
-from asrdnn.folders.description import Description
-from asrdnn.ready import model_folder
+from asrdnn.model.description import Description
+from asrdnn.model.ready import model_folder
+from asrdnn.phones import fold_to_39
 from asrdnn.scoring.errors import count_errors
 from asrdnn.steps.evaluate import evaluate_corpus
 

@@ -8,7 +8,7 @@ import pytest
 from made import ROOT, run
 
 from asrdnn import AsrdnnError, Recognizer
-from asrdnn.folders.description import Description
+from asrdnn.model.description import Description
 
 OWN = ("normalise.cmvn=speaker", "decode.loglikes=true")  # the settings of `work`
 

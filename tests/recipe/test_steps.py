@@ -11,12 +11,12 @@ import soundfile
 from made import ROOT, run, run_step
 
 from asrdnn import AsrdnnError
-from asrdnn.config.loading import load_config
 from asrdnn.experiment.choice import choose_experiment
+from asrdnn.experiment.config import load_config
 from asrdnn.experiment.directory import Experiment
 from asrdnn.folders.features import FeatureSet
-from asrdnn.hmm.decoder import Weights
-from asrdnn.run.checks import warn_of_ignored_settings
+from asrdnn.runner.checks import warn_of_ignored_settings
+from asrdnn.search.phone_decoder import DecodingWeights
 from asrdnn.steps.decoding import edge_warnings
 
 OWN = ("normalise.cmvn=speaker", "decode.loglikes=true")  # the settings of `work`
@@ -129,7 +129,9 @@ def test_an_edited_language_model_is_kept_and_can_be_given(e, corpus, caplog):
     ],
 )
 def test_a_best_weight_on_the_edge_of_its_grid_is_named(rates, warned):
-    grid = {Weights(n, 0, scale): r + scale for n, r in enumerate(rates, 1) for scale in (0, 1)}
+    grid = {
+        DecodingWeights(n, 0, scale): r + scale for n, r in enumerate(rates, 1) for scale in (0, 1)
+    }
     found = edge_warnings(grid, min(grid, key=grid.get))
     assert [each.partition("; ")[2] for each in found] == [
         f"add {warned} values to decode.lm_weights"

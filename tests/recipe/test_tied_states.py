@@ -4,11 +4,11 @@ import made
 import pytest
 
 from asrdnn import Recognizer
-from asrdnn.config.loading import load_config, parse_overrides
+from asrdnn.experiment.config import load_config, parse_overrides
 from asrdnn.folders.alignments import read_inventory
-from asrdnn.folders.description import Description
 from asrdnn.hmm import tying
 from asrdnn.hmm.contexts import relabelled
+from asrdnn.model.description import Description
 
 QUICK = ("pretrain.method=none", "finetune.max_epochs=8")
 

@@ -14,10 +14,10 @@ from made import WORDS, run_step
 
 from asrdnn import AsrdnnError, Recognizer
 from asrdnn.cli.main import cli
-from asrdnn.kaldi.ctm import read_ctm
 from asrdnn.kaldi.tables import read_token_table
 from asrdnn.results.status import Result
 from asrdnn.results.summaries import results_markdown
+from asrdnn.transcripts.ctm import read_ctm
 
 PERFECT = "%WER 0.00 [ 0 / 12, 0 ins, 0 del, 0 sub ]"
 LEXICON = "".join(f"{word} {phones}\n" for word, phones in WORDS.items())

@@ -10,10 +10,10 @@ import pytest
 import soundfile
 
 from asrdnn import AsrdnnError, Recognizer
-from asrdnn.features.front_ends import Filterbanks
+from asrdnn.lexicon.pronouncer import Pronouncer
+from asrdnn.model.front_ends import Filterbanks
 from asrdnn.recognition.export import export_model
-from asrdnn.recognition.formats import table_ids
-from asrdnn.recognition.transcripts import Pronouncer
+from asrdnn.transcripts.ids import table_ids
 
 WORDS, LABELS, SAMPLES = made.speak(77)
 TEXT = " ".join(WORDS)

@@ -11,7 +11,7 @@ import soundfile
 import soxr
 
 from asrdnn import AsrdnnError
-from asrdnn.corpus.audio import Audio, read_audio
+from asrdnn.audio.reading import Audio, read_audio
 
 SAMPLES = made.speak(77)[2]
 FLOATS = (SAMPLES / 32768).astype(np.float32)

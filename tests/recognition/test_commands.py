@@ -7,7 +7,7 @@ from praatio import textgrid
 
 from asrdnn import Recognizer
 from asrdnn.recognition.batch import name_recordings
-from asrdnn.recognition.formats import render, save
+from asrdnn.transcripts.formats import render, save
 
 WORDS, LABELS, SAMPLES = made.speak(77)
 SAID = [phone for *_, phone in LABELS]

@@ -1,5 +1,5 @@
 from asrdnn import Segment
-from asrdnn.recognition.subtitles import srt, vtt
+from asrdnn.transcripts.subtitles import srt, vtt
 
 WORDS = [Segment("a<i>b", 0.5, 1), Segment("&-->{\\an8}", 1, 1.9996), Segment("c", 3723.25, 3724)]
 

@@ -8,7 +8,7 @@ import soundfile
 import soxr
 
 from asrdnn.features.filterbank import log_filterbanks
-from asrdnn.folders.heard import Heard, outline
+from asrdnn.folders.heard import TrainingSpeech, outline
 from asrdnn.results.status import collect_results
 from asrdnn.results.summaries import results_markdown
 
@@ -53,7 +53,7 @@ def test_a_copy_in_another_format_is_known_and_another_reading_is_not(sample, tm
         return outline(log_filterbanks(32768 * samples, settings))
 
     recordings = [soundfile.read(path)[0] for path in sorted(sample.rglob("sa1.wav"))]
-    heard = Heard(utterances=[outlined(each) for each in recordings[:8]])
+    heard = TrainingSpeech(utterances=[outlined(each) for each in recordings[:8]])
     copies = []
     for samples in recordings[:8]:
         soundfile.write(tmp_path / "copy.mp3", soxr.resample(samples, 16000, 44100) * 3, 44100)

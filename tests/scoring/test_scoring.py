@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from asrdnn.corpus.phones import ScoringRule, timit_phones
+from asrdnn.phones import ScoringRule, timit_phones
 from asrdnn.scoring.errors import Errors, count_errors, paired_phones
 from asrdnn.scoring.significance import bootstrap_interval, holm, paired_difference, seed_difference
 

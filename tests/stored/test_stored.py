@@ -12,25 +12,33 @@ from asrdnn import Recognizer
 from asrdnn.experiment.directory import Experiment
 from asrdnn.kaldi.tables import read_token_table
 from asrdnn.layout import copy_recipe
-from asrdnn.legacy.adoption import Adoption
-from asrdnn.legacy.format1 import OldExperiment
-from asrdnn.legacy.upgrade import upgrade
+from asrdnn.migrations.adoption import Adoption
+from asrdnn.migrations.format1 import OldExperiment
+from asrdnn.migrations.upgrade import upgrade
 from asrdnn.results.status import collect_results
 
 
-@pytest.fixture(params=["format1"])
-def stored_work(request, tmp_path):
-    with tarfile.open(Path(__file__).with_name(f"{request.param}.tar.xz")) as archive:
-        archive.extractall(tmp_path, filter="data")
-    return tmp_path
+def unpacked(name, folder):
+    with tarfile.open(Path(__file__).with_name(f"{name}.tar.xz")) as archive:
+        archive.extractall(folder, filter="data")
+    return folder
+
+
+@pytest.fixture
+def stored_work(tmp_path):
+    return unpacked("format1", tmp_path)
 
 
 @pytest.fixture
 def copies(stored_work):
     """With what `asrdnn init` and `asrdnn export` wrote beside it."""
-    with tarfile.open(Path(__file__).with_name("format1-copies.tar.xz")) as archive:
-        archive.extractall(stored_work, filter="data")
-    return stored_work
+    return unpacked("format1-copies", stored_work)
+
+
+@pytest.fixture
+def format2(tmp_path):
+    """Three experiments, an export of `words`, and the `init` copy that ran them."""
+    return unpacked("format2", tmp_path)
 
 
 @pytest.fixture(params=["feedforward", "convolutional"])
@@ -92,32 +100,9 @@ def test_its_exported_model_has_the_same_per(copies):
     assert new.read_text().splitlines()[:4] == old.read_text().splitlines()[:4]
 
 
-def test_its_init_copy_still_runs(copies):
-    per, models = (copies / "exp/feedforward/decode_test/per").read_text(), untouched(copies)
-    command = [copies / "recipe/run.sh", "--work", copies, "--exp"]
-    done = made.run([*command, "feedforward"])
-    assert per.splitlines()[0] in done.stdout
-    assert "stage " not in done.stderr
-    assert untouched(copies) == models
-    tiny = made.as_options([*made.TINY, "features.bins=20"])
-    assert "%PER" in made.run([*command, "new", *tiny]).stdout
-
-
-def test_the_argument_lists_of_its_steps_still_work(copies):
-    experiment = Experiment.open(copies / "exp/feedforward")
-    old = OldExperiment(experiment).folders
-    per, options = (
-        experiment.per_file("test").read_text(),
-        ["--config", old["score"] / "config.yaml"],
-    )
-    for step, stages in {
-        "make_features": ("prepare", "features"),
-        "finetune": ("prepare", "features", "normalise", "align", "pretrain", "finetune"),
-        "score": ("prepare", "score"),
-    }.items():
-        done = made.run([made.ROOT / f"steps/{step}.sh", *options, *map(old.get, stages)])
-        assert "up to date" in done.stderr
-    assert experiment.per_file("test").read_text() == per
+def test_its_init_copy_says_how_to_go_on(copies):
+    done = made.run([copies / "recipe/run.sh", "--work", copies, "--exp", "feedforward"], status=1)
+    assert "asrdnn init" in done.stderr
 
 
 def test_its_model_hears_what_it_heard(stored):
@@ -136,3 +121,33 @@ def test_it_stays_current_when_asrdnn_is_installed_elsewhere(stored, tmp_path, m
     assert made.due(stored.work, name=stored.name) is None
     (tmp_path / "elsewhere/recipes/timit/phones.tsv").write_text("edited")
     assert made.due(stored.work, name=stored.name) == 0
+
+
+@pytest.mark.parametrize("name", ["feedforward", "convolutional", "words"])
+def test_an_experiment_of_format_2_is_current_and_hears_what_it_heard(format2, name):
+    assert made.due(format2, name=name) is None
+    recording = min((format2 / "corpora/tones/TEST").rglob("*.WAV"))
+    every_tenth = Recognizer.load(format2 / "exp" / name).posteriors(recording)[::10]
+    np.testing.assert_allclose(every_tenth, np.load(format2 / f"{name}.npy"), 1e-2, 1e-6)
+
+
+def test_an_init_copy_of_format_2_trains_nothing_and_decodes_as_it_did(format2):
+    models, wer = untouched(format2), format2 / "exp/words/decode_test/wer"
+    command, before = (
+        [format2 / "recipe/run.sh", "--work", format2, "--exp", "words"],
+        wer.read_text(),
+    )
+    assert made.run(command).stderr.count("up to date") == 16
+    made.run([*command, "--stage", "6", "--nj", "1"])
+    assert wer.read_text().splitlines()[0] == before.splitlines()[0]
+    assert untouched(format2) == models
+
+
+def test_an_export_of_format_2_hears_words_and_aligns_them(format2):
+    recognizer, recording = (
+        Recognizer.load(format2 / "exported"),
+        next(format2.rglob("take 24.wav")),
+    )
+    words = made.speak(24)[0]
+    assert recognizer.transcribe(recording, words=True).text.lower().split() == words
+    assert [each.label for each in recognizer.align(recording, " ".join(words)).words] == words

@@ -9,8 +9,8 @@ from asrdnn.settings import Config, ModelSettings
 
 if TYPE_CHECKING:
     from asrdnn.arrays import Floats
-    from asrdnn.encoders.encoder import Encoder
     from asrdnn.nnet.acoustic_model import AcousticModel
+    from asrdnn.nnet.encoders.encoder import Encoder
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Forced alignment, the flat start, the fit of a text, and speaker adaptation."""

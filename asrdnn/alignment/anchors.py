@@ -1,0 +1,111 @@
+"""Roughly when each word of a long transcript is spoken, so that a search need look only there.
+
+The phones that are heard with no transcript are set beside the transcript's by edit distance.
+Where the two agree for a while, they are anchors. The comparison is of the whole recording, so
+a pause or a stretch of wrong text cannot lead it astray for good.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from rapidfuzz.distance import Levenshtein
+
+from asrdnn.arrays import Floats, Ints
+from asrdnn.compiled import compiled
+from asrdnn.hmm.inventory import Inventory
+from asrdnn.phones import SpokenText
+
+
+@dataclass(frozen=True)
+class LoopPhones:
+    phones: Ints  # (phones,) places in the inventory
+    starts: Ints  # (phones,) frames
+
+
+def hear(inventory: Inventory, scores: Floats, penalty: float) -> LoopPhones:
+    """Exact, at a cost that grows with the states and not with their square."""
+    own = list(inventory.states.values())
+    ends = np.cumsum([len(states) for states in own])
+    last_phone, last_start = np.zeros((2, len(scores)), np.int64)
+    scores = np.ascontiguousarray(scores, dtype=np.float32)
+    _search(scores, np.concatenate(own), ends, penalty, last_phone, last_start)
+    last_frames, frame = [], len(scores) - 1
+    while frame >= 0:
+        last_frames.append(frame)
+        frame = last_start[frame] - 1
+    return LoopPhones(last_phone[last_frames[::-1]], last_start[last_frames[::-1]])
+
+
+@compiled
+def _search(
+    scores: Floats, node_state: Ints, ends: Ints, penalty: float, last_phone: Ints, last_start: Ints
+) -> None:
+    """For each frame, the phone that ends the best path up to it, and where that phone starts."""
+    totals, starts = np.full(len(node_state), -np.inf), np.zeros(len(node_state), np.int64)
+    best = 0.0
+    for frame in range(len(scores)):
+        entry, best, first = best - penalty, -np.inf, 0
+        for phone, end in enumerate(ends):
+            for node in range(end - 1, first - 1, -1):
+                before = totals[node - 1] if node > first else entry
+                if before > totals[node]:
+                    totals[node], starts[node] = before, starts[node - 1] if node > first else frame
+                totals[node] += scores[frame, node_state[node]]
+            if totals[end - 1] > best:
+                best, last_phone[frame], last_start[frame] = totals[end - 1], phone, starts[end - 1]
+            first = end
+
+
+# All of these count phones.
+WINDOW = 61
+AGREEING = 22  # of a window's; unrelated phones agree in about 12
+SLACK = 30  # how far a word may pass an anchor
+DRIFT = 500  # how far it may stray from an even pace, where there is no anchor
+
+
+def word_start_bounds(
+    inventory: Inventory, words: SpokenText, scores: Floats, penalty: float
+) -> tuple[Ints, Ints]:
+    """The earliest and the latest frame at which each word may start. Some path fits them."""
+    heard = hear(inventory, scores, penalty)
+    spoken = heard.phones != inventory.phones.index(inventory.silence)
+    frame_of = np.append(heard.starts[spoken], len(scores))
+    number = {phone: index for index, phone in enumerate(inventory.phones)}
+    said = [
+        [number.get(phone, len(number)) for phone in word[0] if phone != inventory.silence]
+        for word in words
+    ]
+    places = np.cumsum([0, *map(len, said)])[:-1]
+    in_text, in_audio = _anchors([n for word in said for n in word], heard.phones[spoken].tolist())
+
+    def paced(places: Ints) -> Ints:
+        return frame_of.take(np.interp(places, in_text, in_audio).astype(int))
+
+    before = np.maximum(np.searchsorted(in_text, places - SLACK, "right") - 1, 0)
+    after = np.minimum(np.searchsorted(in_text, places + SLACK), len(in_text) - 1)
+    earliest = np.maximum(frame_of[in_audio[before]], paced(places - DRIFT))
+    latest = np.minimum(frame_of[in_audio[after]], paced(places + DRIFT))
+    earliest[places < SLACK] = 0
+
+    # Words that were never spoken still take frames, and push their neighbours aside.
+    needed = np.cumsum([0, *(inventory.fewest_frames(word) for word in words)])
+    spare = np.clip(paced(places) - needed[:-1], 0, len(scores) - needed[-1])
+    pushed_back = needed[:-1] + np.minimum.accumulate(spare[::-1])[::-1]
+    pushed_on = needed[:-1] + np.maximum.accumulate(spare)
+    return np.minimum(earliest, pushed_back), np.maximum(latest, pushed_on)
+
+
+def _anchors(said: Sequence[int], heard: Sequence[int]) -> tuple[Ints, Ints]:
+    """Their places in each sequence. The start and the end are always anchors."""
+    steps = np.array(
+        [
+            (block.tag == "equal", block.src_start + n, block.dest_start + n)
+            for block in Levenshtein.opcodes(said, heard)
+            for n in range(max(block.src_end - block.src_start, block.dest_end - block.dest_start))
+        ]
+        + [(False, 0, 0)] * WINDOW
+    )
+    agreeing = np.convolve(steps[:, 0], np.ones(WINDOW, int), "same")
+    _, in_text, in_audio = steps[(steps[:, 0] == 1) & (agreeing >= AGREEING)].T
+    return np.r_[-1, in_text, len(said)], np.r_[0, in_audio, len(heard)]

@@ -1,0 +1,145 @@
+"""Feature transforms: LDA and MLLT for all speakers, and fMLLR (Gales, 1998) for each one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import eigh
+from scipy.sparse import csr_array
+
+from asrdnn.arrays import Floats, Ints
+
+CEPSTRA = 20
+CONTEXT = 4  # frames on each side
+_RIDGE = 1e-3  # the features have unit variance, unless they are constant
+_MADE_UP_FRAMES = 5  # of unit variance, that steady a rare state
+_MLLT_ROUNDS, _MLLT_SWEEPS = 15, 3
+
+Aligned = tuple[Floats, Ints]  # frames, and the state of each
+
+
+def spliced_cepstra(filterbanks: Floats) -> Floats:
+    frames, bins = filterbanks.shape
+    cosines = np.cos(np.outer(np.arange(bins) + 0.5, np.arange(min(CEPSTRA, bins))) * np.pi / bins)
+    cepstra = filterbanks @ (cosines / np.linalg.norm(cosines, axis=0)).astype(np.float32)
+    near = np.add.outer(np.arange(frames), np.arange(-CONTEXT, CONTEXT + 1))
+    return np.asarray(
+        cepstra.take(near, 0, mode="clip").reshape(frames, near.shape[1] * len(cosines.T))
+    )
+
+
+def state_sums(frames: Floats, states: Ints, size: int) -> Floats:
+    """(size, dims)."""
+    places = (states, np.arange(len(states)))
+    members = csr_array((np.ones(len(states), np.float32), places), (size, len(states)))
+    return np.asarray(members @ frames, np.float64)
+
+
+def train_projection(aligned: Sequence[Aligned], size: int, dims: int) -> Floats:
+    """(spliced cepstra, dims), from filterbanks. Within a state, the result has unit variance."""
+    counts = np.bincount(np.concatenate([states for _, states in aligned]), minlength=size)
+    width = spliced_cepstra(aligned[0][0][:1]).shape[1]
+    sums, squares = np.zeros((size, width)), np.zeros((width, width))
+    for filterbanks, states in aligned:
+        x = spliced_cepstra(filterbanks)
+        sums, squares = sums + state_sums(x, states, size), squares + x.T @ x
+    means = sums / counts.clip(min=1)[:, None]
+    between = sums.T @ means / counts.sum()
+    within = squares / counts.sum() - between + _RIDGE * np.eye(width)
+    lda = eigh(between, within)[1][:, : -dims - 1 : -1].astype(np.float32)
+
+    centres = (means @ lda).astype(np.float32)
+    residuals = np.concatenate([spliced_cepstra(x) @ lda - centres[own] for x, own in aligned])
+    order = np.argsort(np.concatenate([states for _, states in aligned]), kind="stable")
+    groups = (residuals[own] for own in np.split(order, counts.cumsum()[:-1]))
+    steadying = _MADE_UP_FRAMES * np.eye(dims)
+    covariances = np.array([(x.T @ x + steadying) / (len(x) + _MADE_UP_FRAMES) for x in groups])
+    return np.asarray(lda @ _mllt(covariances, counts).T, np.float32)
+
+
+def _mllt(covariances: Floats, counts: Ints) -> Floats:
+    """The rotation after which diagonal Gaussians fit the states best (Gales, 1999)."""
+    rows = np.eye(covariances.shape[1])
+    for _ in range(_MLLT_ROUNDS):
+        variances = np.einsum("sij,ij->si", rows @ covariances, rows)
+        inverses = np.linalg.inv(np.tensordot(counts / variances.T, covariances, 1))
+        for _ in range(_MLLT_SWEEPS):
+            for i, inverse in enumerate(inverses):
+                cofactors = np.linalg.inv(rows)[:, i]
+                direction = inverse @ cofactors
+                rows[i] = direction * np.sqrt(counts.sum() / (cofactors @ direction))
+    return rows
+
+
+PRIOR_FRAMES = 300  # that hold a transform near the identity
+_SWEEPS = 10
+
+
+def identity(dims: int) -> Floats:
+    return np.eye(dims, dims + 1, dtype=np.float32)
+
+
+def transformed(frames: Floats, transform: Floats) -> Floats:
+    return frames @ transform[:, :-1].T + transform[:, -1]
+
+
+@dataclass(frozen=True)
+class Target:
+    """One diagonal Gaussian for each state. With mixtures, some would fit one speaker alone."""
+
+    means: Floats  # (states, dims)
+    variances: Floats
+    shares: Floats  # (states,) of the frames of speech; 0 for silence, which shows no voice
+
+    @classmethod
+    def of(cls, frames: Floats, states: Ints, shares: Floats) -> "Target":
+        counts = np.bincount(states, minlength=len(shares))[:, None]
+        means = state_sums(frames, states, len(shares)) / counts.clip(min=1)
+        spread = state_sums(frames**2, states, len(shares)) - counts * means**2
+        variances = (spread.clip(min=0) + _MADE_UP_FRAMES) / (counts + _MADE_UP_FRAMES)
+        return cls(means.astype(np.float32), variances.astype(np.float32), shares)
+
+    def log_likelihoods(self, frames: Floats) -> Floats:
+        """(frames, states)."""
+        constants = (self.means**2 / self.variances + np.log(self.variances)).sum(1) / 2
+        coefficients = np.hstack([self.means, np.full_like(self.means, -0.5)])
+        coefficients /= np.tile(self.variances, 2)
+        return np.asarray(np.hstack([frames, frames**2]) @ coefficients.T - constants)
+
+    def transform(self, frames: Floats, states: Ints, start: Floats) -> Floats:
+        """(dims, dims + 1), for frames in these states. The search for it begins at `start`."""
+        used = np.flatnonzero(self.shares[states])[::2]  # neighbouring frames say much the same
+        own, (prior_g, prior_k) = states[used], self._prior
+        g, k = _statistics(frames[used], 1 / self.variances[own], self.means[own])
+        g, k = g + PRIOR_FRAMES * prior_g, k + PRIOR_FRAMES * prior_k
+        return _row_by_row(start, g, k, len(used) + PRIOR_FRAMES)
+
+    @cached_property
+    def _prior(self) -> tuple[Floats, Floats]:
+        """G and k for one frame drawn from the Gaussians themselves, which needs no transform."""
+        precisions = self.shares[:, None] / self.variances
+        g, k = _statistics(self.means, precisions, self.means)
+        diagonals = np.pad(precisions.T @ self.variances, ((0, 0), (0, 1)))
+        return g + diagonals[:, None] * np.eye(g.shape[1]), k
+
+
+def _statistics(frames: Floats, precisions: Floats, means: Floats) -> tuple[Floats, Floats]:
+    """For each row i of the transform, G_i = sum x x' / var_i and k_i = sum x mean_i / var_i."""
+    x = np.column_stack([frames, np.ones(len(frames), np.float32)])
+    g = np.array([(x.T * column) @ x for column in precisions.T], np.float64)
+    return g, (precisions * means).T @ x
+
+
+def _row_by_row(transform: Floats, g: Floats, k: Floats, count: int) -> Floats:
+    """Each row in turn takes its best value with the others fixed: w = G^-1 (alpha p + k)."""
+    rows, inverses = transform.astype(np.float64), np.linalg.inv(g)
+    units, cofactors = np.eye(len(rows)), np.zeros(len(rows) + 1)
+    for _ in range(_SWEEPS):
+        for i, inverse in enumerate(inverses):
+            cofactors[:-1] = np.linalg.solve(rows[:, :-1], units[i])
+            direction = inverse @ cofactors
+            a, b = direction @ cofactors, direction @ k[i]
+            alpha = (np.sqrt(b * b + 4 * a * count) - b) / (2 * a)
+            rows[i] = alpha * direction + inverse @ k[i]
+    return rows.astype(np.float32)

@@ -1,1 +1,0 @@
-"""Reading and saving configs: presets, YAML files and `--set`."""

@@ -1,0 +1,1 @@
+"""N-gram language models: estimating them, and the ARPA format."""

@@ -1,0 +1,1 @@
+"""Upgrades of the work directories that earlier releases stored."""

@@ -1,0 +1,1 @@
+"""A trained model's folder, its graphs, and the ready models."""

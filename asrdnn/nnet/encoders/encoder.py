@@ -1,0 +1,165 @@
+"""Which layers of which weights a model's features come from, and where those weights are."""
+
+import hashlib
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from asrdnn.errors import AsrdnnError
+from asrdnn.progress import log
+
+FOLDER_VARIABLE = "ASRDNN_ENCODER"
+_CONFIG = "config.json"
+_WEIGHTS = ("model.safetensors", "model-*-of-*.safetensors")
+_FILES = [_CONFIG, *_WEIGHTS, "model.safetensors.index.json"]
+
+
+@dataclass(frozen=True)
+class Source:
+    """One exact set of weights. Two are equal whatever names they were found under."""
+
+    name: str = field(compare=False)  # on the hub, or a folder's absolute path
+    revision: str | None = field(compare=False)  # the hub's commit
+    sha256: str
+
+    @classmethod
+    def find(cls, name: str) -> tuple["Source", Path]:
+        """A folder, or else the hub's model: the cached copy if there is one."""
+        if (folder := Path(name).expanduser()).is_dir():
+            return cls(str(folder.resolve()), None, _digest(_checked(folder, name))), folder
+        folder = _from_hub(name, None, "--set encoder.name=FOLDER")
+        return cls(name, folder.name, _digest(folder)), folder
+
+    def folder(self) -> Path:
+        """Where these weights are now. Others are refused."""
+        supplied = os.environ.get(FOLDER_VARIABLE)
+        if self.revision and not supplied:
+            return _from_hub(self.name, self.revision, f"{FOLDER_VARIABLE}=FOLDER")
+        folder = Path(supplied or self.name)
+        cure = f"set {FOLDER_VARIABLE} to a folder with a copy of {self}"
+        if not folder.is_dir():
+            raise AsrdnnError(f"{folder}: the encoder's folder is not there; {cure}")
+        if _digest(_checked(folder, str(folder))) != self.sha256:
+            raise AsrdnnError(
+                f"{folder}: the model was trained on other weights than these; {cure}"
+            )
+        return folder
+
+    def __str__(self) -> str:
+        name = self.name if self.revision else Path(self.name).name
+        return f"{name} (revision {(self.revision or self.sha256)[:12]})"
+
+
+def read_config(folder: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads((folder / _CONFIG).read_bytes()))
+    except (ValueError, TypeError) as error:
+        raise AsrdnnError(f"{folder / _CONFIG}: not a model's JSON; copy it again") from error
+
+
+def files_in(folder: Path) -> list[Path]:
+    return [folder / _CONFIG, *_weight_files(folder)]
+
+
+def _weight_files(folder: Path) -> list[Path]:
+    return sorted(folder.glob(_WEIGHTS[0])) or sorted(folder.glob(_WEIGHTS[1]))
+
+
+def _digest(folder: Path) -> str:
+    total = hashlib.sha256()
+    for path in _weight_files(folder):
+        with path.open("rb") as stream:
+            hashlib.file_digest(stream, lambda: total)
+    return total.hexdigest()
+
+
+def _checked(folder: Path, name: str) -> Path:
+    if not (folder / _CONFIG).is_file():
+        raise AsrdnnError(f"{name}: no {_CONFIG}; an encoder's folder holds that and {_WEIGHTS[0]}")
+    if not _weight_files(folder):
+        raise AsrdnnError(
+            f"{name}: no {_WEIGHTS[0]}, and weights in other forms could run code. If you trust "
+            "them, convert them with transformers: "
+            "AutoModel.from_pretrained(NAME).save_pretrained(FOLDER)"
+        )
+    return folder
+
+
+def _from_hub(name: str, revision: str | None, setting: str) -> Path:
+    from huggingface_hub import errors, hf_hub_download, snapshot_download
+
+    try:
+        # A cached copy is used without asking the hub, so that it starts fast and works offline.
+        cached = hf_hub_download(name, _WEIGHTS[0], revision=revision, local_files_only=True)
+        return _checked(Path(cached).parent, name)
+    except errors.HFValidationError as error:
+        raise AsrdnnError(
+            f"encoder.name={name}: neither a folder nor a hub name such as openai/whisper-base"
+        ) from error
+    except (errors.LocalEntryNotFoundError, AsrdnnError):
+        log.info(f"fetching the encoder {name}, which is kept for the next time")
+    try:
+        folder = snapshot_download(name, revision=revision, allow_patterns=_FILES)
+    except Exception as error:  # the hub's HTTP client has errors of its own
+        pinned = f" --revision {revision}" if revision else ""
+        raise AsrdnnError(
+            f"{name} is not cached and cannot be downloaded ({type(error).__name__}). Check the "
+            f"name and the network. Or run `hf download {name} {_CONFIG} {_WEIGHTS[0]}{pinned} "
+            f"--local-dir FOLDER` on another machine, copy the folder here, and give {setting}"
+        ) from error
+    return _checked(Path(folder), name)
+
+
+# XLS-R and MMS are of the first type.
+WAV2VEC_CLASSES = {"wav2vec2": "Wav2Vec2Model", "hubert": "HubertModel", "wavlm": "WavLMModel"}
+WHISPER = "whisper"
+# Shares of the depth. The top layers of wav2vec 2.0 serve its own training task more than phones.
+_WAV2VEC_LAYERS = (4 / 12, 7 / 12, 8 / 12, 9 / 12)
+_WHISPER_LAYERS = (3 / 6, 4 / 6, 5 / 6, 1)
+
+
+@dataclass(frozen=True)
+class Encoder:
+    source: Source
+    layers: tuple[int, ...]  # counted from 1; the features are the mean of their outputs
+    width: int
+    tuned: int = 0  # further layers, which the acoustic model holds and trains
+
+    @classmethod
+    def choose(cls, name: str, layers: Sequence[int] = (), tuned: int = 0) -> "Encoder":
+        source, folder = Source.find(name)
+        kind, depth, width = _shape(folder)
+        shares = _WHISPER_LAYERS if kind == WHISPER else _WAV2VEC_LAYERS
+        # Tuned layers take the place of the highest ones, unless the layers are given.
+        top = max(1, round(shares[-1] * depth) - tuned)
+        chosen = sorted(set(layers) or {min(max(1, round(each * depth)), top) for each in shares})
+        if chosen[-1] + tuned > depth:
+            raise AsrdnnError(
+                f"{name} has {depth} layers, but encoder.layers and encoder.tuned need "
+                f"{chosen[-1] + tuned}; lower them"
+            )
+        return cls(source, tuple(chosen), width, tuned)
+
+    @property
+    def dims(self) -> int:
+        """Tuned layers need the highest frozen layer's output beside the mean."""
+        return self.width * (2 if self.tuned else 1)
+
+
+def _shape(folder: Path) -> tuple[str, int, int]:
+    """The model's type, depth and width."""
+    config = read_config(folder)
+    if (kind := config.get("model_type")) not in (*WAV2VEC_CLASSES, WHISPER):
+        raise AsrdnnError(
+            f"{folder}: a model of type {kind} cannot be an encoder; give one of type "
+            f"{', '.join(WAV2VEC_CLASSES)} or {WHISPER}"
+        )
+    keys = (
+        ("encoder_layers", "d_model") if kind == WHISPER else ("num_hidden_layers", "hidden_size")
+    )
+    if not all(isinstance(config.get(key), int) for key in keys):
+        raise AsrdnnError(f"{folder}: config.json lacks {' or '.join(keys)}; copy it again")
+    return kind, config[keys[0]], config[keys[1]]

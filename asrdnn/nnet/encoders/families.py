@@ -1,0 +1,153 @@
+"""The two families of encoder behind one interface: samples in, each layer's output out."""
+
+import gc
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+from torch import Tensor, nn
+from torch.nn import functional
+
+from asrdnn.errors import AsrdnnError
+from asrdnn.nnet.encoders.encoder import WAV2VEC_CLASSES, WHISPER, read_config
+from asrdnn.nnet.encoders.pieces import STEPS, InBlocks
+
+_WHISPER_LEVEL = 0.05  # of ordinary speech, where full scale is 1
+
+
+@contextmanager
+def quiet_transformers() -> Iterator[Any]:
+    """Its reports would list every layer that is left out on purpose."""
+    collecting = gc.isenabled()
+    gc.disable()  # the import makes a million objects, and collecting them takes a third longer
+    import transformers
+
+    logging = transformers.logging
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield transformers
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()
+        if collecting:
+            gc.enable()
+
+
+def _load(class_name: str, folder: Path, **changes: Any) -> Any:
+    """A class of transformers itself is named, so no code comes from the folder."""
+    with quiet_transformers() as transformers:
+        try:
+            model, report = getattr(transformers, class_name).from_pretrained(
+                folder,
+                use_safetensors=True,
+                dtype=torch.float32,
+                output_loading_info=True,
+                **changes,
+            )
+        except (OSError, RuntimeError, ValueError, SafetensorError) as error:
+            raise AsrdnnError(
+                f"{folder}: the weights are damaged or do not fit config.json; fetch them again"
+            ) from error
+    if missing := sorted(report["missing_keys"]):
+        raise AsrdnnError(f"{folder}: the weights lack {missing[0]}; fetch them again")
+    return model.eval().requires_grad_(False)
+
+
+class Network(nn.Module, ABC):
+    """An encoder's lowest layers."""
+
+    layers: nn.ModuleList
+
+    @abstractmethod
+    def forward(self, samples: Tensor) -> list[Tensor]:
+        """From samples of unit variance to each layer's output, (1, steps, width)."""
+
+    def upper(self, count: int) -> nn.Module:
+        """The highest layers alone, from (batch, steps, width) to the same."""
+        return _Stack(self.layers[-count:])
+
+
+class _Stack(nn.Module):
+    def __init__(self, layers: nn.Module, positions: Any = None) -> None:
+        """WavLM's layers all need the bias for relative `positions` that its first one learned."""
+        super().__init__()
+        self.layers, self.positions = nn.ModuleList(layers.children()), positions
+
+    def forward(self, x: Tensor) -> Tensor:
+        options = {}
+        if self.positions is not None:
+            bias = self.positions.compute_bias(x.shape[1], x.shape[1])
+            options["position_bias"] = bias.repeat(len(x), 1, 1)
+        for layer in self.layers:
+            x = _hidden(layer(x, None, **options))
+        return x
+
+
+def _hidden(output: Tensor | tuple[Tensor, ...]) -> Tensor:
+    return output[0] if isinstance(output, tuple) else output
+
+
+class _Wav2Vec(Network):
+    def __init__(self, folder: Path, depth: int) -> None:
+        super().__init__()
+        class_name = WAV2VEC_CLASSES[read_config(folder)["model_type"]]
+        unmasked = {"mask_time_prob": 0.0, "mask_feature_prob": 0.0}
+        self.model = _load(class_name, folder, num_hidden_layers=depth, **unmasked)
+        self.layers = self.model.encoder.layers
+        if self.model.config.inputs_to_logits_ratio != STEPS.shift:
+            raise AsrdnnError(f"{folder}: only encoders with a step of 20 ms can be used")
+        self.model.feature_extractor = InBlocks(self.model.feature_extractor)
+
+    def forward(self, samples: Tensor) -> list[Tensor]:
+        outputs = list[Tensor]()
+
+        def keep(_layer: nn.Module, _inputs: Any, output: Any) -> None:
+            outputs.append(_hidden(output))
+
+        # `output_hidden_states` would pass the last layer through the final normalisation.
+        hooks = [layer.register_forward_hook(keep) for layer in self.layers]
+        try:
+            self.model(samples[None])
+        finally:
+            for hook in hooks:
+                hook.remove()
+        return outputs
+
+    def upper(self, count: int) -> nn.Module:
+        first = self.layers[0].attention
+        return _Stack(self.layers[-count:], first if hasattr(first, "compute_bias") else None)
+
+
+class _Whisper(Network):
+    def __init__(self, folder: Path, depth: int) -> None:
+        super().__init__()
+        self.model = _load("WhisperModel", folder, encoder_layers=depth, decoder_layers=0).encoder
+        self.layers = self.model.layers
+        with quiet_transformers() as transformers:
+            self._log_mels = transformers.WhisperFeatureExtractor(self.model.num_mel_bins)
+
+    def forward(self, samples: Tensor) -> list[Tensor]:
+        """The model's own `forward` would pad every piece to 30 seconds."""
+        # Whisper centres its first step on the first sample, and `STEPS` half a window later.
+        later = functional.pad(samples[STEPS.window // 2 :], (0, STEPS.shift)) * _WHISPER_LEVEL
+        with torch.autocast("cpu", enabled=False):
+            mels = self._log_mels(
+                later.cpu().numpy(), sampling_rate=16_000, padding="longest", return_tensors="pt"
+            ).input_features.to(samples.device)
+        x = functional.gelu(self.model.conv2(functional.gelu(self.model.conv1(mels)))).mT
+        outputs = [x + self.model.embed_positions.weight[: x.shape[1]]]
+        for layer in self.layers:
+            outputs.append(layer(outputs[-1], None))
+        return [output[:, : STEPS.count(len(samples))] for output in outputs[1:]]
+
+
+def load_network(folder: Path, depth: int) -> Network:
+    whisper = read_config(folder)["model_type"] == WHISPER
+    return (_Whisper if whisper else _Wav2Vec)(folder, depth)

@@ -1,0 +1,134 @@
+"""The names of silence and noise, TIMIT's phone set and its folding, and spellings of phones."""
+
+import csv
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+from asrdnn.errors import AsrdnnError
+from asrdnn.layout import recipe_root
+from asrdnn.textfiles import read_text
+
+TIMIT_SILENCE = "h#"
+SILENCE = "sil"
+NOISE_PHONE = "spn"  # the phone of a noise or an unknown word
+SENTENCE_START, SENTENCE_END = "<s>", "</s>"
+_DELETED = "-"
+_MOSTLY = 0.75  # other alphabets share ARPAbet's consonants, and ARPAbet may have noises beside it
+
+Pronunciations = Sequence[Sequence[str]]
+SpokenText = Sequence[Pronunciations]  # the ways to say each word, in order
+
+
+def timit_file(name: str) -> Path:
+    return recipe_root() / "recipes" / "timit" / name
+
+
+@cache
+def timit_column(column: Literal["in_61", "scored_as", "class", "ipa"]) -> dict[str, str]:
+    rows = csv.DictReader(read_text(timit_file("phones.tsv")).splitlines(), delimiter="\t")
+    return {row["phone"]: row[column] for row in rows}
+
+
+def timit_phones() -> list[str]:
+    return [phone for phone, answer in timit_column("in_61").items() if answer == "yes"]
+
+
+def is_arpabet(phones: Iterable[str]) -> bool:
+    return all(phone.lower() in timit_column("ipa") for phone in phones)
+
+
+def bare(phone: str) -> str:
+    """An ARPAbet phone without its stress, or the punctuation of a sentence."""
+    return phone.strip(".,;!?").rstrip("012")
+
+
+def plain_spellings(counts: Counter[str]) -> dict[str, str]:
+    """For a text in ARPAbet, each phone bare and in its commonest case. For any other, nothing:
+    there a digit may be a tone, and a capital another sound.
+    """
+    known = {phone: count for phone, count in counts.items() if is_arpabet([bare(phone)])}
+    toned = any(phone[-1] in "3456" and is_arpabet([phone[:-1]]) for phone in counts)
+    if toned or sum(known.values()) <= _MOSTLY * counts.total():
+        return {}
+    cases = Counter[str]()
+    for phone, count in known.items():
+        cases[bare(phone)] += count
+    commonest = {case.lower(): case for case, _ in reversed(cases.most_common())}
+    return {phone: commonest[bare(phone).lower()] for phone in known}
+
+
+def respelled(phone: str, own: Collection[str]) -> str:
+    """As `own` has it, where they differ only as ARPAbet's spellings do."""
+    forms = (phone, bare(phone), bare(phone).lower(), bare(phone).upper())
+    return next((form for form in forms if form in own and is_arpabet([bare(form)])), phone)
+
+
+def fold_to_39(phone: str) -> str | None:
+    """None for the glottal stop, which is not scored."""
+    folded = timit_column("scored_as").get(phone.lower(), phone)
+    return None if folded == _DELETED else folded
+
+
+@dataclass(frozen=True)
+class ScoringRule:
+    name: Literal["timit", "plain"]
+    silence: str
+
+    def apply(self, phones: Iterable[str]) -> list[str]:
+        if self.name == "timit":
+            return [folded for folded in map(fold_to_39, phones) if folded]
+        return [phone for phone in phones if phone != self.silence]
+
+    def __str__(self) -> str:
+        if self.name == "timit":
+            return (
+                "Kaldi's for TIMIT: folded to 39 phones, q deleted, silence scored, nothing merged"
+            )
+        return "plain: nothing folded, silence not scored"
+
+
+_NEVER_WORDS = {"sil", "h#", "sp", "silb", "ssil", "<sil>", "<p:>", "<p>", "<pause>", "[sil]"}
+_NEVER_WORDS |= {"{sil}", "!sil", "{sl}", "{sp}"}
+_PERHAPS_WORDS = {"pau", "sile", "silence", "pause"}
+# Between spaced phones these may mark a boundary, but a stretch of time that has one is a pause.
+_WHEN_TIMED = {"", "#", "_", "-", "...", "\u2026", "(.)", "(...)", "<eps>", "<s>", "</s>"}
+
+
+def is_pause(phone: str, others: Collection[str] = (), timed: bool = False) -> bool:
+    """`others` are the user's own names, from `data.silences`."""
+    return phone.lower() in _PERHAPS_WORDS or is_pause_among_words(phone, others, timed)
+
+
+def is_pause_among_words(word: str, others: Collection[str] = (), timed: bool = False) -> bool:
+    return (
+        word.lower() in _NEVER_WORDS
+        or word == "silE"
+        or word in others
+        or (timed and word in _WHEN_TIMED)
+    )
+
+
+MAX_PHONES = 500
+_SILENCES = (SILENCE, "SIL", "Sil", TIMIT_SILENCE)
+
+
+def silence_among(phones: Collection[str]) -> str:
+    return next((name for name in _SILENCES if name in phones), SILENCE)
+
+
+def phone_set(used: set[str], silence: str, cure: str) -> list[str]:
+    """Silence, then the others in order. `cure` is what to do if there are too many."""
+    if len(used) > MAX_PHONES:
+        raise AsrdnnError(
+            f"the corpus has {len(used)} phones, such as {' '.join(sorted(used)[-5:])}, past the "
+            f"limit of {MAX_PHONES}: {cure}"
+        )
+    if reserved := used & {SENTENCE_START, SENTENCE_END, "<eps>"}:
+        raise AsrdnnError(
+            f"{reserved.pop()} cannot be a phone: remove it from the transcripts or lexicon"
+        )
+    return [silence, *sorted(used - {silence})]

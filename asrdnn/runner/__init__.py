@@ -1,0 +1,1 @@
+"""Running `run.sh` and its steps: options, locks, jobs and shards."""

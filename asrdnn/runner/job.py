@@ -1,0 +1,215 @@
+"""One call of a step: what it reads, whether it is up to date, and how its outputs are placed."""
+
+import os
+import platform
+import shutil
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from asrdnn.atomic import move_into_place, set_aside
+from asrdnn.experiment.chain import producer_of
+from asrdnn.experiment.directory import recorded_settings
+from asrdnn.experiment.record import Files, Record, contents, load_record, lock_path, record_path
+from asrdnn.filenames import LM
+from asrdnn.fingerprints import digest_of, fingerprint
+from asrdnn.progress import log
+from asrdnn.runner.context import Context
+from asrdnn.runner.shards import Shard
+from asrdnn.settings import PATH_KEYS, Config
+from asrdnn.settings.portable import moving_root
+
+_LIBRARIES = ("asrdnn", "torch", "numpy", "numba", "soundfile")
+_LARGEST_KEPT = 100 << 20  # bytes; a larger output that differs was damaged, not edited
+
+
+@dataclass(frozen=True)
+class Job:
+    step: str
+    context: Context
+    folder: Path
+    work: Callable[["Job"], None]  # writes under `out`
+    keys: Sequence[str] = ()  # of the settings that it uses
+    inputs: Mapping[str, Path] = field(default_factory=dict)  # by role; any may be absent
+    # The user's own files. They count as inputs, but no record is looked for behind them.
+    sources: Mapping[str, Path | str] = field(default_factory=dict)
+    used: Config | None = None  # where the values that it uses are not those asked for
+    also_asked: Sequence[str] = ()  # settings that decided its arguments or the values used
+    options: Mapping[str, Any] = field(default_factory=dict)
+    copies: Mapping[str, Path] = field(default_factory=dict)  # second places for some outputs
+    faulty: bool = False  # the work will refuse its inputs, whatever the record says
+    survey: str | None = None  # for the record
+    shard_work: Callable[["Job", Shard], None] | None = None  # in each of its `--nj` jobs
+
+    @property
+    def config(self) -> Config:
+        return self.used or self.context.config
+
+    @cached_property
+    def work_directory(self) -> Path:
+        return self.context.work_directory(self.folder)
+
+    @property
+    def out(self) -> Path:
+        """Where the step writes. Its files move to `folder` once all are complete."""
+        return self.folder / f".{self.step}.partial"
+
+    @property
+    def scratch(self) -> Path:
+        """For files that are not published."""
+        return self.out / ".scratch"
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.folder / f".{self.step}.checkpoint"
+
+    @property
+    def record(self) -> Record | None:
+        return load_record(record_path(self.folder, self.step))
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        """A file counts by its content, so the settings that name files are left out."""
+        values = recorded_settings(self.config, self.work_directory)
+        keys = (key for key in self.keys if key in values and key not in PATH_KEYS)
+        return {key: values[key] for key in keys} | dict(self.options)
+
+    def identity(self, without: Sequence[str] = ()) -> str:
+        """Equal for two jobs that would compute the same: a checkpoint fits no other."""
+        settings = {key: value for key, value in self.settings.items() if key not in without}
+        return digest_of([settings, contents(self._read())])
+
+    def producers(self) -> list[Record]:
+        found = (producer_of(path) for path in self.inputs.values())
+        own = record_path(self.folder, self.step)
+        return list({each.path: each for each in found if each and each.path != own}.values())
+
+    def _read(self) -> Files:
+        self.producers()  # their fingerprints spare reading the files
+        return {role: fingerprint(path) for role, path in {**self.inputs, **self.sources}.items()}
+
+    def _asked(self) -> dict[str, Any]:
+        if not self.context.governs(self.folder):
+            return {}
+        values = recorded_settings(self.context.config, self.work_directory)
+        behind = (each for record in self.producers() for each in record.asked.items())
+        # An input that was made with other settings is the user's own choice.
+        asked = {key: value for key, value in behind if values.get(key) == value}
+        return asked | {key: values.get(key) for key in (*self.keys, *self.also_asked)}
+
+    def is_current(self, refresh: bool = False) -> bool:
+        """With `refresh`, the record learns how the same content came, if that has changed."""
+        record = self.record
+        if not record or self.faulty or record.settings != self.settings:
+            return False
+        inputs = self._read()
+        if inputs != record.inputs and contents(inputs) != contents(record.inputs):
+            return False
+        outputs = {name: fingerprint(file.path) for name, file in record.outputs.items()}
+        if contents(outputs) != contents(record.outputs):
+            return False
+        if refresh:
+            asked = self._asked() if self.context.governs(self.folder) else record.asked
+            new = self._placed(replace(record, asked=asked, inputs=inputs, outputs=outputs))
+            if vars(new) != vars(record):
+                new.save(moving_root(self.work_directory))
+        return True
+
+    def _placed(self, record: Record) -> Record:
+        after, root = [each.path for each in self.producers()], moving_root(self.work_directory)
+        return replace(record, after=after, home=record.home_under(root), survey=self.survey)
+
+    def tidy(self) -> None:
+        """Remove what a killed call left. A call that is still writing is waited for."""
+        if self.out.exists():
+            with self.locked():
+                shutil.rmtree(self.out, ignore_errors=True)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        from filelock import FileLock, Timeout
+
+        self.folder.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(lock_path(self.folder, self.step))
+        try:
+            lock.acquire(timeout=1)
+        except Timeout:
+            log.info(f"waiting for another run, which is writing {self.folder}")
+            lock.acquire()
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def perform(
+        self, work: Callable[["Job"], None] | None = None, made_by: dict[str, Any] | None = None
+    ) -> None:
+        """Do the job's work, or this in its place. Then publish what it wrote, and record it."""
+        inputs = self._read()
+        shutil.rmtree(self.out, ignore_errors=True)
+        for leftover in self.folder.glob(f".{self.checkpoint.name}.*.partial"):
+            leftover.unlink()
+        self.out.mkdir(parents=True)
+        try:
+            (work or self.work)(self)
+            outputs = self._publish()
+        finally:
+            shutil.rmtree(self.out, ignore_errors=True)
+        made_by = made_by or self._made_by()
+        record = Record(
+            self.step, self.folder, self.settings, self._asked(), inputs, outputs, [], made_by
+        )
+        self._placed(record).save(moving_root(self.work_directory))
+        self.checkpoint.unlink(missing_ok=True)
+
+    def _made_by(self) -> dict[str, Any]:
+        from importlib import metadata
+
+        versions = {name: metadata.version(name) for name in _LIBRARIES if name in sys.modules}
+        return {
+            "command": os.environ.get("ASRDNN_COMMAND"),
+            "seed": self.config.seed,
+            "versions": {"python": platform.python_version()} | versions,
+        }
+
+    def _publish(self) -> Files:
+        files = (path for path in self.out.rglob("*") if path.is_file())
+        written = sorted(path for path in files if not path.is_relative_to(self.scratch))
+        moves = {path: self.folder / path.relative_to(self.out) for path in written}
+        for name, target in self.copies.items():
+            if (self.out / name).exists():
+                moves[Path(shutil.copyfile(self.out / name, self.out / f".{name}"))] = target
+        old = (
+            {Path(file.path): file for file in self.record.outputs.values()} if self.record else {}
+        )
+        for path in old.keys() - moves.values():
+            # Only inside the folder: a record must not point a deletion elsewhere.
+            if path.is_relative_to(self.folder) and not old[path].changed():
+                path.unlink()
+        for source, target in moves.items():
+            if not (target in old and not old[target].changed()):
+                _keep_if_it_differs(target, source)
+            move_into_place(source, target)
+        return {os.path.relpath(path, self.folder): fingerprint(path) for path in moves.values()}
+
+
+def _keep_if_it_differs(path: Path, new: Path) -> None:
+    """`path` is not as the step left it, so it may hold the user's work."""
+    if not path.is_file():
+        return
+    writer = producer_of(path)
+    written = writer and writer.wrote(str(path))
+    if written and path.stat().st_size > _LARGEST_KEPT:
+        return
+    if fingerprint(path).sha256 not in (fingerprint(new).sha256, written and written.sha256):
+        set_aside(
+            path, ". To decode with it, give that file in decode.lm" if path.name == LM else ""
+        )
+
+
+def roles(prefix: str, folder: Path, names: Sequence[str]) -> dict[str, Path]:
+    return {f"{prefix}/{name}": folder / name for name in names}

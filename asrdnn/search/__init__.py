@@ -1,0 +1,1 @@
+"""Graphs, and the searches for their best path."""

@@ -1,0 +1,1 @@
+"""What was said and when: segments, tiers, and a module for each file format."""

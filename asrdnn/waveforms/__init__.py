@@ -1,1 +1,0 @@
-"""Augmentation of audio, as 16 kHz samples on any scale."""

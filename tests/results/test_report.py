@@ -1,0 +1,54 @@
+import os
+import re
+import subprocess
+
+import made
+
+from asrdnn.results.report import experiments_page
+from asrdnn.results.status import collect_results
+
+NAME = "<img src=x onerror=alert(1)> $a$ & b"
+PROBE = """<script>addEventListener("load", () => { document.title = JSON.stringify([
+  document.images.length, [...document.images].filter(each => each.naturalWidth).length,
+  performance.getEntriesByType("resource").length]) })</script>"""
+
+
+def test_the_page_loads_in_a_browser_with_names_as_text(work, tmp_path, program):
+    (work / "exp/e").rename(work / "exp" / NAME)
+    made.asrdnn("report", "--work", work)
+    html = (work / "report.html").read_text("utf-8")
+    (tmp_path / "probed.html").write_text(
+        re.sub("<meta http-equiv[^>]*>", "", html) + PROBE, "utf-8"
+    )
+    command = [
+        *(program("chromium"), "--headless", "--disable-gpu", "--no-first-run", "--disable-sync"),
+        *("--disable-background-networking", "--disable-component-update", "--disable-quic"),
+        *["--no-sandbox"] * (os.geteuid() == 0),
+        *(f"--user-data-dir={tmp_path}/profile", "--dump-dom", (tmp_path / "probed.html").as_uri()),
+    ]
+    page = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120).stdout
+    pictures, drawn, fetched = map(int, re.search(r"<title>\[(\d+),(\d+),(\d+)\]", page).groups())
+    assert pictures == drawn >= 3
+    assert fetched == 0
+    assert "&lt;img src=x onerror=alert(1)&gt; $a$ &amp; b" in page
+    assert "mfff0" in page
+
+
+def test_compare_tells_a_real_gap_from_none(work, corpus):
+    made.run_stages(
+        corpus,
+        work,
+        "normalise.cmvn=speaker",
+        "finetune.rate=1e-7",
+        "finetune.max_epochs=1",
+        name="poor",
+    )
+    assert "e is better" in made.asrdnn("compare", "poor", "e", "--work", work).stdout
+    assert "within noise" in made.asrdnn("compare", "e", work / "exp/e", "--work", work).stdout
+
+
+def test_the_page_shows_the_size_that_a_scarce_model_really_has(work, corpus):
+    scarce = ["model.units=77", "scarce.units=12", "finetune.max_epochs=1"]
+    made.run_stages(corpus, work, "normalise.cmvn=speaker", *made.CONVOLUTIONAL, *scarce, name="s")
+    page = experiments_page(collect_results(work))
+    assert "<td>model.units</td><td>32</td><td>12</td>" in page

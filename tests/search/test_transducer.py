@@ -1,0 +1,168 @@
+"""The compiled graph and its search, against every path tried by hand."""
+
+import math
+from itertools import accumulate, combinations, product
+
+import numpy as np
+import pytest
+
+from asrdnn.features.framing import STANDARD_FRAMING
+from asrdnn.hmm.inventory import Inventory, Leaf
+from asrdnn.lm.kneser_ney import kneser_ney
+from asrdnn.lm.ngram import estimate_ngram
+from asrdnn.search import tied_phones
+from asrdnn.search.descent import descend
+from asrdnn.search.hclg import compile_hclg, grammar
+from asrdnn.search.phone_decoder import Decoder, DecodingWeights
+from asrdnn.search.word_decoder import PAUSE, WordDecoder, WordGraph
+
+PHONES = ["a", "b", "sil"]
+SIZE = 9
+# Homophones, a word that begins another, one that is two others, and a costly second way.
+LEXICON = {
+    "A": {("a",): 0.0},
+    "EH": {("a",): 0.0, ("b", "b"): 0.7},
+    "AB": {("a", "b"): 0.0},
+    "BE": {("b",): 0.0},
+}
+
+
+def random_tree(random, tied=True):
+    """Any phone may have any state, so phones share them, and silence depends on its context."""
+    lengths = dict(zip(PHONES, random.permutation([1, 2, 2]), strict=True))
+    trees = {
+        phone: [
+            [Leaf(int(random.integers(SIZE)), *pair) for pair in product(PHONES, PHONES)]
+            for _ in range(length)
+        ]
+        for phone, length in lengths.items()
+    }
+    states = {phone: [leaves[-1].state for leaves in own] for phone, own in trees.items()}
+    return Inventory(states, "sil", SIZE, trees if tied else {})
+
+
+def timings(phones, emissions, inventory):
+    """The score of every way to share the frames, by the frames at which the phones begin."""
+    around = ["sil", *phones, "sil"]
+    own = [inventory.states_in(*around[n : n + 3]) for n in range(len(phones))]
+    states, frames, scores = sum(own, ()), len(emissions), {}
+    for moves in combinations(range(1, frames), len(states) - 1):
+        path = np.repeat(states, np.diff([0, *moves, frames]))
+        edges = tuple([0, *moves, frames][n] for n in accumulate(map(len, own), initial=0))
+        score = emissions[np.arange(frames), path].sum()
+        scores[edges] = max(score, scores.get(edges, -np.inf))
+    return scores
+
+
+def exact_score(lm, words):
+    marked = ["<s>", *words, "</s>"]
+    return sum(lm.log_probability(marked[:n], marked[n]) for n in range(1, len(marked)))
+
+
+def backing_off_freely(lm, words):
+    """As in Kaldi, a path may back off before any word."""
+    scores = {("<s>",)[: lm.order - 1]: 0.0}
+    for word in [*words, "</s>"]:
+        before, scores = scores, {}
+        for history, score in before.items():
+            for shorter in (history[n:] for n in range(len(history) + 1)):
+                if (ngram := (*shorter, word)) in lm.ngrams:
+                    after = ngram[len(ngram) == lm.order :]
+                    scores[after] = max(score + lm.ngrams[ngram], scores.get(after, -np.inf))
+                score += lm.backoffs.get(shorter, 0)
+    return max(scores.values())
+
+
+def frame_of(time):
+    return round((time - STANDARD_FRAMING.boundary_time(1)) * 100) + 1 if time else 0
+
+
+@pytest.mark.parametrize(("order", "exact"), [(1, True), (2, True), (3, True), (4, False)])
+@pytest.mark.parametrize("spoken", [PHONES, ["a", "b"]])
+@pytest.mark.parametrize("seed", range(3))
+def test_tied_phones_decode_as_brute_force_does(order, exact, spoken, seed, monkeypatch):
+    monkeypatch.setattr(tied_phones, "MOST_EXACT_ARCS", 1000 * exact)
+    random = np.random.default_rng([seed, order])
+    inventory, priors = random_tree(random), random.normal(size=SIZE).astype(np.float32)
+    lm = estimate_ngram(random.choice(spoken, (5, 6)).tolist(), spoken, order)
+    posteriors, scores = 2 * random.normal(size=(6, SIZE)).astype(np.float32), {}
+    for phones in (each for n in range(1, 7) for each in product(PHONES, repeat=n)):
+        said = [phone for phone in phones if phone in spoken]
+        if "sil" in spoken or "sil sil" not in " ".join(phones):
+            for edges, score in timings(phones, posteriors - 0.5 * priors, inventory).items():
+                weight = (exact_score if exact else backing_off_freely)(lm, said)
+                weight += (len(phones) - len(said)) * math.log(0.1)
+                scores[phones, edges[:-1]] = score + 1.5 * weight + len(phones)
+    decoder = Decoder(inventory, lm, priors, DecodingWeights(9, 9, 9)).with_weights(
+        DecodingWeights(1.5, -1, 0.5)
+    )
+    found = decoder.segments(posteriors, STANDARD_FRAMING)
+    path = tuple(each.label for each in found), tuple(frame_of(each.start) for each in found)
+    assert scores[path] == pytest.approx(max(scores.values()), abs=0.02)
+    assert decoder.phones(posteriors) == list(path[0])
+    assert decoder.segments(posteriors[:0], STANDARD_FRAMING) == []
+
+
+def word_graph(inventory, lm):
+    entries = [(each, lm.ngrams[each], lm.backoffs.get(each, 0)) for each in lm.ngrams]
+    words = grammar(entries, {word: n for n, word in enumerate(LEXICON, 1)})
+    return WordGraph(compile_hclg(inventory, words, [*LEXICON.values()], PAUSE), ["", *LEXICON])
+
+
+def sentences(inventory, frames, said=()):
+    """Each as a list of words and pauses, with their phones and costs."""
+    yield said
+    ways = [(word, *way) for word, own in LEXICON.items() for way in own.items()]
+    for way in ways + [(None, ("sil",), 0)] * bool(not said or said[-1][0]):
+        if (left := frames - inventory.fewest_frames([way[1]])) >= 0:
+            yield from sentences(inventory, left, (*said, way))
+
+
+@pytest.mark.parametrize("tied", [False, True])
+@pytest.mark.parametrize("order", [1, 2, 3, 5])
+@pytest.mark.parametrize("seed", range(2))
+def test_words_and_their_times_are_those_of_brute_force(tied, order, seed):
+    random = np.random.default_rng([seed, order, tied])
+    inventory = random_tree(random, tied)
+    lm = kneser_ney([*random.choice([*LEXICON, "LACKING"], (6, 4)).tolist(), [*LEXICON]], order)
+    emissions, scores = 3 * random.normal(size=(6, SIZE)).astype(np.float32), {}
+    for said in filter(None, sentences(inventory, len(emissions))):
+        words = [word for word, _, _ in said if word]
+        weight = backing_off_freely(lm, words) - sum(cost for *_, cost in said)
+        weight += (len(words) + 1) * math.log(0.5)
+        places = list(accumulate((len(way) for _, way, _ in said), initial=0))
+        phones = [phone for _, way, _ in said for phone in way]
+        for edges, score in timings(phones, emissions, inventory).items():
+            spans = zip(said, places, places[1:], strict=False)
+            path = tuple((word, edges[a], edges[b]) for (word, *_), a, b in spans if word)
+            scores[path] = max(score + 0.8 * weight + len(words), scores.get(path, -np.inf))
+    priors, weights = np.zeros(SIZE, np.float32), DecodingWeights(0.8, -1, 0)
+    decoder = WordDecoder(inventory, word_graph(inventory, lm), priors, weights, beam=100)
+    found = decoder.segments([emissions[:2], emissions[2:]], STANDARD_FRAMING).words
+    path = tuple((each.label, frame_of(each.start), frame_of(each.end)) for each in found)
+    assert scores[path] == pytest.approx(max(scores.values()), abs=0.02)
+
+
+def test_kneser_ney_by_hand():
+    lm = kneser_ney([["a", "b"], ["a", "b"], ["b"]], 2)
+    # Too few counts for its own discounts. a and </s> follow one word each, and b follows two.
+    unigram_b = (2 - 1) / 4 + (0.5 + 0.5 + 1) / 4 / 3
+    assert math.exp(lm.log_probability([], "b")) == pytest.approx(unigram_b)
+    assert math.exp(lm.log_probability(["a"], "b")) == pytest.approx(1 / 2 + unigram_b / 2)
+
+
+@pytest.mark.parametrize("order", [1, 3, 4])
+def test_kneser_ney_sums_to_one_after_every_history(order):
+    random = np.random.default_rng(0)
+    text = [[f"w{n % 60}" for n in random.zipf(1.4, random.integers(1, 9))] for _ in range(300)]
+    lm = kneser_ney(text, order)
+    words = [each[0] for each in lm.ngrams if len(each) == 1]
+    for history in [(), ("w1", "never seen"), *list(lm.backoffs)[::20]]:
+        assert sum(math.exp(lm.log_probability(history, w)) for w in words) == pytest.approx(1)
+
+
+def test_descent_finds_the_bottom_of_a_valley_in_few_tries():
+    axes = [range(10), range(-5, 5), [0, 1]]
+    rates = descend(axes, (4.2, 0, 0), lambda p: (p[0] - 7) ** 2 + (p[1] + 2) ** 2 + p[2], 2)
+    assert min(rates, key=rates.get) == (7, -2, 0)
+    assert len(rates) < 15
