@@ -50,6 +50,7 @@ class TrainingSpeech:
     speakers: list[str] = field(default_factory=list)
     utterances: list[str] = field(default_factory=list)
     outside_audio: list[str] = field(default_factory=list)  # how any came in, in a few words
+    left_out: list[str] = field(default_factory=list)  # caveats on what training did not use
 
     @classmethod
     def of(cls, features: FeatureSet) -> "TrainingSpeech":
@@ -100,4 +101,4 @@ class TrainingSpeech:
             lines.append(
                 f"{'the speaker was' if len(test.speakers) == 1 else whose} heard in training"
             )
-        return lines + [f"outside audio: {how}" for how in self.outside_audio]
+        return lines + self.left_out + [f"outside audio: {how}" for how in self.outside_audio]
