@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from asrdnn.recognition.recognizer import Recognizer, Transcription
     from asrdnn.transcripts.transcription import Segment
 
+__version__ = "0.2.0"
 __all__ = ["AsrdnnError", "Recognizer", "Segment", "Transcription"]
 
 

@@ -11,6 +11,7 @@ from importlib import import_module
 
 import click
 
+from asrdnn import __version__
 from asrdnn.cores import limit_spinning
 from asrdnn.errors import (
     DIVERGED_EXIT_STATUS,
@@ -57,7 +58,7 @@ class _Commands(click.Group):
         "token_normalize_func": lambda name: name.replace("_", "-"),
     },
 )
-@click.version_option(package_name="asrdnn")
+@click.version_option(__version__)
 def cli() -> None:
     """Train phone recognisers, score them, and run them on your own audio."""
 
