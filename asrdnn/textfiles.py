@@ -1,14 +1,27 @@
 """Reading the text files that users bring."""
 
+import csv
 import gzip
 import math
 import zlib
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+
+import webencodings
 
 from asrdnn.errors import AsrdnnError
 
 MAX_TEXT_BYTES = 1 << 30
+SEPARATORS = "\t;|,"  # the comma is last, since it also stands in sentences and in numbers
+
+_LONGEST_LINE = 100_000  # the csv module refuses a longer cell
+_DOCUMENTS = {
+    b"{\\rtf": "an RTF document",
+    b"%PDF-": "a PDF document",
+    b"PK\x03\x04": "a Word, Excel, OpenDocument or ZIP file",
+    b"\xd0\xcf\x11\xe0": "a Word or Excel document",
+}
 
 
 def read_bytes(path: Path, limit: int = MAX_TEXT_BYTES) -> bytes:
@@ -28,8 +41,13 @@ def read_bytes(path: Path, limit: int = MAX_TEXT_BYTES) -> bytes:
 
 
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
+    """UTF-8, or UTF-16 with a byte-order mark, as Praat and Excel save it."""
+    content = read_bytes(path, limit)
+    for signature, kind in _DOCUMENTS.items():
+        if content.startswith(signature):
+            raise AsrdnnError(f"{path}: {kind}, and not plain text; save it as UTF-8 text")
     try:
-        text = read_bytes(path, limit).decode("utf-8-sig")
+        text: str = webencodings.decode(content, "utf-8", "strict")[0]
     except UnicodeDecodeError as error:
         raise AsrdnnError(f"{path}: not UTF-8 at byte {error.start}; save it as UTF-8") from error
     if "\0" in text:
@@ -42,6 +60,25 @@ def numbered_lines(path: Path, limit: int = MAX_TEXT_BYTES) -> Iterator[tuple[in
     for number, line in enumerate(read_text(path, limit).splitlines(), 1):
         if line.strip():
             yield number, line.strip()
+
+
+def cells_of(line: str, separator: str) -> list[str]:
+    """The cells of one line of a table, without a spreadsheet's quotes."""
+    return next(csv.reader([line[:_LONGEST_LINE]], delimiter=separator, skipinitialspace=True))
+
+
+def guess_separator(lines: Sequence[str], separators: str = SEPARATORS) -> str | None:
+    """The mark that parts most of the lines into cells, if there is one.
+
+    Of several, it is the one that gives the most lines the same number of cells, or else the first.
+    """
+    evenness = {}
+    for mark in separators:
+        widths = Counter(len(cells_of(line, mark)) for line in lines if mark in line)
+        del widths[1]  # the mark stood between quotes
+        if 2 * widths.total() > len(lines):
+            evenness[mark] = max(widths.values())
+    return max(evenness, key=evenness.__getitem__, default=None)
 
 
 def finite(text: str) -> float:

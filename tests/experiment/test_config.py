@@ -55,7 +55,7 @@ def test_a_bad_setting_is_named(override, message):
         (b"extends: mine.yaml\n", "extends itself"),
         (b"format_version: 2\n", "format version 2"),
         (b"seed: !!python/object/apply:os.getpid []\n", "seed"),
-        ("seed: 1".encode("utf-16"), "UTF-8"),
+        ("seed: 1".encode("utf-16-le"), "UTF-8"),
         (b"#" * (2 << 20), "limit"),
     ],
     ids=range(7),
