@@ -1,8 +1,9 @@
 """The names of silence and noise, TIMIT's phone set and its folding, and spellings of phones."""
 
 import csv
+import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Container, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -12,10 +13,20 @@ from asrdnn.errors import AsrdnnError
 from asrdnn.layout import recipe_root
 from asrdnn.textfiles import read_text
 
-TIMIT_SILENCE = "h#"
-SILENCE = "sil"
+SILENCE, TIMIT_SILENCE = "sil", "h#"
 NOISE_PHONE = "spn"  # the phone of a noise or an unknown word
-SENTENCE_START, SENTENCE_END = "<s>", "</s>"
+SENTENCE_START, SENTENCE_END, EPSILON = "<s>", "</s>", "<eps>"
+MAX_PHONES = 500
+
+SILENCES = (SILENCE, "SIL", "Sil", TIMIT_SILENCE)  # a model's own silence is one of these
+_NOISES = {NOISE_PHONE, "nsn"}
+_PAUSES = {SILENCE, TIMIT_SILENCE, "sp", "silb", "ssil", "<sil>", "<p:>", "<p>", "<pause>", "[sil]"}
+_PAUSES |= {"{sil}", "!sil", "{sl}", "{sp}"}
+_PAUSES_OR_WORDS = {"pau", "sile", "silence", "pause"}
+# Between spaced phones these may mark a boundary, but a stretch of time that has one is a pause.
+_TIMED_PAUSES = {"", "#", "_", "-", "...", "\u2026", "(.)", "(...)"}
+_TIMED_PAUSES |= {EPSILON, SENTENCE_START, SENTENCE_END}
+
 _DELETED = "-"
 _MOSTLY = 0.75  # other alphabets share ARPAbet's consonants, and ARPAbet may have noises beside it
 
@@ -61,10 +72,35 @@ def plain_spellings(counts: Counter[str]) -> dict[str, str]:
     return {phone: commonest[bare(phone).lower()] for phone in known}
 
 
+def spellings(symbols: Collection[str], phones: Collection[str]) -> dict[str, str]:
+    """The name that `phones` have for each of `symbols`, if they have one. `AH0_B` may be `ah`."""
+    fold = str if _has_cases(symbols) or _has_cases(phones) else str.lower
+    names = {fold(phone): phone for phone in phones}
+    found = {symbol: symbol for symbol in symbols if symbol in phones}
+    for symbol in symbols:
+        plain = without_position(symbol)
+        for form in map(fold, (symbol, plain, bare(plain))):
+            if form in names:
+                found.setdefault(symbol, names[form])
+    return found
+
+
 def respelled(phone: str, own: Collection[str]) -> str:
-    """As `own` has it, where they differ only as ARPAbet's spellings do."""
-    forms = (phone, bare(phone), bare(phone).lower(), bare(phone).upper())
-    return next((form for form in forms if form in own and is_arpabet([bare(form)])), phone)
+    """One phone as `own` spells it. Only ARPAbet is safe to match without the rest of its set."""
+    if phone in own or not is_arpabet([bare(phone)]):
+        return phone
+    return spellings([phone], own).get(phone, phone)
+
+
+def without_position(phone: str) -> str:
+    """Kaldi marks a phone's place in its word."""
+    return re.sub(r"_[BEIS]$", "", phone)
+
+
+def _has_cases(phones: Iterable[str]) -> bool:
+    """Where two names differ only in case, as in SAMPA, a capital is another sound."""
+    spoken = {phone for phone in phones if not is_non_speech(phone)}
+    return len(set(map(str.lower, spoken))) < len(spoken)
 
 
 def fold_to_39(phone: str) -> str | None:
@@ -91,33 +127,26 @@ class ScoringRule:
         return "plain: nothing folded, silence not scored"
 
 
-_NEVER_WORDS = {"sil", "h#", "sp", "silb", "ssil", "<sil>", "<p:>", "<p>", "<pause>", "[sil]"}
-_NEVER_WORDS |= {"{sil}", "!sil", "{sl}", "{sp}"}
-_PERHAPS_WORDS = {"pau", "sile", "silence", "pause"}
-# Between spaced phones these may mark a boundary, but a stretch of time that has one is a pause.
-_WHEN_TIMED = {"", "#", "_", "-", "...", "\u2026", "(.)", "(...)", "<eps>", "<s>", "</s>"}
-
-
 def is_pause(phone: str, others: Collection[str] = (), timed: bool = False) -> bool:
     """`others` are the user's own names, from `data.silences`."""
-    return phone.lower() in _PERHAPS_WORDS or is_pause_among_words(phone, others, timed)
+    return phone.lower() in _PAUSES_OR_WORDS or is_pause_among_words(phone, others, timed)
 
 
 def is_pause_among_words(word: str, others: Collection[str] = (), timed: bool = False) -> bool:
     return (
-        word.lower() in _NEVER_WORDS
+        word.lower() in _PAUSES
         or word == "silE"
         or word in others
-        or (timed and word in _WHEN_TIMED)
+        or (timed and word in _TIMED_PAUSES)
     )
 
 
-MAX_PHONES = 500
-_SILENCES = (SILENCE, "SIL", "Sil", TIMIT_SILENCE)
+def is_non_speech(phone: str) -> bool:
+    return is_pause(phone) or phone.lower() in _NOISES
 
 
-def silence_among(phones: Collection[str]) -> str:
-    return next((name for name in _SILENCES if name in phones), SILENCE)
+def silence_among(phones: Container[str], default: str = SILENCE) -> str:
+    return next((name for name in SILENCES if name in phones), default)
 
 
 def phone_set(used: set[str], silence: str, cure: str) -> list[str]:
@@ -127,7 +156,7 @@ def phone_set(used: set[str], silence: str, cure: str) -> list[str]:
             f"the corpus has {len(used)} phones, such as {' '.join(sorted(used)[-5:])}, past the "
             f"limit of {MAX_PHONES}: {cure}"
         )
-    if reserved := used & {SENTENCE_START, SENTENCE_END, "<eps>"}:
+    if reserved := used & {SENTENCE_START, SENTENCE_END, EPSILON}:
         raise AsrdnnError(
             f"{reserved.pop()} cannot be a phone: remove it from the transcripts or lexicon"
         )

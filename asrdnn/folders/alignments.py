@@ -13,6 +13,7 @@ from asrdnn.errors import AsrdnnError, raise_together
 from asrdnn.filenames import ALIGNER, ALIGNMENTS, INVENTORY, STATES
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.kaldi.locate import AlignmentFiles
+from asrdnn.phones import silence_among
 from asrdnn.progress import counted, log
 from asrdnn.textfiles import numbered_lines
 
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
     from asrdnn.folders.features import FeatureSet
 
 FRAME_SLACK = 2  # front ends differ by this much in how they treat a recording's ends
-_SILENCES = ("h#", "sil", "SIL")
 
 
 def _kaldi_files(folder: Path) -> AlignmentFiles | None:
@@ -57,7 +57,7 @@ def read_inventory(folder: Path) -> Inventory:
             raise AsrdnnError(f"{folder / STATES}, line {number}: expected `state phone position`")
         places[phone].append((int(position), int(state)))
     states = {phone: [state for _, state in sorted(own)] for phone, own in places.items()}
-    if not (silence := next((name for name in _SILENCES if name in states), None)):
+    if (silence := silence_among(states)) not in states:
         raise AsrdnnError(f"{folder / STATES}: one phone must be silence, named `sil` or `h#`")
     return Inventory(states, silence, 1 + max(map(max, states.values())))
 

@@ -12,7 +12,7 @@ from asrdnn.errors import AsrdnnError
 from asrdnn.filenames import AUDIO_TABLES, CORPUS, CORPUS_LEXICON, PHONE_TIMES, TEXT, WORDS
 from asrdnn.kaldi.tables import read_table, read_token_table
 from asrdnn.memory import Computed
-from asrdnn.phones import NOISE_PHONE, SILENCE, TIMIT_SILENCE, is_arpabet
+from asrdnn.phones import NOISE_PHONE, TIMIT_SILENCE, is_arpabet, silence_among
 
 if TYPE_CHECKING:
     from asrdnn.audio.reading import Audio
@@ -110,7 +110,7 @@ class DataDir:
                 "local/prepare_data.sh and `asrdnn evaluate` read words with a lexicon"
             )
         used = {phone for sentence in self.text.values() for phone in sentence}
-        silence = next((name for name in (TIMIT_SILENCE, "SIL") if name in used), SILENCE)
+        silence = silence_among(used)
         return {
             "phones": [silence, *sorted(used - {silence})],
             "silence": silence,

@@ -15,6 +15,7 @@ from asrdnn.kaldi.archives import read_int_vectors
 from asrdnn.kaldi.locate import AlignmentFiles
 from asrdnn.kaldi.model import PDF_CLASS, TransitionModel, Tree, read_transition_model, read_tree
 from asrdnn.kaldi.tables import match_ids, read_table
+from asrdnn.phones import silence_among
 from asrdnn.transcripts.ctm import read_ctm
 
 Choices = dict[str, list[list[int]]]  # for each state of each phone, the outputs that it may have
@@ -45,9 +46,7 @@ def model_inventory(
         if phone not in names:
             names[phone] = own_name(table[str(phone)], own)
         pdfs[names[phone]][state] |= {forward_pdf, loop_pdf}
-    silence = next(
-        (phone for phone in (own.silence, "sil", "SIL") if phone in pdfs), next(iter(pdfs))
-    )
+    silence = own.silence if own.silence in pdfs else silence_among(pdfs, next(iter(pdfs)))
     choices = {phone: [sorted(hmm[state]) for state in sorted(hmm)] for phone, hmm in pdfs.items()}
     if all(len(each) == 1 for positions in choices.values() for each in positions):
         states = {phone: [each[0] for each in positions] for phone, positions in choices.items()}
@@ -133,9 +132,7 @@ def _import_ctm(
     raise_together(f"{path} does not fit; give phone names and times for the same audio", problems)
     inventory = own
     if foreign:
-        silence = next(
-            (phone for phone in (own.silence, "sil", "SIL") if phone in labels), own.silence
-        )
+        silence = own.silence if own.silence in labels else silence_among(labels, own.silence)
         inventory = Inventory.left_to_right(sorted({*labels, silence}), silence, own.usual_length)
     return inventory, {
         key: states_from_segments(each, frames[key], inventory, framing)

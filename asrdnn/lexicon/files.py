@@ -15,7 +15,7 @@ from asrdnn.lexicon.columns import Row, read_rows
 from asrdnn.lexicon.entries import Lexicon
 from asrdnn.lexicon.spelling import segments
 from asrdnn.lexicon.text import exact, folded, has_ipa, is_noise
-from asrdnn.phones import NOISE_PHONE, plain_spellings
+from asrdnn.phones import is_non_speech, plain_spellings
 from asrdnn.textfiles import numbered_lines
 
 _OWN_LINE = re.compile(r"([^\t]+)\t1\t([^\t]+)")  # as `Lexicon.text` writes it
@@ -95,7 +95,7 @@ def _is_unspaced_ipa(spoken: list[str]) -> bool:
 
 
 def _is_noise_row(row: Row) -> bool:
-    return len(row.said) == 3 and row.said.lower() in (NOISE_PHONE, "sil", "nsn")
+    return len(row.said) == 3 and is_non_speech(row.said)
 
 
 def _unwrapped(row: Row) -> list[list[str]]:

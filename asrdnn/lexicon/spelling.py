@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from asrdnn.lexicon.entries import Lexicon
 from asrdnn.lexicon.text import has_ipa, is_noise, tokens
-from asrdnn.phones import NOISE_PHONE, bare, is_arpabet
+from asrdnn.phones import MAX_PHONES, NOISE_PHONE, bare, is_arpabet, is_non_speech
 
 _STRESSES = "ˈˌ"
 _TIES = "\u0361\u035c"
@@ -15,8 +15,6 @@ _TONES = "˥˦˧˨˩"
 _EJECTIVE = "\u02bc"
 _OKINA = "\u02bb"  # a consonant of its own, though Unicode lists it with the modifiers
 _IPA_SHARE = 0.2  # of the words
-_MOST_PHONES = 500
-_PAUSE = re.compile(r"(?i)sil[be]?|silence|pau|pause|spn|nsn")
 
 
 def letters(word: str) -> str:
@@ -71,7 +69,7 @@ def are_phones(texts: Iterable[str]) -> bool:
     three_or_more = sum(count for token, count in counts.items() if lengths[token] >= 3)
     four_or_more = sum(length >= 4 for length in lengths.values())
     return (
-        len(counts) <= _MOST_PHONES
+        len(counts) <= MAX_PHONES
         and three_or_more <= counts.total() / 3
         and four_or_more <= len(counts) / 4
     )
@@ -79,7 +77,7 @@ def are_phones(texts: Iterable[str]) -> bool:
 
 def _length(token: str) -> int:
     """In letters, but 1 for what is surely a phone, as one with a tone or Kaldi's `_B` is."""
-    sure = is_arpabet([bare(token)]) or is_noise(token) or _PAUSE.fullmatch(token)
+    sure = is_arpabet([bare(token)]) or is_noise(token) or is_non_speech(token)
     if sure or re.search(r"\D\d$|_[BIES]$", token):
         return 1
     # Phones are named by two letters only in the Latin alphabet and the IPA.

@@ -1,7 +1,6 @@
 """Back-off n-gram models of phones: estimating one, and fitting a user's to a model's phones."""
 
 import math
-import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -9,7 +8,14 @@ from functools import cached_property
 from itertools import product
 
 from asrdnn.errors import AsrdnnError
-from asrdnn.phones import NOISE_PHONE, SENTENCE_END, SENTENCE_START
+from asrdnn.phones import (
+    NOISE_PHONE,
+    SENTENCE_END,
+    SENTENCE_START,
+    is_pause,
+    spellings,
+    without_position,
+)
 from asrdnn.progress import counted, log
 
 MAX_ORDER = 4
@@ -18,7 +24,6 @@ NEVER = -99 * math.log(10)  # ARPA's logarithm of zero
 Phones = tuple[str, ...]
 
 _MARKS = (SENTENCE_START, SENTENCE_END)
-_SILENCES = ("sil", "<sil>", "!sil", "h#", "pau", "sp")
 _MOST_FOREIGN_SYMBOLS = 500
 _ENOUGH_SHARED = 2 / 3  # unrelated alphabets share up to 60%: most of their consonants
 
@@ -100,20 +105,15 @@ def for_phones(
 
 def _meanings(symbols: Collection[str], phones: Collection[str], silence: str) -> dict[str, Phones]:
     """The phones that each symbol means. `AH0_B` may be `ah`, and `ah` both `AH0` and `AH1`."""
-    # Where two names differ only in case, as in SAMPA, a capital is another sound.
-    cased = any(len({each.lower() for each in own}) < len(own) for own in (symbols, phones))
-    fold = str if cased else str.lower
-    spelled = {fold(phone): phone for phone in phones}
     meanings: dict[str, Phones] = {}
+    own, unstressed = spellings(symbols, phones), spellings(phones, symbols)
     for symbol in symbols:
-        plain = re.sub(r"_[BEIS]$", "", symbol)
-        forms = [fold(form) for form in (symbol, plain, plain.rstrip("012"))]
-        if matches := [spelled[form] for form in forms if form in spelled]:
-            meanings[symbol] = (matches[0],)
-        elif plain.lower() in _SILENCES:
+        if symbol in own:
+            meanings[symbol] = (own[symbol],)
+        elif is_pause(without_position(symbol)):
             meanings[symbol] = (silence,)
-        elif stressed := [own for key, own in spelled.items() if key.rstrip("012") == forms[1]]:
-            meanings[symbol] = tuple(stressed)
+        elif stressed := tuple(phone for phone in phones if unstressed.get(phone) == symbol):
+            meanings[symbol] = stressed
     return meanings
 
 
