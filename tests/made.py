@@ -24,7 +24,7 @@ from asrdnn.nnet.hardware import Hardware
 from asrdnn.nnet.training import finetune
 from asrdnn.progress import log
 from asrdnn.results.status import Result
-from asrdnn.runner.checks import check_corpus
+from asrdnn.runner.invocation import check_corpus
 
 ROOT = Path(__file__).resolve().parents[1]
 TONES = {"aa": 350, "iy": 800, "m": 1400, "s": 2200, "k": 3200}

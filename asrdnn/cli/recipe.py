@@ -104,9 +104,8 @@ def run(
     from asrdnn.experiment.choice import choose_experiment
     from asrdnn.experiment.config import parse_overrides
     from asrdnn.migrations.upgrade import upgrade
-    from asrdnn.runner.checks import warn_of_ignored_settings
     from asrdnn.runner.companion import accompany
-    from asrdnn.runner.run import Run
+    from asrdnn.runner.invocation import Run, warn_of_ignored_settings
 
     experiment = choose_experiment(work, exp, corpus, config, overrides)
     upgrade(work, experiment.folder)
@@ -121,7 +120,7 @@ def run(
 
 def _become_the_script() -> None:
     from asrdnn.layout import recipe_root
-    from asrdnn.runner.processes import script_environment
+    from asrdnn.runner.companion import script_environment
 
     command = ["bash", str(recipe_root() / "run.sh"), *sys.argv[2:]]
     os.execvpe(command[0], command, script_environment({}))
@@ -156,7 +155,7 @@ def study(
     """Run a grid of experiments, and report which differences are more than noise."""
     from asrdnn.migrations.upgrade import upgrade
     from asrdnn.studies.definition import load_study
-    from asrdnn.studies.runner import run_study
+    from asrdnn.studies.grid import run_study
 
     chosen = load_study(name, corpus, seeds, overrides)
     upgrade((work / "studies" / chosen.name).resolve())

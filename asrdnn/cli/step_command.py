@@ -54,18 +54,18 @@ def step() -> None:
 
 def carry_out(plan: "Callable[[], Job]", check: bool = False) -> int:
     """With `check`, only say whether it is due, so that a cluster is not asked for nothing."""
-    from asrdnn.runner import running
+    from asrdnn.runner import dispatch
 
     in_group = "TORCHELASTIC_RUN_ID" in os.environ
     if in_group and os.environ["RANK"] != "0":
-        running.assist(plan())
+        dispatch.assist(plan())
         return 0
-    job = plan() if in_group else running.due(plan)  # the other processes would wait for ever
+    job = plan() if in_group else dispatch.due(plan)  # the other processes would wait for ever
     if job and check:
-        click.echo(running.log_file(job))
+        click.echo(job.log_file)
         return DUE_EXIT_STATUS
     if job:
-        running.run(job, force=in_group)
+        dispatch.run(job, force=in_group)
     return 0
 
 
@@ -84,9 +84,9 @@ def step_command(
         @click.option("--check", is_flag=True, hidden=True)
         @functools.wraps(plan)
         def command(config: str | None, overrides: tuple[str, ...], check: bool, **own: Any) -> int:
-            from asrdnn.runner import running
+            from asrdnn.runner import dispatch
             from asrdnn.runner.context import Context
-            from asrdnn.runner.shards import Shard
+            from asrdnn.runner.job import Shard
 
             # These arguments are settings too, and change what the others resolve to.
             given = {"corpus": own.pop("corpus", None), "finetune.init": own.pop("init", None)}
@@ -97,7 +97,7 @@ def step_command(
                 lambda: replace(Context.load(config, overrides), jobs=jobs, command=_own_command())
             )
             if shard:
-                running.work_on_shard(plan(context(), **own), Shard(*shard))
+                dispatch.work_on_shard(plan(context(), **own), Shard(*shard))
                 return 0
             if before and (first := before(context(), **own)):
                 # Asked whether it is up to date, a step says 1 for yes. Otherwise 0 is success.

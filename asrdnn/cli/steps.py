@@ -29,7 +29,7 @@ def is_up_to_date(arguments: list[str]) -> bool:
     """For a step's name and arguments. A step that is not sure to be says why when it runs."""
     from asrdnn.errors import AsrdnnError
     from asrdnn.experiment.corpus_survey import look_again
-    from asrdnn.runner import running
+    from asrdnn.runner import dispatch
 
     name, *rest = arguments
     if {"-h", "--help"} & set(rest) or name not in step.commands:
@@ -37,7 +37,7 @@ def is_up_to_date(arguments: list[str]) -> bool:
     look_again()  # a stage of the user's may have changed the corpus
     try:
         command = step.commands[name]
-        with command.make_context(name, rest, obj=running.skip_if_current) as context:
+        with command.make_context(name, rest, obj=dispatch.skip_if_current) as context:
             return bool(command.invoke(context))
     except (AsrdnnError, click.ClickException, OSError):
         return False

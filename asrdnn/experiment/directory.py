@@ -1,12 +1,16 @@
-"""An experiment in a work directory, and the folders that it shares with others."""
+"""An experiment in a work directory, its lock, and the folders that it shares with others."""
 
 import os
 import re
-from collections.abc import Callable, Mapping
+import socket
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+
+from filelock import FileLock, Timeout
 
 from asrdnn.errors import AsrdnnError
 from asrdnn.experiment import uses
@@ -132,3 +136,26 @@ def default_name(corpus: str, config: str, overrides: Mapping[str, Any]) -> str:
     if _plain(name) == name and len(name) <= _LONGEST_NAME:
         return name
     return f"{_plain(name)[:_LONGEST_NAME]}_{digest_of(name)[:6]}"
+
+
+class InUse(AsrdnnError):
+    pass
+
+
+@contextmanager
+def locked(folder: Path, command: str, process: int | None = None) -> Iterator[None]:
+    """The system frees the lock however this process ends."""
+    folder.mkdir(parents=True, exist_ok=True)
+    lock, holder = FileLock(folder / ".lock"), folder / ".holder"
+    try:
+        lock.acquire(timeout=0.5)
+    except Timeout as error:
+        who = holder.read_text("utf-8", "replace") if holder.exists() else "another process"
+        raise InUse(f"{folder} is in use by {who}\nWait for that run, or stop it.") from error
+    try:
+        who = f"process {process or os.getpid()} on {socket.gethostname()}: {command}"
+        holder.write_text(who, "utf-8", "replace")
+        yield
+    finally:
+        holder.unlink(missing_ok=True)
+        lock.release()

@@ -3,7 +3,8 @@
 import json
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import Any
 
 from asrdnn.atomic import write_text
 from asrdnn.errors import AsrdnnError
-from asrdnn.fingerprints import Fingerprint, Stat, digest_of
+from asrdnn.fingerprints import Fingerprint, Stat, digest_of, only_touched
 from asrdnn.layout import recipe_root
 
 RECORD_VERSION = 2
@@ -162,3 +163,30 @@ def _load(path: Path, _stat: Stat, _recipe: Path) -> Record | None:
         home,
         content.get("survey"),
     )
+
+
+_RECORDS = [
+    f"{top}/{levels}/records/*.json" for top in ("data", "store", "exp") for levels in ("*", "*/*")
+]
+
+
+def restamp(work: Path, root: Path) -> None:
+    """In every record under `work`, for the files that this process had to read."""
+    if not only_touched:
+        return
+    from filelock import FileLock
+
+    for path in [path for pattern in _RECORDS for path in work.glob(pattern)]:
+        record = load_record(path)
+        if record and record.at_home and vars(new := _restamped(record)) != vars(record):
+            # A step that is running writes its own record. A read-only folder is only slower.
+            with suppress(OSError), FileLock(lock_path(record.folder, record.step), timeout=0):
+                if load_record(path) is record:
+                    new.save(root)
+
+
+def _restamped(record: Record) -> Record:
+    def now(files: Files) -> Files:
+        return {name: only_touched.get(file, file) for name, file in files.items()}
+
+    return replace(record, inputs=now(record.inputs), outputs=now(record.outputs))

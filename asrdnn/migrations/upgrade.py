@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from asrdnn.errors import AsrdnnError
-from asrdnn.experiment.directory import CONFIG_FILE, Experiment
-from asrdnn.experiment.lock import InUse, locked
+from asrdnn.experiment.directory import CONFIG_FILE, Experiment, InUse, locked
 from asrdnn.experiment.record import contents
 from asrdnn.progress import log
 from asrdnn.results.status import experiment_folders
@@ -54,7 +53,7 @@ def _upgrade(old: "OldExperiment") -> None:
     from asrdnn.migrations.format1 import KEPT
     from asrdnn.migrations.stages import steps_of, usual_folders
     from asrdnn.runner.context import Context
-    from asrdnn.studies.runs import mark_diverged
+    from asrdnn.studies.outcome import mark_diverged
 
     experiment, diverged = old.experiment, old.diverged
     log.info(f"upgrading the records of {experiment.name} from format 1")

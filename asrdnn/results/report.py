@@ -17,16 +17,15 @@ from asrdnn.phones import is_arpabet, timit_column
 from asrdnn.results.page import Page
 from asrdnn.results.scores import PHONES, WORDS, Measure, Pairs, Score
 from asrdnn.results.status import Result
-from asrdnn.results.tables import result_tables
 from asrdnn.scoring.errors import count_errors, paired_phones
 
 DETAILED = 8  # experiments; each takes a second to draw
 WORST_UTTERANCES = 5
 
 
-def experiments_page(results: list[Result]) -> str:
+def experiments_page(results: list[Result], tables: dict[str, list[dict[str, str]]]) -> str:
     page = Page("Experiments")
-    for title, rows in result_tables(results).items():
+    for title, rows in tables.items():
         page.table(title, rows)
     current = [result.current() for result in results if not result.why_no_per]
     settings = [_settings_used(experiment) for experiment in current]

@@ -5,12 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from asrdnn.errors import AsrdnnError
-from asrdnn.experiment.chain import Stale
-from asrdnn.experiment.directory import CONFIG_FILE, SCORED_SETS, Experiment
-from asrdnn.experiment.lock import InUse, locked
+from asrdnn.experiment.chain import Stale, stale_behind
+from asrdnn.experiment.directory import CONFIG_FILE, SCORED_SETS, Experiment, InUse, locked
 from asrdnn.experiment.record import load_record, record_path
 from asrdnn.experiment.script import earliest, named
-from asrdnn.experiment.staleness import stale_behind
 from asrdnn.filenames import PER, WER
 from asrdnn.results.scores import Score
 

@@ -1,7 +1,8 @@
-"""A work directory's `RESULTS.md` and `report.html`."""
+"""A work directory's `RESULTS.md` and `report.html`, and the tables that both show."""
 
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
@@ -9,8 +10,79 @@ from filelock import FileLock
 from tabulate import tabulate
 
 from asrdnn.atomic import set_aside, write_text
+from asrdnn.corpus.named import shown_name
+from asrdnn.experiment.directory import SCORED_SETS
+from asrdnn.progress import counted
+from asrdnn.results.scores import Score
 from asrdnn.results.status import Result, collect_results
-from asrdnn.results.tables import MAIN, result_tables
+
+Row = dict[str, str]
+
+MAIN = "Phone error rates"
+_OF_WORDS = ("dev WER", "test WER", "WER", "WER interval", "unknown words")
+
+
+def _about(score: Score, shown: str = "") -> Row:
+    figures = score.figures
+    return {
+        "95% interval": f"{figures['low']:.1f} to {figures['high']:.1f}",
+        "note": "; ".join(caveat for caveat in score.caveats if f"({caveat})" not in shown),
+        "test set": f"{counted(figures['utterances'], 'utterance')}, {figures['phones']} phones",
+    }
+
+
+def _words(score: Score | None, column: str) -> Row:
+    if not (words := score and score.words):
+        return {column: "", "WER interval": "", "unknown words": ""}
+    figures = words.figures
+    return {
+        column: f"{words.per:.2f}",
+        "WER interval": f"{figures['low']:.1f} to {figures['high']:.1f}",
+        "unknown words": f"{figures['oov']:.1f}% of {figures['words']}" if "oov" in figures else "",
+    }
+
+
+def _main_row(result: Result) -> Row:
+    corpus = shown_name(result.experiment.config.corpus) if result.experiment else ""
+    row = {"experiment": result.name, "corpus": corpus, "dev PER": "", "test PER": ""}
+    row |= {"95% interval": "", "dev WER": ""} | _words(result.scores.get("test"), "test WER")
+    row |= {"note": result.why_no_per or "", "test set": ""}
+    if test := result.scores.get("test"):
+        row |= {"test PER": f"{test.per:.2f}"} | _about(test, corpus)
+        if dev := result.scores.get("dev"):
+            own = [f"dev: {caveat}" for caveat in dev.caveats if caveat not in test.caveats]
+            row |= {
+                "dev PER": f"{dev.per:.2f}",
+                "dev WER": f"{dev.words.per:.2f}" if dev.words else "",
+                "note": "; ".join(filter(None, [row["note"], *own])),
+            }
+    return row
+
+
+def _rows(result: Result) -> Iterator[tuple[str, bool, Row]]:
+    test = result.scores.get("test")
+    yield MAIN, bool(test and test.outside_audio), _main_row(result)
+    for name, score in result.scores.items():
+        if name not in SCORED_SETS:
+            row = {"experiment": result.name, "set": name, "PER": f"{score.per:.2f}"}
+            row |= {"95% interval": ""} | _words(score, "WER")
+            yield "Further test sets", score.outside_audio, row | _about(score)
+
+
+def result_tables(results: list[Result]) -> dict[str, list[Row]]:
+    """By title. A model that heard outside audio never shares a column with one that did not."""
+    rows = [row for result in results for row in _rows(result)]
+    tables: dict[str, list[Row]] = {}
+    for title, outside, row in sorted(rows, key=lambda each: (each[0] != MAIN, each[1])):
+        tables.setdefault(title + ", with outside audio" * outside, []).append(row)
+    return {title: _without_empty_columns(own) for title, own in tables.items()}
+
+
+def _without_empty_columns(rows: list[Row]) -> list[Row]:
+    """Those of words, which most experiments do not decode."""
+    empty = [column for column in _OF_WORDS if not any(row.get(column) for row in rows)]
+    return [{column: row[column] for column in row if column not in empty} for row in rows]
+
 
 _MARK = "<!-- Written by asrdnn, which will replace it. -->"
 
@@ -53,4 +125,4 @@ def update_summaries(
         if report != "no" and any_per and not page.exists():
             from asrdnn.results.report import experiments_page
 
-            write_text(page, f"{experiments_page(results)}\n{_MARK}\n")
+            write_text(page, f"{experiments_page(results, result_tables(results))}\n{_MARK}\n")

@@ -7,9 +7,11 @@ other it reads each step's question whether it is up to date, and at last the ex
 import os
 import select
 import signal
+import subprocess
+import sys
 import threading
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import chdir, suppress
 from importlib import import_module
 from pathlib import Path
@@ -18,11 +20,12 @@ import psutil
 
 from asrdnn.experiment.script import running_script
 from asrdnn.filenames import GRAPH
-from asrdnn.runner.processes import RUN, is_alive, processes_of, stop
-from asrdnn.runner.run import Run
+from asrdnn.layout import recipe_root
+from asrdnn.runner.invocation import Run
 
 StepCheck = Callable[[list[str]], bool]  # of a step's name and arguments
 
+RUN = "ASRDNN_RUN"  # in the environment of every process of one run
 _FROM_SHELL, _TO_SHELL = 18, 19
 _POLL_SECONDS = 0.1
 INTERRUPTED = 128 + signal.SIGINT
@@ -119,3 +122,53 @@ def accompany(
     if status == INTERRUPTED:
         raise KeyboardInterrupt
     return abs(status), lines
+
+
+def script_environment(variables: Mapping[str, str]) -> dict[str, str]:
+    return {
+        **os.environ,
+        "ASRDNN_PYTHON": sys.executable,
+        "ASRDNN_ROOT": str(recipe_root()),
+        **variables,
+    }
+
+
+def run_script(script: Path, arguments: Sequence[str], variables: Mapping[str, str]) -> int:
+    """Run a script of the recipe with this interpreter, and return its exit status."""
+    command = ["bash", str(script), *arguments]
+    with subprocess.Popen(command, env=script_environment(variables)) as child:
+        try:
+            return child.wait()
+        except KeyboardInterrupt:
+            stop_children()
+            raise
+
+
+def stop(processes: Iterable[psutil.Process]) -> None:
+    left = list(processes)
+    for end in (psutil.Process.terminate, psutil.Process.kill):
+        for process in left:
+            with suppress(psutil.NoSuchProcess):
+                end(process)
+        _, left = psutil.wait_procs(filter(is_alive, left), timeout=2)
+
+
+def stop_children() -> None:
+    stop(psutil.Process().children(recursive=True))
+
+
+def is_alive(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def processes_of(run: str) -> list[psutil.Process]:
+    """They are found by their environment, since a killed shell's children have no parent."""
+    found = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            if process.environ().get(RUN) == run:
+                found.append(process)
+    return found

@@ -19,12 +19,26 @@ from asrdnn.filenames import LM
 from asrdnn.fingerprints import digest_of, fingerprint
 from asrdnn.progress import log
 from asrdnn.runner.context import Context
-from asrdnn.runner.shards import Shard
 from asrdnn.settings import PATH_KEYS, Config
 from asrdnn.settings.portable import moving_root
 
 _LIBRARIES = ("asrdnn", "torch", "numpy", "numba", "soundfile")
 _LARGEST_KEPT = 100 << 20  # bytes; a larger output that differs was damaged, not edited
+
+
+@dataclass(frozen=True)
+class Shard:
+    task: str  # a step may have several
+    number: int  # from 1
+    count: int
+
+    def folder(self, job: "Job") -> Path:
+        return job.scratch / f"{self.task}.{self.number}"
+
+    def of(self, keys: Sequence[str]) -> Sequence[str]:
+        """The keys are cut in order, so the merged result is the same for any number of jobs."""
+        first, last = (len(keys) * n // self.count for n in (self.number - 1, self.number))
+        return keys[first:last]
 
 
 @dataclass(frozen=True)
@@ -66,6 +80,10 @@ class Job:
     @property
     def checkpoint(self) -> Path:
         return self.folder / f".{self.step}.checkpoint"
+
+    @property
+    def log_file(self) -> Path:
+        return Path(os.environ.get("ASRDNN_LOG") or self.folder / "log" / f"{self.step}.log")
 
     @property
     def record(self) -> Record | None:

@@ -7,38 +7,21 @@ step has left for it in `Job.scratch`. It writes in a folder of its own, which t
 import os
 import subprocess
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+import psutil
 
 from asrdnn.cores import usable_cores
 from asrdnn.layout import recipe_root
 from asrdnn.progress import counted, log
-
-if TYPE_CHECKING:
-    from asrdnn.runner.job import Job
+from asrdnn.runner.job import Job, Shard
 
 LOCAL_JOB_FRAMES = 200_000  # less would not repay starting Python and loading a model
 _LOCAL_JOB_BYTES = 2 << 30  # enough for a graph of words
 
 
-@dataclass(frozen=True)
-class Shard:
-    task: str  # a step may have several
-    number: int  # from 1
-    count: int
-
-    def folder(self, job: "Job") -> Path:
-        return job.scratch / f"{self.task}.{self.number}"
-
-    def of(self, keys: Sequence[str]) -> Sequence[str]:
-        """The keys are cut in order, so the merged result is the same for any number of jobs."""
-        first, last = (len(keys) * n // self.count for n in (self.number - 1, self.number))
-        return keys[first:last]
-
-
 def in_shards(
-    job: "Job", task: str, utterances: int, frames: int, here: Callable[[Shard], None]
+    job: Job, task: str, utterances: int, frames: int, here: Callable[[Shard], None]
 ) -> list[Path]:
     """The folders that were written. Where one job is enough, `here` does it in this process.
 
@@ -50,8 +33,6 @@ def in_shards(
     if where == "local":
         count = min(count, frames // LOCAL_JOB_FRAMES)
     if where == "local" and count > 1:
-        import psutil
-
         count = min(count, psutil.virtual_memory().available // _LOCAL_JOB_BYTES)
     shards = [Shard(task, number + 1, max(count, 1)) for number in range(max(count, 1))]
     for shard in shards:
@@ -64,16 +45,14 @@ def in_shards(
     return [shard.folder(job) for shard in shards]
 
 
-def _launch(job: "Job", where: str, shards: Sequence[Shard]) -> None:
-    from asrdnn.runner.running import log_file
-
+def _launch(job: Job, where: str, shards: Sequence[Shard]) -> None:
     environment = dict(os.environ)
     if where == "local":
         threads = str(max(usable_cores() // len(shards), 1))
         environment = (
             dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), threads) | environment
         )
-    launch = ["bash", str(recipe_root() / "steps" / "launch.sh"), where, str(log_file(job))]
+    launch = ["bash", str(recipe_root() / "steps" / "launch.sh"), where, str(job.log_file)]
     options = (["--shard", each.task, str(each.number), str(each.count)] for each in shards)
     running = [
         subprocess.Popen([*launch, *job.context.command, *own], env=environment) for own in options

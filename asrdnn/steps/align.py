@@ -24,8 +24,7 @@ from asrdnn.folders.data import DataDir
 from asrdnn.kaldi.locate import alignment_files
 from asrdnn.model.description import find_model
 from asrdnn.runner.context import Context, require
-from asrdnn.runner.job import Job, roles
-from asrdnn.runner.shards import Shard
+from asrdnn.runner.job import Job, Shard, roles
 
 
 @dataclass(frozen=True)

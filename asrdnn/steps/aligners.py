@@ -18,8 +18,7 @@ from asrdnn.kaldi.archives import read_int_vectors
 from asrdnn.kaldi.locate import alignment_files
 from asrdnn.memory import Computed
 from asrdnn.progress import counted, log
-from asrdnn.runner.job import Job
-from asrdnn.runner.shards import Shard
+from asrdnn.runner.job import Job, Shard
 from asrdnn.steps.align import Plan
 
 _SHORTEST_PHONE_SECONDS = 0.03

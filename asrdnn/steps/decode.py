@@ -22,8 +22,7 @@ from asrdnn.folders.data import DataDir
 from asrdnn.model.description import Description
 from asrdnn.model.graph import own_graph
 from asrdnn.runner.context import Context, require
-from asrdnn.runner.job import Job, roles
-from asrdnn.runner.shards import Shard
+from asrdnn.runner.job import Job, Shard, roles
 from asrdnn.settings import AUTO
 from asrdnn.steps.make_features import feature_sources
 

@@ -10,7 +10,7 @@ from asrdnn.folders.data import DataDir, word_files
 from asrdnn.model.description import Description
 from asrdnn.model.graph import own_graph
 from asrdnn.results.scores import Score
-from asrdnn.runner import running
+from asrdnn.runner import dispatch
 from asrdnn.runner.context import Context
 from asrdnn.runner.job import Job
 from asrdnn.steps import decode, prepare_data, score
@@ -34,9 +34,9 @@ def evaluate_corpus(
     own = next(filter(Path.exists, (model / LEXICON, model / CMUDICT_MARKER)), None)
 
     def run(plan: Callable[[], Job]) -> None:
-        if job := running.due(plan):
+        if job := dispatch.due(plan):
             Score(out).withdraw()  # if a step fails, the old figure must not stay
-            running.run(job)
+            dispatch.run(job)
 
     run(lambda: prepare_data.job(context, data, whole=True, lexicon=own or lexicon))
     plan = decode.Plan(model, DataDir(data / "test"), lm)

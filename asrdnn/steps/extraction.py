@@ -22,8 +22,8 @@ from asrdnn.kaldi.tables import format_table
 from asrdnn.model.front_ends import FrontEnd, front_end
 from asrdnn.nnet.encoders.encoder import Encoder
 from asrdnn.progress import log, progress
-from asrdnn.runner.job import Job
-from asrdnn.runner.shards import Shard, in_shards
+from asrdnn.runner.job import Job, Shard
+from asrdnn.runner.shards import in_shards
 from asrdnn.settings import Config, FeatureSettings
 
 IMPORTED = "imported"  # stands for `features.scp` in a model, which must not hold a user's path

@@ -24,8 +24,8 @@ from asrdnn.kaldi.archives import read_int_vectors, write_archive
 from asrdnn.memory import Computed
 from asrdnn.phones import NOISE_PHONE, SpokenText
 from asrdnn.progress import progress
-from asrdnn.runner.job import Job
-from asrdnn.runner.shards import Shard, in_shards
+from asrdnn.runner.job import Job, Shard
+from asrdnn.runner.shards import in_shards
 from asrdnn.steps.align import Plan
 
 if TYPE_CHECKING:

@@ -15,8 +15,8 @@ from asrdnn.lm.arpa import read_arpa
 from asrdnn.lm.ngram import NGram, for_phones
 from asrdnn.model.trained import phone_weights, word_weights
 from asrdnn.progress import progress
-from asrdnn.runner.job import Job
-from asrdnn.runner.shards import Shard, in_shards
+from asrdnn.runner.job import Job, Shard
+from asrdnn.runner.shards import in_shards
 from asrdnn.search.phone_decoder import UNTUNED, Decoder
 from asrdnn.steps.decode import Plan
 from asrdnn.steps.posteriors import Posteriors, extractor_for

@@ -9,8 +9,7 @@ from asrdnn.model.description import chosen_encoder
 from asrdnn.nnet.encoders.encoder import files_in
 from asrdnn.progress import log
 from asrdnn.runner.context import Context, require
-from asrdnn.runner.job import Job
-from asrdnn.runner.shards import Shard
+from asrdnn.runner.job import Job, Shard
 from asrdnn.settings import FeatureSettings
 
 if TYPE_CHECKING:

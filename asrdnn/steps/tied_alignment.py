@@ -20,8 +20,8 @@ from asrdnn.kaldi.archives import read_int_vectors, write_archive
 from asrdnn.memory import Computed
 from asrdnn.phones import NOISE_PHONE
 from asrdnn.progress import log, progress
-from asrdnn.runner.job import Job
-from asrdnn.runner.shards import Shard, in_shards
+from asrdnn.runner.job import Job, Shard
+from asrdnn.runner.shards import in_shards
 from asrdnn.steps.align import Plan
 from asrdnn.steps.forced_alignment import Request
 

@@ -30,8 +30,8 @@ from asrdnn.nnet.kinds import KINDS
 from asrdnn.nnet.tensors import Tensors, prefixed
 from asrdnn.nnet.training import finetune, kept_epoch
 from asrdnn.progress import log
+from asrdnn.runner.dispatch import forced
 from asrdnn.runner.job import Job
-from asrdnn.runner.running import forced
 from asrdnn.search.phone_decoder import log_priors
 from asrdnn.steps.finetune import Plan
 from asrdnn.steps.transfer import in_states_of, start_from

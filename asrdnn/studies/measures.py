@@ -8,7 +8,7 @@ import pandas as pd
 from asrdnn.arrays import Floats
 from asrdnn.filenames import EPOCHS
 from asrdnn.scoring.errors import Errors, count_errors
-from asrdnn.studies.runs import Outcome, StudyRun
+from asrdnn.studies.outcome import Outcome, StudyRun
 
 GRADIENT_FRAMES = 32
 SMALLEST_GRADIENT = 1e-8  # stands for zero, as in Zheng's figure 1

@@ -15,7 +15,7 @@ from asrdnn.experiment.choice import choose_experiment
 from asrdnn.experiment.config import load_config
 from asrdnn.experiment.directory import Experiment
 from asrdnn.folders.features import FeatureSet
-from asrdnn.runner.checks import warn_of_ignored_settings
+from asrdnn.runner.invocation import warn_of_ignored_settings
 from asrdnn.search.phone_decoder import DecodingWeights
 from asrdnn.steps.decoding import edge_warnings
 

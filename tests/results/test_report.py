@@ -4,8 +4,7 @@ import subprocess
 
 import made
 
-from asrdnn.results.report import experiments_page
-from asrdnn.results.status import collect_results
+from asrdnn.results.summaries import update_summaries
 
 NAME = "<img src=x onerror=alert(1)> $a$ & b"
 PROBE = """<script>addEventListener("load", () => { document.title = JSON.stringify([
@@ -50,5 +49,6 @@ def test_compare_tells_a_real_gap_from_none(work, corpus):
 def test_the_page_shows_the_size_that_a_scarce_model_really_has(work, corpus):
     scarce = ["model.units=77", "scarce.units=12", "finetune.max_epochs=1"]
     made.run_stages(corpus, work, "normalise.cmvn=speaker", *made.CONVOLUTIONAL, *scarce, name="s")
-    page = experiments_page(collect_results(work))
+    update_summaries(work, "anew")
+    page = (work / "report.html").read_text("utf-8")
     assert "<td>model.units</td><td>32</td><td>12</td>" in page

@@ -2,26 +2,21 @@
 
 import os
 from collections.abc import Callable
-from pathlib import Path
 
 from asrdnn.errors import AsrdnnError, Refused
-from asrdnn.experiment.chain import Stale
+from asrdnn.experiment.chain import Stale, stale_behind
 from asrdnn.experiment.record import Record, contents
 from asrdnn.experiment.script import earliest, named, why_refused
-from asrdnn.experiment.staleness import stale_behind
 from asrdnn.progress import copy_log_to, log, shown
 from asrdnn.results.scores import Score
+from asrdnn.results.status import experiment_folders, withdraw_outdated
+from asrdnn.results.summaries import update_summaries
 from asrdnn.runner.context import MissingInputs
-from asrdnn.runner.job import Job
-from asrdnn.runner.shards import Shard
+from asrdnn.runner.job import Job, Shard
 
 
 def forced() -> bool:
     return bool(os.environ.get("ASRDNN_FORCE"))
-
-
-def log_file(job: Job) -> Path:
-    return Path(os.environ.get("ASRDNN_LOG") or job.folder / "log" / f"{job.step}.log")
 
 
 def _refuse_if_skipped(found: list[Stale]) -> None:
@@ -76,7 +71,7 @@ def _check_inputs(job: Job) -> None:
 
 
 def run(job: Job, force: bool = False) -> None:
-    copy_log_to(log_file(job))
+    copy_log_to(job.log_file)
     with job.locked():
         if not (force or forced()) and job.is_current(refresh=True):
             return  # another run did it while this waited
@@ -103,7 +98,7 @@ def work_on_shard(job: Job, shard: Shard) -> None:
     """In one of the jobs of the step that is running `job`."""
     if not (job.shard_work and shard.folder(job).is_dir()):
         raise AsrdnnError(f"{job.step}.sh has not asked for this job, or cannot see {job.folder}")
-    copy_log_to(log_file(job))
+    copy_log_to(job.log_file)
     log.setLevel("ERROR")  # the step itself says the rest, once
     job.shard_work(job, shard)
 
@@ -113,9 +108,6 @@ def _content(record: Record | None) -> object:
 
 
 def _withdraw_outdated(job: Job) -> None:
-    from asrdnn.results.status import experiment_folders, withdraw_outdated
-    from asrdnn.results.summaries import update_summaries
-
     work, experiment = job.work_directory, job.context.experiment
     if job.step != "score":
         Score(job.folder).withdraw()  # it may lie outside every experiment

@@ -1,24 +1,29 @@
 """One run of `run.sh`: what is done before its first stage, and after its last."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from asrdnn.atomic import write_bytes
+from asrdnn.corpus.named import NAMED_CORPORA, corpus_folder, obtain_corpus
 from asrdnn.errors import REFUSED_EXIT_STATUS, AsrdnnError
-from asrdnn.experiment.directory import CONFIG_FILE, Experiment
-from asrdnn.experiment.lock import locked
-from asrdnn.experiment.restamp import restamp
+from asrdnn.experiment import uses
+from asrdnn.experiment.config import DEFAULT_PRESET, load_config
+from asrdnn.experiment.corpus_survey import corpus_listing, untouched_since
+from asrdnn.experiment.directory import CONFIG_FILE, Experiment, locked
+from asrdnn.experiment.record import restamp
 from asrdnn.experiment.script import named, stage_of, why_refused
 from asrdnn.filenames import PER
 from asrdnn.fingerprints import Fingerprint, fingerprint
+from asrdnn.model.description import Description, find_model
+from asrdnn.nnet.kinds import KINDS
 from asrdnn.progress import log, shown
 from asrdnn.results.scores import Score
 from asrdnn.results.status import FOR_KALDI, Result
 from asrdnn.results.summaries import update_summaries
-from asrdnn.runner import checks
+from asrdnn.settings import AUTO, MODEL_KEYS, PATH_KEYS
 from asrdnn.settings.portable import moving_root
 
 _STEPS = ("make_features", "compute_cmvn", "align", "pretrain", "finetune", "decode", "score")
@@ -45,11 +50,11 @@ class Run:
     def begun(self, process: int | None = None) -> Iterator[None]:
         """With the options checked, the experiment locked and its config saved."""
         experiment, folder = self.experiment, self.experiment.folder
-        checks.refuse_a_foreign_folder(folder)
+        refuse_a_foreign_folder(folder)
         try:
-            checks.check_files(experiment)
+            check_files(experiment)
             if stage_of("prepare_data"):
-                checks.check_corpus(experiment, obtain=self.covers("prepare_data"))
+                check_corpus(experiment, obtain=self.covers("prepare_data"))
         except AsrdnnError:
             with suppress(AsrdnnError):
                 self._withdraw_from_a_resting_experiment()
@@ -154,3 +159,58 @@ class Run:
         Result.of(self.experiment.folder).withdraw()
         if self._withdrawn:
             update_summaries(self.experiment.work, report="if missing")
+
+
+def refuse_a_foreign_folder(folder: Path) -> None:
+    ours = (folder / CONFIG_FILE).exists() or (folder / "records").exists()
+    if not ours and any(path.suffix not in (".log", ".out") for path in folder.glob("[!.]*")):
+        raise AsrdnnError(f"{folder} holds files that asrdnn did not write: choose another --exp")
+
+
+def check_files(experiment: Experiment) -> None:
+    settings = experiment.config.flat()
+    for key in (key for key in PATH_KEYS if key != "corpus" and settings[key] not in (None, AUTO)):
+        if key in MODEL_KEYS:
+            if find_model(settings[key]).resolve() == experiment.folder.resolve():
+                raise AsrdnnError(
+                    f"{key} names the model that this run would replace: choose another --exp"
+                )
+            Description.read(find_model(settings[key]))
+        elif not Path(settings[key]).exists():
+            raise AsrdnnError(f"{key}: {settings[key]} is needed, and is not there")
+
+
+def check_corpus(experiment: Experiment, obtain: bool) -> None:
+    config, work = experiment.config, experiment.work
+    if obtain:
+        obtain_corpus(config.corpus, work)
+    elif config.corpus in NAMED_CORPORA and not corpus_folder(config.corpus, work).is_dir():
+        return
+    if not untouched_since(experiment.data, config.corpus, config.data, work):
+        from asrdnn.corpus.kinds import check_listing
+
+        check_listing(corpus_listing(config.corpus, config.data, work), config.data, work)
+
+
+def warn_of_ignored_settings(experiment: Experiment, given: Collection[str]) -> None:
+    """`given` are the keys of `--set`. Any other counts if it is not as a preset has it."""
+    asked, used = experiment.config.flat(), experiment.resolved.flat()
+    kind = experiment.resolved.model.kind
+    presets = [load_config(DEFAULT_PRESET).flat()]
+
+    def chosen(key: str) -> bool:
+        if key not in given and asked[key] != presets[0][key] and len(presets) == 1:
+            presets.extend(load_config(each.preset).flat() for each in KINDS.values())
+        return key in given or all(asked[key] != preset[key] for preset in presets)
+
+    ignored = [key for key in uses.ignored_by_kind(experiment.resolved) if chosen(key)]
+    # Giving a setting empties its stand-in, which the user did not ask for.
+    if ignored := [key for key in ignored if asked[key] is not None]:
+        log.warning(f"warning: a {kind} model does not use {', '.join(ignored)}")
+    replaced = [key for key in asked if asked[key] != used[key] and chosen(key)]
+    if replaced and experiment.config.finetune.init:
+        log.warning(f"warning: the model in finetune.init decides {', '.join(replaced)}")
+    if asked["decode.lexicon"] and not asked["decode.word_lm"]:
+        log.warning("warning: decode.lexicon is not used without decode.word_lm")
+    if asked["decode.lm"] and "decode.lm_order" in given:
+        log.warning("warning: decode.lm_order is not used with decode.lm; add --set decode.lm=")

@@ -1,4 +1,4 @@
-"""One run of a study, and the record of them all."""
+"""One run of a study, and the outcome of them all."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -6,15 +6,15 @@ from pathlib import Path
 
 from asrdnn.atomic import write_text
 from asrdnn.errors import DIVERGED_EXIT_STATUS, AsrdnnError
+from asrdnn.experiment.chain import stale_behind
 from asrdnn.experiment.config import save_config
 from asrdnn.experiment.directory import Experiment
 from asrdnn.experiment.record import contents, load_record, record_path
-from asrdnn.experiment.staleness import stale_behind
 from asrdnn.fingerprints import digest_of
 from asrdnn.layout import recipe_root
 from asrdnn.results.scores import Score
 from asrdnn.results.status import Result
-from asrdnn.runner.processes import run_script
+from asrdnn.runner.companion import run_script
 from asrdnn.settings import Config
 from asrdnn.settings.portable import portable_settings
 from asrdnn.studies.definition import Cell, Study

@@ -13,7 +13,7 @@ from asrdnn.results.page import Page
 from asrdnn.scoring.significance import LEVEL, Difference, holm, paired_difference, seed_difference
 from asrdnn.studies.definition import Cell, Table
 from asrdnn.studies.measures import errors_on_test, kept_epoch, log_gradients, reconstruction_errors
-from asrdnn.studies.runs import Outcome, StudyRun
+from asrdnn.studies.outcome import Outcome, StudyRun
 
 Measure = Callable[[StudyRun], float]
 
