@@ -3,10 +3,7 @@
 A caveat's words up to any colon stand beside the figure, so they must make sense alone.
 """
 
-import filecmp
-import os
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
+from collections import Counter
 
 from asrdnn.corpus.opened import Opened
 from asrdnn.corpus.references import References, Sets
@@ -14,7 +11,6 @@ from asrdnn.phones import NOISE_PHONE, ScoringRule
 from asrdnn.progress import counted, log
 
 _NOTABLE_SHARE = 0.01
-_SAMPLE_BYTES = 4096
 _SHOWN = 3
 
 
@@ -67,42 +63,12 @@ def warn_of_unheard_phones(references: References, rule: ScoringRule) -> None:
             )
 
 
-def warn_of_what_was_heard(sets: Sets) -> None:
+def warn_of_heard_speakers(sets: Sets) -> None:
     speakers = {each.speaker for each in sets["train"] if not each.anonymous}
-    copies = defaultdict(list)
-    for each in sets["train"]:
-        copies[_likeness(each)].append(each.audio.source)
-    for name in sorted(sets.keys() - {"train"}):
-        heard = sorted(speakers.intersection(each.speaker for each in sets[name]))
-        if heard and name != "dev":
+    for name in sorted(sets.keys() - {"train", "dev"}):
+        if heard := sorted(speakers.intersection(each.speaker for each in sets[name])):
+            some = ", ".join(heard[:_SHOWN]) + ", ..." * (len(heard) > _SHOWN)
             log.warning(
                 f"warning: {name} has {counted(len(heard), 'speaker')} heard in training, so its "
-                f"PER will be lower than for a new speaker: {_some(heard)}"
+                f"PER will be lower than for a new speaker: {some}"
             )
-        shared = [
-            f"{each.audio.source} is {original}"
-            for each in sets[name]
-            for original in copies.get(_likeness(each), [])[:1]
-            if original == each.audio.source or filecmp.cmp(original, each.audio.source, False)
-        ]
-        if shared:
-            log.warning(
-                f"warning: {name} has the same audio as train in "
-                f"{counted(len(shared), 'utterance')}, which flatters its PER: {_some(shared)}"
-            )
-
-
-def _likeness(each: Opened) -> Hashable:
-    """The same for copies of a file, and quick to find."""
-    audio = each.audio
-    content: Hashable = audio.source
-    if not audio.is_pipe and os.path.isfile(audio.source):
-        size = os.path.getsize(audio.source)
-        with open(audio.source, "rb") as stream:
-            stream.seek(size // 2)
-            content = size, hash(stream.read(_SAMPLE_BYTES))
-    return content, audio.start, audio.end, audio.channel
-
-
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:_SHOWN]) + ", ..." * (len(names) > _SHOWN)

@@ -1,13 +1,14 @@
-"""Stage 0: Kaldi data directories, phone tables and the phone bigram."""
+"""Stage 0: Kaldi data directories and phone tables."""
 
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
 from asrdnn.atomic import write_json, write_text
-from asrdnn.corpus.caveats import caveats_of, warn_of_unheard_phones, warn_of_what_was_heard
+from asrdnn.corpus.caveats import caveats_of, warn_of_heard_speakers, warn_of_unheard_phones
 from asrdnn.corpus.data_dir import data_dir_tables
 from asrdnn.corpus.kinds import FAULTS_FILE
+from asrdnn.corpus.leaks import leaked_into_training
 from asrdnn.corpus.listing import Listing
 from asrdnn.corpus.members import Members, choose_members
 from asrdnn.corpus.opened import Opened
@@ -20,8 +21,6 @@ from asrdnn.lexicon.english import cmu_lexicon
 from asrdnn.lexicon.entries import Lexicon
 from asrdnn.lexicon.files import read_lexicon
 from asrdnn.lexicon.guesses import guesses_text
-from asrdnn.lm.arpa import format_arpa
-from asrdnn.lm.ngram import estimate_ngram
 from asrdnn.phones import NOISE_PHONE, ScoringRule, phone_set, timit_phones
 from asrdnn.progress import counted, log
 from asrdnn.settings.data import DataSettings
@@ -30,6 +29,7 @@ from asrdnn.transcripts.ctm import format_ctm
 from asrdnn.transcripts.transcription import Segment
 
 _MEANT_AS_FULL_TIMIT = 3000  # utterances
+_LEAKS_FILE = "copies_left_out.txt"
 
 
 def write_corpus(
@@ -63,6 +63,8 @@ def write_corpus(
         )
     lists = _unknown_words(references, folder)
     try:
+        if not whole:
+            lists |= _leave_out_leaks(members, references, settings.allow_pipes, folder)
         _write(listing, members, references, out, work)
     except AsrdnnError:
         out = folder
@@ -101,6 +103,32 @@ def _unknown_words(references: References, folder: Path) -> dict[str, str]:
     }
 
 
+def _leave_out_leaks(
+    members: Members, references: References, allow_pipes: bool, folder: Path
+) -> dict[str, str]:
+    """Returns the file that lists them, by name."""
+    sets = members.main | members.further
+    if not (leaks := leaked_into_training(sets, references, allow_pipes)):
+        return {}
+    if len(leaks) == len(sets["train"]):
+        first = sets["train"][0]
+        raise AsrdnnError(
+            "all the training audio is also in dev or test, so nothing is left to train on: "
+            f"{first.audio.source} is {leaks[first.id]}. Give each set its own recordings"
+        )
+    line = (
+        f"{len(leaks)} of {len(sets['train'])} training utterances left out as copies of dev or "
+        "test audio"
+    )
+    log.warning(f"warning: {line}; {folder / _LEAKS_FILE} lists them")
+    for name in sets:
+        members.caveats[name].append(line)
+    members.main["train"] = [each for each in sets["train"] if each.id not in leaks]
+    for key in leaks:
+        del references.sets["train"][key]
+    return {_LEAKS_FILE: format_table(leaks)}
+
+
 def _write(
     listing: Listing, members: Members, references: References, out: Path, work: Path
 ) -> None:
@@ -115,8 +143,7 @@ def _write(
         _write_set(out / name, work, own, references.sets[name], caveats, references.lexicon)
     if trains:
         warn_of_unheard_phones(references, rule)
-        warn_of_what_was_heard(sets)
-        write_text(out / "lang" / "lm.arpa", _bigram(members, references, phones))
+        warn_of_heard_speakers(sets)
     table = "".join(f"{phone} {index}\n" for index, phone in enumerate(["<eps>", *phones]))
     write_text(out / "lang" / "phones.txt", table)
     if references.lexicon:
@@ -134,16 +161,6 @@ def _phones(members: Members, references: References) -> list[str]:
         used.update(phone for word in words for way in lexicon.entries[word] for phone in way)
         cure = cure if references.spelled else "check that spaces part them in the lexicon"
     return phone_set(used, references.silence, cure)
-
-
-def _bigram(members: Members, references: References, phones: list[str]) -> str:
-    sentences = [each.phones for each in references.sets["train"].values()]
-    silence = references.silence
-    # Transcripts in words leave most silences out, so the bigram must not model them.
-    if members.form == "words" or not any(silence in each for each in sentences):
-        phones = [phone for phone in phones if phone != silence]
-        sentences = [[phone for phone in sentence if phone != silence] for sentence in sentences]
-    return format_arpa(estimate_ngram(sentences, phones, 2))
 
 
 def _write_set(

@@ -87,7 +87,6 @@ def test_kaldis_timit_directories_hold_phones_despite_their_lexicon(prepare, ref
     data = prepare(files | {"local/dict/lexicon.txt": "".join(f"{p} {p}\n" for p in phones)})
     assert data.read("test/text").split() == (reference / "data/test/text").read_text().split()
     assert DataDir(data.folder / "test").marks_silence
-    assert "\tsil" in data.read("lang/lm.arpa")
 
 
 TIMES = [(0, 0.5, "sil"), (0.5, 1, "ʃ"), (1, 2.25, "i"), (2.25, 3, "sil")]

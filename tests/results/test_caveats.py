@@ -15,17 +15,15 @@ from asrdnn.results.summaries import results_markdown
 OWN = ("normalise.cmvn=speaker", "decode.loglikes=true")  # the settings of `work`
 
 
-def test_audio_that_is_also_in_training_is_named_everywhere(work, own_corpus):
+def test_test_audio_in_training_is_left_out_and_counted_everywhere(work, own_corpus):
     shutil.copytree(own_corpus / "TEST/DR1/MFFF0", own_corpus / "TRAIN/DR1/MGGG0")
-    e = made.run_stages(own_corpus, work, name="leaky")
-    caveat = "4 of 4 utterances are also in training"
+    e = made.run_stages(own_corpus, work, *OWN, name="leaky")
+    caveat = "4 of 20 training utterances left out as copies of dev or test audio"
     assert caveat in made.run([made.ROOT / "run.sh", "--work", work, "--exp", "leaky"]).stdout
     for path in (e.per_file("test"), work / "RESULTS.md", work / "report.html"):
         assert caveat in path.read_text()
-    assert "training" not in e.per_file("dev").read_text()
-    compared = made.asrdnn("compare", "leaky", "e", "--work", work).stdout
-    assert compared.count(caveat) == 2
-    assert "no verdict" in compared
+    for name in ("model.safetensors", "lm.arpa"):
+        assert (e.folder / name).read_bytes() == (work / "exp/e" / name).read_bytes()
 
 
 def test_evaluating_on_the_training_set_says_so(trained, corpus, tmp_path):
