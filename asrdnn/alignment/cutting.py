@@ -28,7 +28,7 @@ def fitting_pieces(found: Alignment, words: int) -> Iterator[tuple[slice, slice]
         low = min(low + 1, high)
         stop = int(low + pauses[low : high + 1].argmax())
         frames = slice(starts[first] - margins[first], ends[stop - 1] + margins[stop])
-        if found.fit[frames].misfit < SPAN_DOUBTFUL and frames.stop - frames.start < 2 * longest:
+        if found.losses.misfit(frames) < SPAN_DOUBTFUL and frames.stop - frames.start < 2 * longest:
             yield slice(first, stop), frames
         first = stop
 

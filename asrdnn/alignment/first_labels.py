@@ -11,7 +11,7 @@ from itertools import product
 
 import numpy as np
 
-from asrdnn.alignment.fit import moving_mean
+from asrdnn.alignment.forced import moving_mean
 from asrdnn.arrays import Flags, Floats, Ints
 from asrdnn.compiled import compiled
 from asrdnn.features.framing import Framing

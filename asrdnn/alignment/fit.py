@@ -1,131 +1,174 @@
-"""How well a transcript fits its audio, as a misfit: about 0.25 if it is right, and 1 if not.
+"""Whether a text fits its audio: the one judge, for training, for scoring and for `align`.
 
-The misfit is what the aligned states lose against each frame's best state, over twice what garbage
-loses. That ratio has about the same meaning for mixtures and for networks, sharp or not.
+The misfit is what the aligned states lose against each frame's best state, over what an unrelated
+text would lose: about 0.4 for a right text, and 1 for a wrong one. But where the model hears badly,
+a right text has a high misfit too. So a text with a high misfit is also aligned with its words
+shuffled. A right text loses much less than those do, even in noise, and a wrong text does not.
 """
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from random import Random
+from statistics import fmean
 
 import numpy as np
 
-from asrdnn.arrays import Flags, Floats
+from asrdnn.alignment.forced import Alignment, Losses, align, best_and_garbage, moving_mean
+from asrdnn.arrays import Floats, Ints
 from asrdnn.features.framing import Framing
-from asrdnn.progress import counted, log
+from asrdnn.hmm.inventory import Inventory
+from asrdnn.phones import NOISE_PHONE, SpokenText
 
-DOUBTFUL = 0.55
-SPAN_DOUBTFUL = 0.7  # a few seconds vary more than a whole utterance
-SPAN_SECONDS = 4.0
+# Misfits
+DOUBTFUL, HIGH = 0.55, 0.75
+SPAN_DOUBTFUL, SPAN_SECONDS = 0.7, 4.0  # a few seconds vary more than a whole utterance
+MANY_PHONES = 20  # with fewer, a wrong text finds more of its phones by chance, and loses less
 
+# Shares of what the shuffled texts lose
+SUSPECT, WRONG = 0.7, 0.85
+SPEAKER_HEARD, SPEAKER_MARGIN, SURELY_WRONG = 0.9, 0.25, 0.97
 
-@dataclass(frozen=True)
-class Fit:
-    """Silence that is aligned as silence says nothing of the text, and is zero in both."""
-
-    loss: Floats  # (frames,)
-    chance_loss: Floats  # (frames,) about what an unrelated text would lose
-
-    @classmethod
-    def of(cls, loss: Floats, garbage_loss: Floats, in_gap: Flags, silent: Flags) -> "Fit":
-        chance_loss = 2 * garbage_loss * ~silent
-        return cls(np.where(in_gap, chance_loss, loss * ~silent), chance_loss)
-
-    @property
-    def misfit(self) -> float:
-        return float(self.loss.sum() / max(float(self.chance_loss.sum()), 1e-9))
-
-    def __getitem__(self, frames: slice) -> "Fit":
-        return Fit(self.loss[frames], self.chance_loss[frames])
-
-    def doubtful_spans(self, framing: Framing) -> list[tuple[float, float]]:
-        """The starts and ends, in seconds, of the stretches that the text does not fit."""
-        frames, width = len(self.loss), SPAN_SECONDS * framing.rate
-        usual = self.chance_loss.sum() / max(np.count_nonzero(self.chance_loss), 1)
-        # The allowance keeps one cough in a long pause from counting as a stretch.
-        excess = moving_mean(self.loss - SPAN_DOUBTFUL * self.chance_loss, width) - 0.05 * usual
-        edges = np.flatnonzero(np.diff(excess > 0, prepend=False, append=False)).tolist()
-        spans: list[tuple[int, int]] = []
-        for begin, end in zip(edges[::2], edges[1::2], strict=True):
-            if spans and begin - spans[-1][1] < 2 * width:
-                begin = spans.pop()[0]
-            spans.append((begin, end))
-        spans = [(begin, end) for begin, end in spans if end - begin >= width / 2]
-        if not spans and self.misfit > DOUBTFUL:
-            spans = [(0, frames)]
-        return [(framing.boundary_time(begin), framing.boundary_time(end)) for begin, end in spans]
-
-
-def moving_mean(values: Floats, width: float) -> Floats:
-    """Centred on each value, and over fewer near the ends."""
-    sums, places = np.r_[0, np.cumsum(values, dtype=np.float64)], np.arange(len(values))
-    first = np.maximum(places - int(width / 2), 0)
-    last = np.minimum(places + int(width / 2) + 1, len(values))
-    means: Floats = (sums[last] - sums[first]) / (last - first)
-    return means
-
-
-# Where the model is weak, right transcripts fit worse too. So the limit follows the set's better
-# quarter, which is sound even if half of the transcripts are wrong.
-LIMIT_RANGE = 0.75, 0.95
-LIMIT_OVER_QUARTILE = 1.6
-NAMED_IN_LOG = 5
+SHUFFLES = 4
+FEWEST_SECONDS = 1  # of sound; less cannot show that a text is wrong
+_RUN_PHONES = 3  # are shuffled together, so that the result can still be said
+_UNHEARD = 0.02  # a phone's confidence
+_FEW_UNHEARD, _MANY_UNHEARD = 1 / 3, 0.4  # shares of the phones
+_GAP_SECONDS, _SILENT = 0.5, 0.25  # a pause this long, with less confidence, holds speech
 
 Spans = Sequence[tuple[float, float]]
 
 
 @dataclass(frozen=True)
 class Verdict:
-    utterance: str
-    misfit: float  # infinite where the audio is too short for the transcript
-    doubtful: bool
-    spans: Spans = ()  # of a long recording, that its transcript does not fit
-    neighbour: str | None = None  # whose transcript does fit this audio
+    misfit: float  # infinite where the audio is too short for the text
+    against_shuffled: float | None = None  # it is measured only where the misfit is high
+    spans: Spans = ()  # the starts and ends, in seconds, of the stretches that may not fit
 
-    def __str__(self) -> str:
-        remark = ""
-        if self.neighbour:
-            remark = f" (the transcript of {self.neighbour} fits it)"
-        elif math.isinf(self.misfit):
-            remark = " (too short for its transcript)"
-        elif self.spans:
-            remark = f" (seconds {', '.join(f'{a:.0f} to {b:.0f}' for a, b in self.spans)})"
-        return f"{self.utterance} {self.misfit:.2f} {'doubtful' if self.doubtful else 'ok'}{remark}"
+    @property
+    def suspect(self) -> bool:
+        return (self.against_shuffled or 0) > SUSPECT
+
+    @property
+    def wrong(self) -> bool:
+        """The text does not fit at all. For a set of utterances, `wrong_texts` judges better."""
+        return (self.against_shuffled or 0) > WRONG
 
 
-def rank(
-    misfits: Mapping[str, float], spans: Mapping[str, Spans], misfit_of: Callable[[str, str], float]
-) -> list[Verdict]:
-    """The worst first. `misfit_of(audio, transcript)` tries one's transcript on another's audio."""
-    keys = sorted(misfits)
-    quartile = np.quantile([each for each in misfits.values() if each < math.inf] or [0], 0.25)
-    limit = float(np.clip(LIMIT_OVER_QUARTILE * quartile, *LIMIT_RANGE))
-    verdicts = []
-    for index, key in enumerate(keys):
-        wrong, neighbour = misfits[key] > limit, None
-        if wrong:
-            beside = [other for other in keys[max(index - 1, 0) : index + 2] if other != key]
-            fitting = (other for other in beside if misfit_of(key, other) < LIMIT_RANGE[0])
-            neighbour = next(fitting, None)
-        own = spans.get(key, ())
-        verdicts.append(Verdict(key, misfits[key], wrong or bool(own), own, neighbour))
-    return sorted(verdicts, key=lambda each: (not each.doubtful, -each.misfit))
+TOO_SHORT = Verdict(math.inf, math.inf)
 
 
-def warn_of_doubts(verdicts: Sequence[Verdict], name: str, listed_in: str) -> None:
-    doubtful = [each for each in verdicts if each.doubtful]
-    if doubtful:
-        names = " ".join(each.utterance for each in doubtful[:NAMED_IN_LOG])
-        log.warning(
-            f"warning: {name}: the transcript may not fit the audio in {len(doubtful)} of "
-            f"{counted(len(verdicts), 'utterance')}. The worst: {names}. See {listed_in}"
-        )
-    if shifted := [each for each in doubtful if each.neighbour]:
-        log.warning(
-            f"warning: {name}: a neighbour's transcript fits {len(shifted)} of those, as that of "
-            f"{shifted[0].neighbour} fits {shifted[0].utterance}; check how the files were paired"
-        )
-    elif verdicts and min(each.misfit for each in verdicts) > LIMIT_RANGE[0]:
-        log.warning(
-            f"warning: {name}: no transcript fits well; check that they belong to the audio"
-        )
+def judge(
+    found: Alignment | None, words: SpokenText, scores: Floats, log_posteriors: Floats | None = None
+) -> Verdict:
+    """`found` is what `align` made of the words and scores.
+
+    A network's `log_posteriors` only make the verdict's spans surer.
+    """
+    if found is None:
+        return TOO_SHORT
+    spans, misfit = doubtful_spans(found), found.losses.misfit()
+    if log_posteriors is not None:
+        spans = _by_confidence(found, spans, log_posteriors)
+    if not _is_high(found.losses, found.inventory, found.framing):
+        return Verdict(misfit, spans=spans)
+    rivals = (
+        align(found.inventory, shuffled, scores, found.pauses, found.framing, found.gaps)
+        for shuffled in _shuffles(words, found.inventory.silence)
+    )
+    # Gaps do not count here, since a text that leaves much of the speech out may still be right.
+    own, *others = (each.losses.misfit(~each.in_gap) for each in (found, *rivals) if each)
+    return Verdict(misfit, _share(own, others), spans)
+
+
+def judge_labels(inventory: Inventory, states: Ints, scores: Floats, framing: Framing) -> Verdict:
+    """For labels that came with their times. They are shuffled in time, and nothing is searched."""
+    best, garbage = best_and_garbage(inventory, scores)
+    silence = inventory.outputs(inventory.silence)
+    quiet, frames = np.isin(scores.argmax(1), silence), np.arange(len(states))
+
+    def losses(labels: Ints) -> Losses:
+        return Losses.of(scores[frames, labels], best, garbage, quiet & np.isin(labels, silence))
+
+    own, spoken = losses(states), ~np.isin(states, silence)
+    if not _is_high(own, inventory, framing):
+        return Verdict(own.misfit())
+    others, moved = [], states.copy()
+    for n in range(1, SHUFFLES + 1):
+        moved[spoken] = np.roll(states[spoken], n * spoken.sum() // (SHUFFLES + 1))
+        others.append(losses(moved).misfit())
+    return Verdict(own.misfit(), _share(own.misfit(), others))
+
+
+def wrong_texts(verdicts: Mapping[str, Verdict], speakers: Mapping[str, str]) -> set[str]:
+    """The utterances whose texts do not fit, by a model that has not learned those texts.
+
+    The limit rises for a speaker who is heard badly, if their better utterances are still heard.
+    """
+    shares = defaultdict(list)
+    for key, verdict in verdicts.items():
+        shares[speakers[key]].append(verdict.against_shuffled or min(verdict.misfit, SUSPECT))
+    limits = {}
+    for speaker, own in shares.items():
+        quartile = sorted(own)[(len(own) - 1) // 4]
+        raised = min(max(quartile + SPEAKER_MARGIN, WRONG), SURELY_WRONG)
+        limits[speaker] = raised if quartile < SPEAKER_HEARD else WRONG
+    return {k for k, each in verdicts.items() if (each.against_shuffled or 0) > limits[speakers[k]]}
+
+
+def _is_high(losses: Losses, inventory: Inventory, framing: Framing) -> bool:
+    enough = np.count_nonzero(losses.by_chance) >= FEWEST_SECONDS * framing.rate
+    return bool(enough) and losses.misfit() > HIGH * min(len(inventory.phones) / MANY_PHONES, 1)
+
+
+def _share(own: float, others: Sequence[float]) -> float:
+    return own / max(fmean(others or [own]), 1e-9)
+
+
+def _shuffles(words: SpokenText, silence: str) -> Iterator[SpokenText]:
+    """Silence at the ends stays there. A text of a few words is shuffled phone by phone."""
+    spoken = [n for n, word in enumerate(words) if list(word[0]) != [silence]] or [0]
+    inner, random = words[spoken[0] : spoken[-1] + 1], Random(0)
+    phones: SpokenText = [[[phone]] for word in inner for phone in word[0]]
+    step = max(round(_RUN_PHONES * len(inner) / max(len(phones), 1)), 1)
+    runs = [inner[n : n + step] for n in range(0, len(inner), step)]
+    if len(runs) <= SHUFFLES:
+        runs = [[phone] for phone in phones]
+    for _ in range(SHUFFLES):
+        mixed = (word for run in random.sample(runs, len(runs)) for word in run)
+        yield [*words[: spoken[0]], *mixed, *words[spoken[-1] + 1 :]]
+
+
+def doubtful_spans(found: Alignment) -> Spans:
+    (own, by_chance), framing = found.losses, found.framing
+    width, usual = (
+        SPAN_SECONDS * framing.rate,
+        by_chance.sum() / max(np.count_nonzero(by_chance), 1),
+    )
+    # The allowance keeps one cough in a long pause from counting as a stretch.
+    excess = moving_mean(own - SPAN_DOUBTFUL * by_chance, width) - 0.05 * usual
+    edges = np.flatnonzero(np.diff(excess > 0, prepend=False, append=False)).tolist()
+    spans: list[tuple[int, int]] = []
+    for begin, end in zip(edges[::2], edges[1::2], strict=True):
+        if spans and begin - spans[-1][1] < 2 * width:
+            begin = spans.pop()[0]
+        spans.append((begin, end))
+    spans = [(begin, end) for begin, end in spans if end - begin >= width / 2]
+    if not spans and found.losses.misfit() > DOUBTFUL:
+        spans = [(0, len(own))]
+    return [(framing.boundary_time(begin), framing.boundary_time(end)) for begin, end in spans]
+
+
+def _by_confidence(found: Alignment, spans: Spans, log_posteriors: Floats) -> Spans:
+    """The share of phones that go unheard raises a doubt, or lifts a slight one."""
+    segments = found.segments(log_posteriors)
+    whole, pauses = [(0.0, segments[-1][0].end)], [each for each, word in segments if word is None]
+    unheard = [(p.confidence or 0) < _UNHEARD for p, _ in segments if p.label != NOISE_PHONE]
+    if not spans:
+        return whole if sum(unheard) > _MANY_UNHEARD * len(unheard) else []
+    gap = any(p.end - p.start > _GAP_SECONDS and (p.confidence or 0) < _SILENT for p in pauses)
+    slight = spans == whole and found.losses.misfit() < HIGH and not gap
+    # The pauses around a short text are always heard, and would outvote its phones.
+    spoken = len(unheard) - sum(each.label != NOISE_PHONE for each in pauses)
+    return [] if slight and sum(unheard) < _FEW_UNHEARD * spoken else spans

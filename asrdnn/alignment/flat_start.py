@@ -7,7 +7,7 @@ import numpy as np
 
 from asrdnn.alignment.cutting import fitting_pieces
 from asrdnn.alignment.first_labels import LOCKED_GAIN, OPENING_SECONDS, first_labels
-from asrdnn.alignment.forced import align, fits, is_long
+from asrdnn.alignment.forced import align, is_long, is_long_enough
 from asrdnn.arrays import Floats, Ints
 from asrdnn.errors import AsrdnnError
 from asrdnn.features.framing import STANDARD_FRAMING, Framing
@@ -82,7 +82,7 @@ def _chosen(
     # Short utterances first: an even spread is closest to the truth in those.
     for key in sorted(transcripts, key=lambda key: len(transcripts[key])):
         words, frames = transcripts[key], cepstra(key)
-        if fits(inventory, words, len(frames)):
+        if is_long_enough(inventory, words, len(frames)):
             (long if words and is_long(len(frames), framing) else short).append((words, frames))
             # A long one counts for less than it is, so that more speakers are heard.
             total += min(len(frames), round(OPENING_SECONDS * framing.rate))

@@ -7,11 +7,11 @@ few best states. The right phones beat that, and wrong ones do not.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from asrdnn.alignment.anchors import word_start_bounds
-from asrdnn.alignment.fit import Fit, moving_mean
 from asrdnn.arrays import Flags, Floats, Ints
 from asrdnn.features.framing import Framing
 from asrdnn.hmm.contexts import untied_scores
@@ -31,23 +31,34 @@ _WINDOW_FRAMES = 256
 _BLOCK_FRAMES = 8192
 
 
+class Losses(NamedTuple):
+    """For each frame, how far a path's score falls below the best state's. See `fit.py`."""
+
+    own: Floats
+    by_chance: Floats  # about what an unrelated text would lose: twice what garbage does
+
+    @classmethod
+    def of(cls, achieved: Floats, best: Floats, garbage: Floats, silent: Flags) -> "Losses":
+        """Silence that is aligned as silence says nothing of the text, and is zero in both."""
+        return cls((best - achieved) * ~silent, 2 * (best - garbage) * ~silent)
+
+    def misfit(self, frames: slice | Flags = slice(None)) -> float:
+        return float(self.own[frames].sum() / max(float(self.by_chance[frames].sum()), 1e-9))
+
+
 @dataclass(frozen=True)
 class Alignment:
     """Where the model has no state for a frame's `spn`, `states` has the likeliest of all."""
 
     inventory: Inventory
     framing: Framing
+    pauses: bool  # whether they were allowed between words
+    gaps: bool
     states: Ints  # (frames,)
     labels: Ints  # (frames,) the token that begins at each frame, or -1
     tokens: list[Token]
-    fit: Fit
-
-    @property
-    def misfit(self) -> float:
-        return self.fit.misfit
-
-    def doubtful_spans(self) -> list[tuple[float, float]]:
-        return self.fit.doubtful_spans(self.framing)
+    in_gap: Flags  # (frames,)
+    losses: Losses
 
     def segments(self, log_posteriors: Floats) -> list[tuple[Segment, int | None]]:
         """Each phone, with its word's place in the transcript. Pauses and gaps have none."""
@@ -62,7 +73,7 @@ def scaled(log_posteriors: Floats, log_priors: Floats) -> Floats:
     return log_posteriors - np.float32(PRIOR_SCALE) * log_priors
 
 
-def fits(inventory: Inventory, words: SpokenText, frames: int) -> bool:
+def is_long_enough(inventory: Inventory, words: SpokenText, frames: int) -> bool:
     """Whether there is a frame for every state that the words must pass through."""
     return frames >= sum(map(inventory.fewest_frames, words or [[[inventory.silence]]]))
 
@@ -84,10 +95,10 @@ def align(
     With `pauses`, silence may stand between words. With `gaps`, and in any long recording, so may
     speech that the transcript leaves out, which becomes an `spn` that belongs to no word.
     """
-    if not fits(inventory, words, len(scores)):
+    if not is_long_enough(inventory, words, len(scores)):
         return None
     untied = untied_scores(inventory, scores)
-    best, garbage = _best_and_garbage(inventory.untied, untied)
+    best, garbage = best_and_garbage(inventory.untied, untied)
     margin = float((best - garbage).mean())  # sets the penalties, whatever the scores' scale
     long = is_long(len(scores), framing)
     gap_weight = -GAP_SECONDS * framing.rate * margin if gaps or long else None
@@ -120,15 +131,16 @@ def align(
     states = np.where(path.states >= noise, likeliest, path.states).astype(np.int32)
     silent = np.isin(states, silence) & np.isin(likeliest, silence)
     achieved = np.where(in_noise, garbage, scores[np.arange(len(states)), states])
-    fit = Fit.of(best - achieved, best - garbage, in_gap, silent)
+    losses = Losses.of(achieved, best, garbage, silent)
+    losses.own[in_gap] = losses.by_chance[in_gap]
     if in_gap.any():
         paused = moving_mean(quiet - garbage, PAUSE_SECONDS * framing.rate) > 0
         path = _with_gaps_labelled(path, in_gap, paused, len(tokens))
         tokens += [Token(NOISE_PHONE), Token(inventory.silence)]
-    return Alignment(inventory, framing, states, path.labels, tokens, fit)
+    return Alignment(inventory, framing, pauses, gaps, states, path.labels, tokens, in_gap, losses)
 
 
-def _best_and_garbage(inventory: Inventory, scores: Floats) -> tuple[Floats, Floats]:
+def best_and_garbage(inventory: Inventory, scores: Floats) -> tuple[Floats, Floats]:
     # A phone's own states are alike, so the few must be enough to hold a second phone's.
     few = max(round(GARBAGE_SHARE * inventory.size), 2 * inventory.usual_length, 3)
     best, garbage = np.empty((2, len(scores)), np.float32)
@@ -137,6 +149,15 @@ def _best_and_garbage(inventory: Inventory, scores: Floats) -> tuple[Floats, Flo
         top = np.sort(scores[span], axis=1)[:, -few:]
         best[span], garbage[span] = top[:, -1], top.mean(1)
     return best, garbage
+
+
+def moving_mean(values: Floats, width: float) -> Floats:
+    """Centred on each value, and over fewer near the ends."""
+    sums, places = np.r_[0, np.cumsum(values, dtype=np.float64)], np.arange(len(values))
+    first = np.maximum(places - int(width / 2), 0)
+    last = np.minimum(places + int(width / 2) + 1, len(values))
+    means: Floats = (sums[last] - sums[first]) / (last - first)
+    return means
 
 
 def _windows(

@@ -8,7 +8,8 @@ from statistics import fmean
 import numpy as np
 
 from asrdnn.alignment.boundaries import refined
-from asrdnn.alignment.forced import Alignment, align, scaled
+from asrdnn.alignment.fit import judge
+from asrdnn.alignment.forced import align, scaled
 from asrdnn.arrays import Floats
 from asrdnn.audio.recording import Recording
 from asrdnn.errors import AsrdnnError
@@ -20,22 +21,29 @@ from asrdnn.transcripts.transcript import Speaker, Transcript, Turn
 from asrdnn.transcripts.transcription import Segment, Transcription, in_form, placed
 
 _SHOWN = 10
-_UNHEARD = 0.02  # a phone's confidence
-_FEW_UNHEARD, _MANY_UNHEARD = 1 / 3, 0.4  # shares of the phones
-_SURE_MISFIT = 0.75
-_GAP_SECONDS, _SILENT = 0.5, 0.25  # a pause this long, with less confidence, holds speech
 
 
 class Aligner:
-    """Aligns one recording, and gathers what its user should be told."""
+    """Aligns one recording, and gathers what its user should be told.
+
+    After `align`, `failures` has a sentence for each turn that could not be aligned, or whose text
+    does not fit at all. They are among the result's warnings too.
+    """
 
     def __init__(self, listener: Listener, recording: Recording, say: Callable[[Turn], Script]):
         self._listener, self._recording, self._say = listener, recording, say
         self._duration = recording.shape()[0]
         self._guesses: dict[str, list[str]] = {}
         self._notes: list[str] = []
-        self._failures: list[tuple[Turn, str]] = []
+        self._unaligned: list[tuple[Turn, str]] = []
+        self._wrong: list[Turn] = []
         self._doubtful: list[tuple[float, float]] = []
+
+    @property
+    def failures(self) -> list[str]:
+        causes = [(turn, f"was not aligned: {why}") for turn, why in self._unaligned]
+        causes += [(turn, "does not fit the audio at all") for turn in self._wrong]
+        return [f'"{turn.text[:40]}" at {turn.start:.2f} s {cause}' for turn, cause in causes]
 
     def align(self, transcript: Transcript, form: str) -> Transcription:
         speakers = {each.name: self._speaker(each, form) for each in transcript.speakers}
@@ -44,7 +52,8 @@ class Aligner:
             for tier in ("phones", "words")
         )
         if not phones:
-            raise AsrdnnError(self._failures[0][1] if self._failures else "the transcript is empty")
+            why = self._unaligned[0][1] if self._unaligned else "the transcript is empty"
+            raise AsrdnnError(why)
         several = speakers if len(speakers) > 1 else {}
         return Transcription(
             self._duration, phones, words, several, self._guesses, self._warnings()
@@ -56,7 +65,7 @@ class Aligner:
             try:
                 said.append((turn, self._say(turn)))
             except AsrdnnError as error:
-                self._failures.append((turn, str(error)))
+                self._unaligned.append((turn, str(error)))
         parts = [self._recording.part(turn.start, turn.end, speaker.channel) for turn, _ in said]
         phones, words = list[Segment](), list[Segment]()
         if parts:
@@ -83,15 +92,18 @@ class Aligner:
             why = f"{end - turn.start:.2f} s of audio is too short for its transcript"
             if end <= turn.start:
                 why = f"the audio ends at {end:.2f} s, before this text starts"
-            self._failures.append((turn, why))
+            self._unaligned.append((turn, why))
             return [], []
         self._guesses |= script.guesses
         segments, units = zip(*found.segments(log_posteriors), strict=True)
         # Filterbank models keep the times on the frames that they have always given.
         timed = refined(segments, found, scores) if model.description.encoder else segments
         phones = placed(timed, turn.start, end)
-        spans = _doubtful(found, segments, units)
-        self._doubtful += [(turn.start + first, turn.start + last) for first, last in spans]
+        verdict = judge(found, script.units, scores, log_posteriors)
+        if verdict.wrong:
+            self._wrong.append(turn)
+        else:
+            self._doubtful += [(turn.start + a, turn.start + b) for a, b in verdict.spans]
         spoken = [
             (script.owners[unit], phone)
             for phone, unit in zip(phones, units, strict=True)
@@ -103,9 +115,7 @@ class Aligner:
         ]
 
     def _warnings(self) -> tuple[str, ...]:
-        found = list(dict.fromkeys(self._notes))
-        for turn, why in self._failures:
-            found.append(f'"{turn.text[:40]}" at {turn.start:.2f} s was not aligned: {why}')
+        found = [*dict.fromkeys(self._notes), *self.failures]
         if self._doubtful:
             spans = [f"from {start:.1f} to {end:.1f} s" for start, end in sorted(self._doubtful)]
             found.append(
@@ -119,25 +129,6 @@ class Aligner:
                 f"model's phones ({NOISE_PHONE} stands for any sound): {_listed(said)}"
             )
         return tuple(found)
-
-
-def _doubtful(
-    found: Alignment, phones: Sequence[Segment], units: Sequence[int | None]
-) -> list[tuple[float, float]]:
-    """Where the text does not fit. The share of phones that go unheard is a second opinion.
-
-    The misfit alone doubts a weak model's right text, and passes a wrong one where phones are few.
-    """
-    spans, whole = found.doubtful_spans(), [(0.0, phones[-1].end)]
-    unheard = [(each.confidence or 0) < _UNHEARD for each in phones if each.label != NOISE_PHONE]
-    if not spans:
-        return whole if sum(unheard) > _MANY_UNHEARD * len(unheard) else []
-    pauses = [each for each, unit in zip(phones, units, strict=True) if unit is None]
-    gap = any(p.end - p.start > _GAP_SECONDS and (p.confidence or 0) < _SILENT for p in pauses)
-    slight = spans == whole and found.misfit < _SURE_MISFIT and not gap
-    # The pauses around a short text are always heard, and would outvote its phones.
-    spoken = len(unheard) - sum(each.label != NOISE_PHONE for each in pauses)
-    return [] if slight and sum(unheard) < _FEW_UNHEARD * spoken else spans
 
 
 def _listed(items: Sequence[str]) -> str:

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from safetensors.numpy import load_file, save_file
 
-from asrdnn.alignment.fit import Spans, rank, warn_of_doubts
+from asrdnn.alignment.fit import doubtful_spans
 from asrdnn.alignment.flat_start import train_mixtures
-from asrdnn.alignment.forced import align, fits, is_long
+from asrdnn.alignment.forced import align, is_long, is_long_enough
+from asrdnn.alignment.screening import Spans, rank, warn_of_doubts
 from asrdnn.arrays import Floats, Ints
 from asrdnn.atomic import read_json, write_json, write_text
 from asrdnn.errors import raise_together
@@ -66,7 +67,7 @@ class _Search:
     def misfit(self, audio: str, text: str) -> float:
         words = self.transcripts[text]
         found = align(self.searched, words, self.judge(audio), self.pauses, self.framing)
-        return found.misfit if found else math.inf
+        return found.losses.misfit() if found else math.inf
 
     def write(self, job: Job, shard: Shard, keys: Sequence[str]) -> None:
         misfits, spans = {}, {}
@@ -76,9 +77,9 @@ class _Search:
                 words, scores = self.transcripts[key], self.scores(key)
                 if found := align(self.searched, words, scores, self.pauses, self.framing):
                     judged = self.judge is self.scores
-                    misfits[key] = found.misfit if judged else self.misfit(key, key)
+                    misfits[key] = found.losses.misfit() if judged else self.misfit(key, key)
                     if is_long(len(found.states), self.framing):
-                        spans[key] = found.doubtful_spans()
+                        spans[key] = doubtful_spans(found)
                     yield key, relabelled(found.states, self.searched, self.own)
 
         write_archive(shard.folder(job) / ALIGNMENTS, aligned())
@@ -96,7 +97,9 @@ def align_transcripts(
         sorted(phones - {*own.phones, NOISE_PHONE}),
     )
     lengths = dict(zip(features.keys, features.lengths, strict=True))
-    keys = [key for key in lengths if key in every and fits(own, every[key], lengths[key])]
+    keys = [
+        key for key in lengths if key in every and is_long_enough(own, every[key], lengths[key])
+    ]
     if not keys:
         return {}, {}
     facts, framing = dict[str, Any](), features.facts.framing

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from asrdnn.alignment import forced as alignment
+from asrdnn.alignment.fit import doubtful_spans
 from asrdnn.alignment.forced import align
 from asrdnn.features.framing import Framing
 from asrdnn.hmm.inventory import Inventory
@@ -64,8 +65,8 @@ def test_a_long_recording_gets_the_exact_path(length, shift):
     assert len(scores) / speaker.framing.rate > alignment.EXACT_SECONDS
     exact = viterbi(alignment_graph(speaker.inventory, words)[0], scores)
     np.testing.assert_equal(found.states, exact.states)
-    assert found.misfit < 0.3
-    assert found.doubtful_spans() == []
+    assert found.losses.misfit() < 0.3
+    assert doubtful_spans(found) == []
 
 
 def test_the_search_grows_linearly(monkeypatch):
@@ -96,7 +97,7 @@ def test_wrong_text_spoils_only_its_own_stretch(length, shift, said, written, be
     found, _, starts = speaker.align([*first, *speaker.text(written), *last])
     # Words that were never said need frames, which they take from their neighbours.
     assert (abs(starts - truth) > 0.1).sum() <= (4 if said else written)
-    ((start, end),) = found.doubtful_spans()
+    ((start, end),) = doubtful_spans(found)
     slack = 3 if said else 30
     assert (start, end) == pytest.approx((begin, truth[before + written]), abs=slack)
 
@@ -110,7 +111,7 @@ def test_a_long_pause_is_silence_and_no_doubt():
     found, segments, starts = speaker.align(words)
     np.testing.assert_allclose(starts, truth, atol=0.1)
     assert "spn" not in {each.label for each, _ in segments}
-    assert found.doubtful_spans() == []
+    assert doubtful_spans(found) == []
 
 
 @SHAPES
@@ -146,8 +147,8 @@ def test_another_text_or_silence_is_doubtful(length, shift, gaps, silent):
     speaker = Speaker(length, shift)
     speaker.pause(4) if silent else speaker.say(speaker.text(10))
     found, *_ = speaker.align(speaker.text(10), gaps=gaps)
-    assert found.misfit > 0.7
-    assert found.doubtful_spans()
+    assert found.losses.misfit() > 0.7
+    assert doubtful_spans(found)
 
 
 @pytest.mark.parametrize("frames", [6100, 6099])

@@ -4,7 +4,7 @@ import shutil
 import made
 import pytest
 
-from asrdnn.alignment.fit import rank, warn_of_doubts
+from asrdnn.alignment.screening import rank, warn_of_doubts
 from asrdnn.kaldi.tables import format_table, read_table
 
 
