@@ -16,7 +16,8 @@ from asrdnn.nnet.activations import ACTIVATIONS
 from asrdnn.nnet.batches import Labelled, shuffled
 from asrdnn.nnet.feedforward import FeedForward
 from asrdnn.nnet.hardware import CPU, Hardware
-from asrdnn.nnet.pretrain import LayerInputs
+from asrdnn.nnet.kinds import Sizes
+from asrdnn.nnet.layerwise import LayerInputs
 from asrdnn.nnet.rbm import Rbm
 from benchmarks import kaldi_nnet
 from benchmarks.timing import Contender, has_kaldi, race, timed
@@ -30,7 +31,8 @@ Work = Callable[[], object]
 def ours(data: Labelled, hardware: Hardware, dropout: float) -> Work:
     """A whole epoch as stage 5 runs it: shuffling, splicing and each step."""
     config = load_config("paper", {"finetune.dropout": dropout})
-    model = FeedForward(config.model, 5, data.frames.dims, SIZES[-1]).to(hardware.device)
+    model = FeedForward(config.model, Sizes(data.frames.dims, 1, 5, SIZES[-1]), dropout)
+    model.to(hardware.device)
     model.initialise(data, {})
     learner = model.learner(data, config, hardware)
     rates, steps = np.full(learner.steps, RATE), range(learner.steps)

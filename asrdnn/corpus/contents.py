@@ -22,7 +22,7 @@ from asrdnn.corpus.tiered import open_tiered
 from asrdnn.corpus.timit import read_labels
 from asrdnn.lexicon.text import is_blank
 from asrdnn.progress import counted, log, progress
-from asrdnn.settings.data import DataSettings
+from asrdnn.settings import DataSettings
 from asrdnn.transcripts.labels import Labels, label_units, read_text_or_labels
 from asrdnn.transcripts.speech_tiers import Speech
 from asrdnn.transcripts.tiers import TIER_SUFFIXES, Interval, Tier

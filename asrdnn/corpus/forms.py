@@ -9,7 +9,7 @@ from asrdnn.lexicon.entries import Lexicon
 from asrdnn.lexicon.spelling import are_phones
 from asrdnn.lexicon.text import folded, is_noise, tokens
 from asrdnn.phones import is_pause, respelled
-from asrdnn.settings.data import DataSettings
+from asrdnn.settings import DataSettings
 
 Form = Literal["times", "phones", "words"]
 

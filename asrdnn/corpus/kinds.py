@@ -15,7 +15,7 @@ from asrdnn.corpus.sets import with_distinct_ids
 from asrdnn.corpus.split import split_corpus
 from asrdnn.corpus.timit import has_timits_folders, has_timits_phones, list_timit
 from asrdnn.errors import AsrdnnError
-from asrdnn.settings.data import DataSettings
+from asrdnn.settings import DataSettings
 from asrdnn.textfiles import numbered_lines
 from asrdnn.transcripts.tiers import TIER_SUFFIXES
 

@@ -16,7 +16,7 @@ from asrdnn.corpus.split import split_corpus, split_utterances
 from asrdnn.errors import AsrdnnError
 from asrdnn.lexicon.entries import Lexicon
 from asrdnn.progress import log
-from asrdnn.settings.data import DataSettings
+from asrdnn.settings import DataSettings
 
 _LACKING = {"times": "have no timed phones", "words": "have no words"}
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from asrdnn.audio.reading import Audio, Header, check_duration
 from asrdnn.corpus.faults import Faults
 from asrdnn.corpus.listing import Utterance
-from asrdnn.settings.data import DataSettings
+from asrdnn.settings import DataSettings
 from asrdnn.transcripts.channels import speaker_channels
 from asrdnn.transcripts.ids import as_id
 from asrdnn.transcripts.speech_tiers import Speech

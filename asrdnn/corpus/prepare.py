@@ -23,7 +23,7 @@ from asrdnn.lexicon.files import read_lexicon
 from asrdnn.lexicon.guesses import guesses_text
 from asrdnn.phones import NOISE_PHONE, ScoringRule, phone_set, timit_phones
 from asrdnn.progress import counted, log
-from asrdnn.settings.data import DataSettings
+from asrdnn.settings import DataSettings
 from asrdnn.settings.portable import portable
 from asrdnn.transcripts.ctm import format_ctm
 from asrdnn.transcripts.transcription import Segment

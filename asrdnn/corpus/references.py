@@ -22,7 +22,7 @@ from asrdnn.phones import (
     timit_phones,
 )
 from asrdnn.progress import log
-from asrdnn.settings.data import DataSettings
+from asrdnn.settings import DataSettings
 from asrdnn.transcripts.tiers import Interval
 
 _MOSTLY_KNOWN = 0.5  # below this share of its words, a lexicon is for other phones

@@ -12,7 +12,7 @@ from asrdnn.corpus.sets import Member
 from asrdnn.errors import raise_together
 from asrdnn.lexicon.text import folded
 from asrdnn.progress import counted
-from asrdnn.settings.data import DataSettings
+from asrdnn.settings import DataSettings
 
 HELD_OUT_SHARE = 0.1
 _ENOUGH_RECORDINGS = 10  # of fewer, a whole one is too much to hold out

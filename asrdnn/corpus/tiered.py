@@ -9,7 +9,7 @@ from asrdnn.corpus.faults import Faults
 from asrdnn.corpus.listing import Utterance, recording_name
 from asrdnn.corpus.opened import Opened, cut_up
 from asrdnn.progress import log, progress
-from asrdnn.settings.data import DataSettings
+from asrdnn.settings import DataSettings
 from asrdnn.transcripts.ids import as_id
 from asrdnn.transcripts.speech_tiers import Speech, speech_tiers
 from asrdnn.transcripts.tiers import read_tiers

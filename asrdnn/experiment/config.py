@@ -16,9 +16,13 @@ from asrdnn.corpus.named import NAMED_CORPORA
 from asrdnn.errors import AsrdnnError, raise_together
 from asrdnn.layout import recipe_root
 from asrdnn.model.ready import NAMES as READY_MODELS
+from asrdnn.nnet.activations import ACTIVATIONS
+from asrdnn.nnet.costs import COSTS
 from asrdnn.nnet.kinds import KINDS
-from asrdnn.settings import MODEL_KEYS, PATH_KEYS, SCARCE_STANDS_FOR, Config, nested
-from asrdnn.settings.fields import UNSET_SPELLINGS, Section
+from asrdnn.nnet.schedules import SCHEDULES
+from asrdnn.settings import Config, nested
+from asrdnn.settings.fields import UNSET_SPELLINGS
+from asrdnn.settings.keys import MODEL_KEYS, PATH_KEYS, STAND_INS, USES
 from asrdnn.settings.portable import portable_settings
 from asrdnn.textfiles import read_text
 
@@ -71,24 +75,19 @@ DEFAULT_PRESET = "small"
 _REPLACED = "replaced"
 
 
-def _known_keys() -> list[str]:
-    keys = []
-    for name, field in Config.model_fields.items():
-        if isinstance(field.annotation, type) and issubclass(field.annotation, Section):
-            keys += [f"{name}.{key}" for key in field.annotation.model_fields]
-        else:
-            keys.append(name)
-    return keys
-
-
 def dotted(settings: Mapping[str, Any], folder: Path, origin: object) -> dict[str, Any]:
     """`settings` under dotted keys, with unknown ones refused and paths made absolute."""
-    known, flat = _known_keys(), dict[str, Any]()
+    known, flat = list(USES), dict[str, Any]()
     for name, value in settings.items():
-        if isinstance(value, dict):
-            flat |= {f"{name}.{key}": inner for key, inner in value.items()}
-        elif value != "" or not any(key.startswith(f"{name}.") for key in known):
-            flat[name] = value
+        if value == "" and any(key.startswith(f"{name}.") for key in known):
+            continue  # a section with nothing in it
+        own = (
+            {f"{name}.{k}": v for k, v in value.items()}
+            if isinstance(value, dict)
+            else {name: value}
+        )
+        raise_together(f"{origin}: given twice", sorted(own.keys() & flat.keys()))
+        flat |= own
     unknown = [
         f"{key} (did you mean {difflib.get_close_matches(key, known, 1, 0)[0]}?)"
         for key in flat
@@ -96,12 +95,11 @@ def dotted(settings: Mapping[str, Any], folder: Path, origin: object) -> dict[st
     ]
     raise_together(f"{origin}: unknown setting", unknown)
     for key in PATH_KEYS:
-        value = flat.get(key)
+        if not isinstance(value := flat.get(key), str):
+            continue
         not_paths = NAMED_CORPORA if key == "corpus" else UNSET_SPELLINGS
-        is_ready = (
-            key in MODEL_KEYS and value in READY_MODELS and not (folder / str(value)).is_dir()
-        )
-        if isinstance(value, str) and value not in not_paths and not is_ready:
+        is_ready = key in MODEL_KEYS and value in READY_MODELS and not (folder / value).is_dir()
+        if value not in not_paths and not is_ready:
             flat[key] = str((folder / os.path.expanduser(value)).resolve())
     encoder = flat.get("encoder.name")  # a folder, or else a name on the hub
     if isinstance(encoder, str) and encoder and (folder / os.path.expanduser(encoder)).is_dir():
@@ -119,24 +117,9 @@ def parse_overrides(overrides: Iterable[str]) -> dict[str, Any]:
     return dotted(pairs, Path(), "--set")
 
 
-# A key, another that may replace it, and the value that turns that one off.
-_STAND_INS: list[tuple[str, str, Any]] = [
-    *(
-        (f"{section}.{name}", f"scarce.{name}", "")
-        for section, names in SCARCE_STANDS_FOR.items()
-        for name in names
-    ),
-    ("normalise.context", "encoder.context", ""),
-    ("encoder.name", "encoder.for_english", ""),
-    ("align.leaves", "align.tying_minutes", 0),
-    ("finetune.max_epochs", "finetune.max_epochs_without_dropout", ""),
-    ("decode.lm_order", "decode.bigram_under", 0),
-]
-
-
 def _overridden(base: dict[str, Any], later: Mapping[str, Any]) -> dict[str, Any]:
     """A value given later holds for every size of corpus, so it unsets its stand-in."""
-    unset = {other: value for key, other, value in _STAND_INS if key in later}
+    unset = {other: replaces.off for other, replaces in STAND_INS.items() if replaces.key in later}
     unset |= {"align.leaves": 0} if later.get("align.source") else {}  # they keep their states
     return {**base, **unset, **later}
 
@@ -194,13 +177,27 @@ def load_config(
         config = Config.model_validate(nested(flat))
     except ValidationError as error:
         raise AsrdnnError(describe_invalid(error)) from error
-    kind = config.model.kind
-    if config.pretrain.method != "none" and not (KINDS[kind].pretrained or config.finetune.init):
-        raise AsrdnnError(f"a {kind} model is not pre-trained: set pretrain.method=none")
-    misfit = KINDS[kind].misfit(bool(config.encoder.name), bool(config.encoder.tuned))
-    if misfit and not config.finetune.init:
-        raise AsrdnnError(misfit)
+    _check_network(config)
     return config
+
+
+def _check_network(config: Config) -> None:
+    """What the declarations cannot check, since it stands in the tables of `nnet`."""
+    name, settings = config.model.kind, config.finetune
+    kind, *_ = (
+        KINDS[name],
+        ACTIVATIONS[config.model.activation],
+        COSTS[settings.cost],
+        SCHEDULES[settings.schedule_name],
+    )
+    if "convolutions" in kind.groups and "fmllr" in (config.normalise.cmvn, config.scarce.cmvn):
+        raise AsrdnnError("convolutions need the filterbanks too: use speaker+fmllr, not fmllr")
+    if settings.init:
+        return
+    if config.pretrain.method != "none" and not kind.pretrained:
+        raise AsrdnnError(f"a {name} model is not pre-trained: set pretrain.method=none")
+    if misfit := kind.misfit(bool(config.encoder.name), bool(config.encoder.tuned)):
+        raise AsrdnnError(misfit)
 
 
 def describe_invalid(error: ValidationError) -> str:

@@ -9,7 +9,7 @@ from asrdnn.corpus.named import corpus_folder
 from asrdnn.errors import AsrdnnError
 from asrdnn.experiment.record import Record, load_record, record_path
 from asrdnn.fingerprints import stat_of
-from asrdnn.settings.data import DataSettings
+from asrdnn.settings import DataSettings
 
 if TYPE_CHECKING:
     from asrdnn.corpus.listing import Listing

@@ -14,8 +14,7 @@ from asrdnn.filenames import DESCRIPTION, TENSORS
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.model.ready import model_folder
 from asrdnn.nnet.encoders.encoder import Encoder
-from asrdnn.nnet.kinds import KINDS
-from asrdnn.nnet.kinds.base import Sizes
+from asrdnn.nnet.kinds import KINDS, Sizes
 from asrdnn.settings import Config, FeatureSettings, ModelSettings, NormaliseSettings
 
 if TYPE_CHECKING:

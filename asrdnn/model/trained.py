@@ -21,7 +21,7 @@ from asrdnn.fingerprints import digest_of, file_digest
 from asrdnn.model.description import Description, MisfitModel
 from asrdnn.model.front_ends import FrontEnd, front_end
 from asrdnn.nnet.acoustic_model import AcousticModel
-from asrdnn.nnet.tensors import prefixed, serialise, under
+from asrdnn.nnet.checkpoint import prefixed, serialise, under
 from asrdnn.search.phone_decoder import UNTUNED, DecodingWeights
 from asrdnn.settings import ModelSettings
 

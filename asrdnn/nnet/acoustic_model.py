@@ -9,8 +9,9 @@ from torch import Tensor, nn
 
 from asrdnn.arrays import Floats, Ints
 from asrdnn.nnet.batches import Labelled
+from asrdnn.nnet.checkpoint import Tensors
 from asrdnn.nnet.hardware import Hardware
-from asrdnn.nnet.tensors import Tensors
+from asrdnn.nnet.kinds import Sizes
 from asrdnn.settings import Config
 
 
@@ -40,6 +41,13 @@ class Learner(ABC):
 
 
 class AcousticModel(nn.Module, ABC):
+    """A kind of network. It is built from `ModelSettings`, `Sizes` and the share of dropout."""
+
+    @staticmethod
+    @abstractmethod
+    def operations(config: Config, sizes: Sizes, frames: int) -> float:
+        """The arithmetic of fine-tuning on `frames`, for a study's forecast."""
+
     @abstractmethod
     def utterance_logits(self, features: Floats) -> Tensor:
         """(frames, states) for one utterance's normalised features, of which there are some."""

@@ -5,9 +5,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from asrdnn.nnet.activations import Activation
+from asrdnn.nnet.checkpoint import Tensors
 from asrdnn.nnet.hardware import Hardware
 from asrdnn.nnet.rbm import relative_error
-from asrdnn.nnet.tensors import Tensors
 from asrdnn.settings import PretrainSettings
 
 MAX_GRADIENT_NORM = 20.0

@@ -1,25 +1,39 @@
-"""Back-propagation as Amaral derives it, on buffers that are allocated once."""
+"""A layer, and back-propagation as Amaral derives it, on buffers that are allocated once."""
 
-from collections.abc import Iterator
-from functools import cached_property
-
-import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn import functional
 
-from asrdnn.arrays import Floats
-from asrdnn.nnet.acoustic_model import Learner
 from asrdnn.nnet.activations import Activation
-from asrdnn.nnet.augment import Perturbation
-from asrdnn.nnet.batches import Labelled, Splicer, shuffled
-from asrdnn.nnet.bfloat16 import UnitTable
 from asrdnn.nnet.costs import COSTS
-from asrdnn.nnet.cuda_graph import replayed
 from asrdnn.nnet.hardware import CPU, Hardware
-from asrdnn.nnet.layer import Layer
-from asrdnn.nnet.noise import Noise
-from asrdnn.nnet.weights import MasterWeights
+from asrdnn.nnet.speedups import MasterWeights, Noise
 from asrdnn.settings import FinetuneSettings
+
+
+class Layer(nn.Module):
+    """a = W (z - centre) + b: Amaral's equation 1, with part of the bias written as -W centre.
+
+    The units' outputs are all positive. Left in, their mean is by far the steepest direction of
+    the cost, and a rate that it survives is too small for every other.
+    """
+
+    centre: Tensor
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.empty(outputs, inputs))
+        self.bias = nn.Parameter(torch.zeros(outputs))
+        self.register_buffer("centre", torch.zeros(inputs))
+
+    def forward(self, z: Tensor) -> Tensor:
+        return functional.linear(z - self.centre, self.weight, self.bias)
+
+    @torch.no_grad()
+    def recentre(self, centre: Tensor) -> None:
+        """The layer computes the same function afterwards."""
+        self.bias.add_(self.weight @ (centre - self.centre))
+        self.centre.copy_(centre)
 
 
 class Backprop:
@@ -103,13 +117,17 @@ class Backprop:
 class TabledBackprop(Backprop):
     """The same step in bfloat16 on a CPU, with a hidden layer's elementwise work in one pass."""
 
-    @cached_property
-    def _table(self) -> UnitTable:
-        return UnitTable(self.activation)
+    def __init__(
+        self,
+        layers: list[Layer],
+        activation: Activation,
+        settings: FinetuneSettings,
+        hardware: Hardware,
+    ) -> None:
+        from asrdnn.nnet.bfloat16 import UnitTable  # it loads numba, which decoding may not need
 
-    @cached_property
-    def _no_mask(self) -> Tensor:
-        return torch.ones_like(self.z[-1])
+        super().__init__(layers, activation, settings, hardware)
+        self._table, self._no_mask = UnitTable(activation), torch.ones_like(self.z[-1])
 
     def forward(self, x: Tensor) -> None:
         torch.sub(x, self.centres[0].to(x.dtype), out=self.z[0])
@@ -129,58 +147,3 @@ def backprop_for(hardware: Hardware) -> type[Backprop]:
     return (
         TabledBackprop if (hardware.device, hardware.dtype) == (CPU, torch.bfloat16) else Backprop
     )
-
-
-class FrameLearner(Learner):
-    def __init__(
-        self,
-        layers: list[Layer],
-        activation: Activation,
-        context: int,
-        sample: Tensor,
-        data: Labelled,
-        settings: FinetuneSettings,
-        hardware: Hardware,
-        perturbation: Perturbation | None = None,
-    ) -> None:
-        self._perturbation = perturbation
-        self._layers, self._sample, self._settings = layers, sample, settings
-        self._usable = data.usable
-        self.steps = -(-len(self._usable[: settings.epoch_frames]) // settings.batch_size)
-        self.frames = self.steps * settings.batch_size
-        self.backprop = backprop_for(hardware)(layers, activation, settings, hardware)
-        self._splicer = Splicer(data.frames, context, settings.batch_size, hardware)
-        self._states = data.states
-        self._targets = torch.zeros(settings.batch_size, dtype=torch.int64, device=hardware.device)
-        self._step = replayed(self._step_on_batch, hardware.device)
-
-    def _step_on_batch(self) -> None:
-        x = self._splicer.out
-        self.backprop.step(self._perturbation(x) if self._perturbation else x, self._targets)
-
-    @torch.no_grad()
-    def _recentre(self) -> None:
-        z = self._sample
-        for layer in self._layers:
-            layer.recentre(z.mean(0))
-            z = self.backprop.activation.function(layer(z))
-
-    def epoch(self, random: np.random.Generator, rates: Floats, part: range) -> Iterator[None]:
-        self._recentre()
-        self.backprop.begin_epoch()
-        if self._perturbation:
-            self._perturbation.renew()
-        size, cap = self._settings.batch_size, self._settings.epoch_frames
-        order = self._usable[shuffled(len(self._usable), size, cap, random, part)]
-        states = torch.from_numpy(self._states[order]).to(self._targets)
-        for frames, targets, rate in zip(
-            self._splicer.rows(order), states, rates[part].tolist(), strict=True
-        ):
-            self._splicer.gather(frames)
-            self._targets.copy_(targets)
-            self.backprop.rate.fill_(rate)
-            self._step()
-            yield
-
-    def cost_share(self) -> float:
-        return float(self.backprop.cross_entropy) / self.frames

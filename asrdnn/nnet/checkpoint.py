@@ -1,4 +1,4 @@
-"""Where training keeps its place, so that it goes on as if never stopped."""
+"""Tensors under dotted names, and the file in which a stopped training keeps its place."""
 
 import hashlib
 import json
@@ -9,11 +9,32 @@ from typing import Any, Protocol
 import numpy as np
 import torch
 from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
 
 from asrdnn.atomic import FORMAT_VERSION, replacing
-from asrdnn.nnet.tensors import Tensors, serialise
+from asrdnn.progress import log
 
 SECONDS_BETWEEN_CHECKPOINTS = 300.0  # inside an epoch; the end of one is always saved
+
+
+Tensors = dict[str, torch.Tensor]
+
+
+def prefixed(prefix: str, tensors: Tensors) -> Tensors:
+    return {f"{prefix}.{name}": tensor for name, tensor in tensors.items()}
+
+
+def under(prefix: str, tensors: Tensors) -> Tensors:
+    start = f"{prefix}."
+    return {
+        name.removeprefix(start): tensor
+        for name, tensor in tensors.items()
+        if name.startswith(start)
+    }
+
+
+def serialise(tensors: Tensors, metadata: dict[str, str] | None = None) -> bytes:
+    return save({name: tensor.cpu().contiguous() for name, tensor in tensors.items()}, metadata)
 
 
 class Checkpoint(Protocol):
@@ -57,17 +78,21 @@ class CheckpointFile:
         return self._read(self._path) or (self._read(self._finished) if self._finished else None)
 
     def _read(self, path: Path) -> tuple[Tensors, dict[str, Any]] | None:
+        if not path.exists():
+            return None
+        path.open("rb").close()  # one that cannot be read now must not be trained over
         try:
             with safe_open(path, "pt") as stored:
                 metadata = stored.metadata() or {}
                 if metadata["identity"] != self._identity:
                     return None
                 tensors = {name: stored.get_tensor(name).clone() for name in stored.keys()}  # noqa: SIM118
-            if metadata["checksum"] != _checksum(tensors, metadata["notes"]):
-                return None
-        except (OSError, SafetensorError, KeyError):
-            return None
-        return tensors, json.loads(metadata["notes"])
+            if metadata["checksum"] == _checksum(tensors, metadata["notes"]):
+                return tensors, json.loads(metadata["notes"])
+        except (SafetensorError, KeyError):
+            pass
+        log.warning(f"warning: {path} is damaged, so its epochs are trained again")
+        return None
 
     def save(self, tensors: Tensors, notes: dict[str, Any]) -> None:
         if self._writes:

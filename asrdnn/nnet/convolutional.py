@@ -1,5 +1,7 @@
 """The `best` preset's network: convolutions over frequency and time, then gated residual blocks."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -9,10 +11,9 @@ from asrdnn.nnet.acoustic_model import AcousticModel, Learner
 from asrdnn.nnet.augment import apart, warp_frequency
 from asrdnn.nnet.batches import Labelled
 from asrdnn.nnet.chunks import ChunkLearner, Chunks
-from asrdnn.nnet.fusion import fusable
 from asrdnn.nnet.hardware import CPU, Hardware
-from asrdnn.nnet.kinds.base import Sizes
-from asrdnn.nnet.kinds.convolutional import chunk_epoch_frames, repays_compiling
+from asrdnn.nnet.kinds import Sizes
+from asrdnn.nnet.speedups import fusable
 from asrdnn.settings import Config, ModelSettings
 
 STRIDE = 2  # frames; the blocks run at half the frame rate, and each step gives two outputs
@@ -20,6 +21,13 @@ CHUNK_FRAMES = 192
 # With more states, predicting the neighbours at every step would cost as much as two blocks.
 _FEW_STATES, _SPARSE_NEIGHBOURS = 300, 4
 WIDEST_VIEW = 0.06  # the largest frequency warp among the views of an utterance
+_AMPLE_FRAMES = 900_000
+_COMPILED_OPERATIONS = 1.5e14  # of the whole training; about ten minutes on one core
+
+
+def _epoch_frames(frames: int) -> int:
+    """A small corpus is drawn several times an epoch, so one count of epochs suits every size."""
+    return max(frames, math.isqrt(frames * _AMPLE_FRAMES))
 
 
 def _over_time(layer: nn.Module, x: Tensor) -> Tensor:
@@ -142,10 +150,20 @@ class Convolutional(AcousticModel):
 
     def learner(self, data: Labelled, config: Config, hardware: Hardware) -> Learner:
         frames = len(data.usable)
-        fused = hardware.device == CPU and repays_compiling(config, self.sizes, frames)
-        chunks = Chunks(CHUNK_FRAMES, chunk_epoch_frames(frames), self.sizes, fused)
+        long = self.operations(config, self.sizes, frames) > _COMPILED_OPERATIONS
+        fused = hardware.device == CPU and long
+        chunks = Chunks(CHUNK_FRAMES, _epoch_frames(frames), self.sizes, fused)
         hidden, others = list[Tensor](), list[Tensor]()
         for name, own in self.named_parameters():
             by_muon = config.finetune.optimiser == "muon" and ".blocks." in name and own.ndim == 2
             (hidden if by_muon else others).append(own)
         return ChunkLearner(self, chunks, data, config, hardware, [{"params": others}], hidden)
+
+    @staticmethod
+    def operations(config: Config, sizes: Sizes, frames: int) -> float:
+        model, settings, drawn = config.model, config.finetune, _epoch_frames(frames)
+        bands = (sizes.dims - sizes.adapted) // sizes.planes // 4
+        front = 9 * model.channels**2 * bands * (model.front_layers + 1)
+        weights = (front + 3 * model.units**2 * model.layers) * model.members
+        weights += model.units * sizes.states
+        return 6.0 * weights * min(drawn, settings.epoch_frames or drawn) * settings.max_epochs

@@ -1,8 +1,10 @@
 """The papers' network: spliced frames, equal hidden layers, a softmax."""
 
 import math
+from collections.abc import Iterator
 from itertools import pairwise
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -11,25 +13,25 @@ from asrdnn.features.frames import Frames
 from asrdnn.nnet.acoustic_model import AcousticModel, Learner
 from asrdnn.nnet.activations import ACTIVATIONS
 from asrdnn.nnet.augment import Perturbation
-from asrdnn.nnet.batches import Labelled
+from asrdnn.nnet.backprop import Layer, backprop_for
+from asrdnn.nnet.batches import Labelled, Splicer, shuffled
+from asrdnn.nnet.checkpoint import Tensors
 from asrdnn.nnet.hardware import Hardware
-from asrdnn.nnet.layer import Layer
-from asrdnn.nnet.tensors import Tensors
-from asrdnn.settings import Config, ModelSettings
+from asrdnn.nnet.kinds import Sizes
+from asrdnn.nnet.speedups import replayed
+from asrdnn.settings import Config, FinetuneSettings, ModelSettings
 
 _BLOCK_FRAMES = 2048
 _SAMPLE_FRAMES = 1024
 
 
 class FeedForward(AcousticModel):
-    def __init__(
-        self, settings: ModelSettings, context: int, dims: int, states: int, planes: int = 1
-    ) -> None:
+    def __init__(self, settings: ModelSettings, sizes: Sizes, dropout: float) -> None:
         super().__init__()
-        sizes = [(2 * context + 1) * dims, *[settings.units] * settings.layers, states]
-        self.context, self.activation = context, ACTIVATIONS[settings.activation]
-        self.planes = planes
-        self.stack = [Layer(inputs, outputs) for inputs, outputs in pairwise(sizes)]
+        widths = [sizes.spliced, *[settings.units] * settings.layers, sizes.states]
+        self.context, self.activation = sizes.context, ACTIVATIONS[settings.activation]
+        self.planes = 1 if sizes.adapted else sizes.planes
+        self.stack = [Layer(inputs, outputs) for inputs, outputs in pairwise(widths)]
         self.layers = nn.ModuleList(self.stack)
 
     def forward(self, x: Tensor, masks: list[Tensor] | None = None) -> Tensor:
@@ -80,18 +82,62 @@ class FeedForward(AcousticModel):
         return [gradient.numpy() for gradient in gradients[1:-1]]
 
     def learner(self, data: Labelled, config: Config, hardware: Hardware) -> Learner:
-        from asrdnn.nnet.backprop import FrameLearner  # it loads numba, which decoding may not need
+        return FrameLearner(self, data, config.finetune, hardware)
 
-        settings, slots, perturbation = config.finetune, 2 * self.context + 1, None
+    @staticmethod
+    def operations(config: Config, sizes: Sizes, frames: int) -> float:
+        model, settings = config.model, config.finetune
+        weights = model.units * (sizes.spliced + model.units * (model.layers - 1) + sizes.states)
+        return 6.0 * weights * min(frames, settings.epoch_frames or frames) * settings.max_epochs
+
+
+class FrameLearner(Learner):
+    """Gradient descent on spliced frames in random order."""
+
+    def __init__(
+        self, model: FeedForward, data: Labelled, settings: FinetuneSettings, hardware: Hardware
+    ) -> None:
+        self._perturbation = None
         if settings.stretch or settings.warp:
-            perturbation = Perturbation(slots, self.planes, data.frames.dims, settings, hardware)
-        return FrameLearner(
-            self.stack,
-            self.activation,
-            self.context,
-            self.sample(data),
-            data,
-            settings,
-            hardware,
-            perturbation,
-        )
+            slots, dims = 2 * model.context + 1, data.frames.dims
+            self._perturbation = Perturbation(slots, model.planes, dims, settings, hardware)
+        self._layers, self._sample, self._settings = model.stack, model.sample(data), settings
+        self._usable = data.usable
+        self.steps = -(-len(self._usable[: settings.epoch_frames]) // settings.batch_size)
+        self.frames = self.steps * settings.batch_size
+        self.backprop = backprop_for(hardware)(model.stack, model.activation, settings, hardware)
+        self._splicer = Splicer(data.frames, model.context, settings.batch_size, hardware)
+        self._states = data.states
+        self._targets = torch.zeros(settings.batch_size, dtype=torch.int64, device=hardware.device)
+        self._step = replayed(self._step_on_batch, hardware.device)
+
+    def _step_on_batch(self) -> None:
+        x = self._splicer.out
+        self.backprop.step(self._perturbation(x) if self._perturbation else x, self._targets)
+
+    @torch.no_grad()
+    def _recentre(self) -> None:
+        z = self._sample
+        for layer in self._layers:
+            layer.recentre(z.mean(0))
+            z = self.backprop.activation.function(layer(z))
+
+    def epoch(self, random: np.random.Generator, rates: Floats, part: range) -> Iterator[None]:
+        self._recentre()
+        self.backprop.begin_epoch()
+        if self._perturbation:
+            self._perturbation.renew()
+        size, cap = self._settings.batch_size, self._settings.epoch_frames
+        order = self._usable[shuffled(len(self._usable), size, cap, random, part)]
+        states = torch.from_numpy(self._states[order]).to(self._targets)
+        for frames, targets, rate in zip(
+            self._splicer.rows(order), states, rates[part].tolist(), strict=True
+        ):
+            self._splicer.gather(frames)
+            self._targets.copy_(targets)
+            self.backprop.rate.fill_(rate)
+            self._step()
+            yield
+
+    def cost_share(self) -> float:
+        return float(self.backprop.cross_entropy) / self.frames

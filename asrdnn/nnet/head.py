@@ -1,5 +1,6 @@
 """The `pretrained` preset's network: a few residual blocks on top of an encoder."""
 
+import math
 from typing import Any
 
 import torch
@@ -9,20 +10,26 @@ from torch.nn import functional
 from asrdnn.arrays import Floats
 from asrdnn.nnet.acoustic_model import AcousticModel, Learner
 from asrdnn.nnet.batches import Labelled
+from asrdnn.nnet.checkpoint import Tensors
 from asrdnn.nnet.chunks import ChunkLearner, Chunks
 from asrdnn.nnet.convolutional import STRIDE, Block
 from asrdnn.nnet.encoders.encoder import Encoder
 from asrdnn.nnet.encoders.families import load_network
 from asrdnn.nnet.encoders.pieces import LONGEST
 from asrdnn.nnet.hardware import Hardware
-from asrdnn.nnet.kinds.head import head_epoch_frames
-from asrdnn.nnet.tensors import Tensors
+from asrdnn.nnet.kinds import Sizes
 from asrdnn.settings import Config, ModelSettings
 
 _CHUNK_FRAMES = 64  # the encoder has already gathered the context
 _TUNED_CHUNK_FRAMES = 256  # attention needs more
 _INNER_DROPOUT_SHARE = 0.4  # the encoder's many outputs can spare far more than the blocks
 _TUNED_RATE_SHARE = 0.02  # at the head's own rate, the layers would forget what they know
+_TYPICAL_FRAMES = 90_000
+
+
+def _epoch_frames(frames: int) -> int:
+    """An epoch grows with the root of the corpus, so one count of epochs suits every size."""
+    return math.isqrt(frames * _TYPICAL_FRAMES)
 
 
 def _dropped(x: Tensor, share: float, training: bool) -> Tensor:
@@ -84,14 +91,14 @@ class _TunedLayers(nn.Module):
 class Head(AcousticModel):
     """One network, or several that learn apart and decode by their mean."""
 
-    def __init__(
-        self, settings: ModelSettings, encoder: Encoder, dims: int, states: int, dropout: float
-    ) -> None:
+    def __init__(self, settings: ModelSettings, sizes: Sizes, dropout: float) -> None:
         super().__init__()
-        self.bins, self.width = dims - encoder.dims, encoder.width
+        if (encoder := sizes.encoder) is None:
+            raise ValueError("a head needs an encoder")
+        self.bins, self.width = sizes.dims - encoder.dims, encoder.width
         self.tuned = _TunedLayers(encoder) if encoder.tuned else None
         self.members = nn.ModuleList(
-            _Member(settings, self.bins, encoder.width, states, dropout)
+            _Member(settings, self.bins, encoder.width, sizes.states, dropout)
             for _ in range(settings.members)
         )
 
@@ -137,5 +144,12 @@ class Head(AcousticModel):
         if self.tuned:
             groups.append({"params": self.tuned.parameters(), "share": _TUNED_RATE_SHARE})
         length = _TUNED_CHUNK_FRAMES if self.tuned else _CHUNK_FRAMES
-        chunks = Chunks(length, head_epoch_frames(len(data.usable)))
+        chunks = Chunks(length, _epoch_frames(len(data.usable)))
         return ChunkLearner(self, chunks, data, config, hardware, groups)
+
+    @staticmethod
+    def operations(config: Config, sizes: Sizes, frames: int) -> float:
+        model, settings, drawn = config.model, config.finetune, _epoch_frames(frames)
+        weights = model.units * (sizes.dims + 3 * model.units * model.layers + 2 * sizes.states)
+        steps = min(drawn, settings.epoch_frames or drawn) * settings.max_epochs / 2
+        return 6.0 * weights * model.members * steps

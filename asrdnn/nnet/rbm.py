@@ -6,10 +6,9 @@ from torch.linalg import vector_norm
 
 from asrdnn.errors import TrainingDiverged
 from asrdnn.nnet.activations import Activation
+from asrdnn.nnet.checkpoint import Tensors
 from asrdnn.nnet.hardware import Hardware
-from asrdnn.nnet.noise import Noise
-from asrdnn.nnet.tensors import Tensors
-from asrdnn.nnet.weights import MasterWeights
+from asrdnn.nnet.speedups import MasterWeights, Noise
 
 INITIAL_WEIGHT_SPREAD = 0.01
 SCALE_RATE = 10.0  # at the weights' own rate the scales stay at 1, and the revision does nothing
@@ -34,7 +33,7 @@ class Rbm:
         hardware: Hardware,
     ) -> None:
         self.activation, self.revised, self.hardware = activation, revised, hardware
-        self.bernoulli_visible = activation.bounded and not first
+        self.bernoulli_visible = activation.binary and not first
         mean = sample.float().mean(0)
         w = INITIAL_WEIGHT_SPREAD * torch.randn(units, len(mean), device=hardware.device)
         self.w = MasterWeights(w, hardware)
@@ -51,7 +50,7 @@ class Rbm:
         self._scratch = hardware.empty(2, batch_size, units)
         self._residual = hardware.empty(batch_size, len(mean))
         self._gradient = torch.empty_like(w) if hardware.onednn else None
-        draw = Tensor.uniform_ if activation.bounded else Tensor.normal_
+        draw = Tensor.uniform_ if activation.binary else Tensor.normal_
         self.noise = Noise(draw, batch_size * units, hardware)
 
     def state(self) -> Tensors:
@@ -79,7 +78,7 @@ class Rbm:
         """
         self.hardware.product(v, self.w.fast.T, x).add_(self.c)
         torch.sigmoid(x, out=h)
-        if not self.activation.bounded:
+        if not self.activation.binary:
             noisy = torch.addcmul(x, h.sqrt_(), self.noise.like(h), out=self._scratch[0])
             self.activation.into(noisy, h)
 
@@ -99,7 +98,7 @@ class Rbm:
         (v, v_again), (h, h_again) = self._v, self._h
         self.sample_hidden(v.copy_(batch), self._x[0], h)
         fired = (
-            torch.lt(self.noise.like(h), h, out=self._scratch[1]) if self.activation.bounded else h
+            torch.lt(self.noise.like(h), h, out=self._scratch[1]) if self.activation.binary else h
         )
         self.reconstruct(fired, v_again)
         if self._guard(v, v_again):

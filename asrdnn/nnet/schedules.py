@@ -1,22 +1,28 @@
 """Default learning rates, how they change, and how long training runs."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from asrdnn.arrays import Floats
+from asrdnn.nnet.activations import ACTIVATIONS
+from asrdnn.nnet.costs import COSTS
 from asrdnn.nnet.kinds import KINDS
 from asrdnn.settings import Config, FinetuneSettings
+from asrdnn.settings.fields import Choices
 
+FINAL_RATE_SHARE = 1 / 8  # of pre-training: the paper's 0.008 falls to 0.001
+MOMENTUM = (0.5, 0.9)
+FEWEST_RBM_EPOCHS = 4  # a share of a short schedule would leave the weights near zero
+HALVING_GAIN = 0.5  # points of dev frame accuracy
+DECAY = 0.9
+_ONE_CYCLE = ((0.0, 0.05, 0.3, 1.0), (0.01, 1.0, 1.0, 0.0))
 _INIT_SHARE = 0.25  # of the default rate, for a network that has learned already
-# Unbounded units give the next layer larger inputs than the features were, and sigmoids smaller.
-_UPPER_RBM_FACTORS = {"sigmoid": 5, "relu": 0.4, "softplus": 0.4}
-
-
-def finetune_rate(config: Config) -> float:
-    share = _INIT_SHARE if config.finetune.init else 1
-    return config.finetune.rate or share * KINDS[config.model.kind].default_rate(config)
+_UNITS = 512  # the width that a unit's rates are for; a wider layer takes a lower one
+_NARROWEST = 128  # a still narrower layer hardly learns at a lower rate than this one's highest
+_LARGEST_BATCH = 1024  # at the full rate; the sum over a larger one would diverge
 
 
 def pretrain_rate(config: Config, layer: int) -> float:
@@ -27,27 +33,7 @@ def pretrain_rate(config: Config, layer: int) -> float:
         return {"ce": 0.02, "sse": 0.1, "exp": 0.04}[config.pretrain.cost]
     # The paper's 0.008 kills the units of a wide layer, whose curvature grows with their number.
     rate = min(0.008, 3 / config.model.units)
-    return rate * _UPPER_RBM_FACTORS[config.model.activation] if layer else rate
-
-
-FINAL_RATE_SHARE = 1 / 8  # the paper's 0.008 falls to 0.001
-MOMENTUM = (0.5, 0.9)
-RELU_EPOCH_SHARE = 1 / 8  # the paper's 15 and 5 epochs, against 120 and 40
-RELU_FEWEST_EPOCHS = 4  # an eighth of a short schedule would leave the weights near zero
-HALVING_GAIN = 0.5  # points of dev frame accuracy
-DECAY = 0.9
-_ONE_CYCLE = ((0.0, 0.05, 0.3, 1.0), (0.01, 1.0, 1.0, 0.0))
-
-
-def layer_epochs(config: Config) -> list[int]:
-    settings = config.pretrain
-    epochs = [settings.first_epochs, *[settings.upper_epochs] * (config.model.layers - 1)]
-    if config.model.activation == "relu" and settings.method != "autoencoder":
-        return [
-            max(math.ceil(count * RELU_EPOCH_SHARE), min(count, RELU_FEWEST_EPOCHS))
-            for count in epochs
-        ]
-    return epochs
+    return rate * ACTIVATIONS[config.model.activation].upper_rbm_factor if layer else rate
 
 
 def rate_and_momentum(config: Config, layer: int, epoch: int) -> tuple[float, float]:
@@ -58,14 +44,58 @@ def rate_and_momentum(config: Config, layer: int, epoch: int) -> tuple[float, fl
     return pretrain_rate(config, layer) * float(share), float(momentum)
 
 
-def rate_shares(settings: FinetuneSettings, accuracies: Sequence[float], steps: int) -> Floats:
-    """For each step of the epoch that follows those with these dev accuracies."""
-    name, done = settings.schedule_name, len(accuracies)
-    if name == "one_cycle":
-        return np.interp((done + np.arange(steps) / steps) / settings.max_epochs, *_ONE_CYCLE)
-    if name == "decay":
-        share = DECAY ** max(0, done - settings.steady_epochs)
-    else:
-        gains = np.diff([0.0, *accuracies])[settings.steady_epochs :]
-        share = 0.5 ** int((gains < HALVING_GAIN).sum())
-    return np.full(steps, share)
+def layer_epochs(config: Config) -> list[int]:
+    settings = config.pretrain
+    epochs = [settings.first_epochs, *[settings.upper_epochs] * (config.model.layers - 1)]
+    if settings.method == "autoencoder":
+        return epochs
+    share = ACTIVATIONS[config.model.activation].rbm_epoch_share
+    return [max(math.ceil(count * share), min(count, FEWEST_RBM_EPOCHS)) for count in epochs]
+
+
+def _descent_rate(config: Config) -> float:
+    """For plain gradient descent on the cost summed over a batch."""
+    settings, units = config.finetune, config.model.units
+    unit, cost = ACTIVATIONS[config.model.activation], COSTS[settings.cost]
+    rate = unit.sse_rate if cost.squared else unit.ce_rate
+    width = max(units, _NARROWEST) / _UNITS
+    # Where nothing bounds the step, narrow layers diverge, and random ones most easily.
+    if cost.squared or unit.binary or not _NARROWEST <= units < _UNITS:
+        rate /= math.sqrt(width)
+    elif config.pretrain.method == "none":
+        rate *= width**0.25
+    return rate * min(1, _LARGEST_BATCH / settings.batch_size) * cost.rate_factor(settings.tau)
+
+
+def finetune_rate(config: Config) -> float:
+    share = _INIT_SHARE if config.finetune.init else 1
+    return config.finetune.rate or share * (KINDS[config.model.kind].rate or _descent_rate(config))
+
+
+def halving(settings: FinetuneSettings, accuracies: Sequence[float], steps: int) -> Floats:
+    gains = np.diff([0.0, *accuracies])[settings.steady_epochs :]
+    return np.full(steps, 0.5 ** int((gains < HALVING_GAIN).sum()))
+
+
+def decay(settings: FinetuneSettings, accuracies: Sequence[float], steps: int) -> Floats:
+    return np.full(steps, DECAY ** max(0, len(accuracies) - settings.steady_epochs))
+
+
+def one_cycle(settings: FinetuneSettings, accuracies: Sequence[float], steps: int) -> Floats:
+    done = (len(accuracies) + np.arange(steps) / steps) / settings.max_epochs
+    return np.interp(done, *_ONE_CYCLE)
+
+
+@dataclass(frozen=True)
+class Schedule:
+    # The share of the rate at each step of the epoch after those with these dev accuracies.
+    shares: Callable[[FinetuneSettings, Sequence[float], int], Floats]
+    planned: bool = False  # to end at `max_epochs`: the last epoch is kept, and no more can follow
+
+
+SCHEDULES = Choices(
+    "finetune.schedule",
+    halving=Schedule(halving),
+    decay=Schedule(decay),
+    one_cycle=Schedule(one_cycle, planned=True),
+)

@@ -11,11 +11,10 @@ from asrdnn.arrays import Floats
 from asrdnn.errors import TrainingDiverged
 from asrdnn.nnet.acoustic_model import AcousticModel, Learner
 from asrdnn.nnet.batches import UNLABELLED, Labelled, epoch_parts
-from asrdnn.nnet.checkpoint import Checkpoint, is_due, reseed
+from asrdnn.nnet.checkpoint import Checkpoint, Tensors, is_due, prefixed, reseed, under
 from asrdnn.nnet.distributed import processes
 from asrdnn.nnet.hardware import Hardware
-from asrdnn.nnet.schedules import finetune_rate, rate_shares
-from asrdnn.nnet.tensors import Tensors, prefixed, under
+from asrdnn.nnet.schedules import SCHEDULES, finetune_rate
 from asrdnn.progress import Estimate, counted, log, progress
 from asrdnn.settings import FEW_EPOCHS, Config
 
@@ -47,7 +46,7 @@ def evaluate(model: AcousticModel, data: Labelled) -> tuple[float, float]:
 
 def kept_epoch(epochs: list[Epoch], config: Config) -> int:
     """The best on dev. One cycle is planned to end at its best, so there it is the last."""
-    if config.finetune.schedule_name == "one_cycle":
+    if SCHEDULES[config.finetune.schedule_name].planned:
         return len(epochs)
     return max(epochs, key=lambda epoch: epoch.dev_accuracy).epoch
 
@@ -124,7 +123,8 @@ class _Run:
     def train_epoch(self, dev: Labelled, estimate: Estimate) -> str:
         """Returns a line for the log."""
         settings, learner, number = self.config.finetune, self.learner, len(self.epochs) + 1
-        shares = rate_shares(settings, [epoch.dev_accuracy for epoch in self.epochs], learner.steps)
+        accuracies = [epoch.dev_accuracy for epoch in self.epochs]
+        shares = SCHEDULES[settings.schedule_name].shares(settings, accuracies, learner.steps)
         rates = shares * self.rate * 0.5**self.restarts
         name = f"epoch {number}/{settings.max_epochs}"
         started, frames = time.perf_counter(), learner.frames * (1 - self.step / learner.steps)

@@ -23,7 +23,8 @@ from asrdnn.progress import log, shown
 from asrdnn.results.scores import Score
 from asrdnn.results.status import FOR_KALDI, Result
 from asrdnn.results.summaries import update_summaries
-from asrdnn.settings import AUTO, MODEL_KEYS, PATH_KEYS
+from asrdnn.settings import AUTO
+from asrdnn.settings.keys import MODEL_KEYS, PATH_KEYS
 from asrdnn.settings.portable import moving_root
 
 _STEPS = ("make_features", "compute_cmvn", "align", "pretrain", "finetune", "decode", "score")

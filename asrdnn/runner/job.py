@@ -19,7 +19,8 @@ from asrdnn.filenames import LM
 from asrdnn.fingerprints import digest_of, fingerprint
 from asrdnn.progress import log
 from asrdnn.runner.context import Context
-from asrdnn.settings import PATH_KEYS, Config
+from asrdnn.settings import Config
+from asrdnn.settings.keys import PATH_KEYS
 from asrdnn.settings.portable import moving_root
 
 _LIBRARIES = ("asrdnn", "torch", "numpy", "numba", "soundfile")

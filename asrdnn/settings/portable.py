@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from asrdnn.settings import PATH_KEYS
+from asrdnn.settings.keys import PATH_KEYS
 
 
 def moving_root(work: Path) -> Path:

@@ -23,10 +23,9 @@ def job(context: Context, feats: Path, cmvn: Path, out: Path) -> Job:
 def _train(job: Job, feats: Path, cmvn: Path) -> None:
     from asrdnn.folders.features import FeatureSet
     from asrdnn.folders.normalisation import Normalisation
-    from asrdnn.nnet.checkpoint import CheckpointFile
+    from asrdnn.nnet.checkpoint import CheckpointFile, serialise
     from asrdnn.nnet.hardware import Hardware
-    from asrdnn.nnet.pretrain import pretrain
-    from asrdnn.nnet.tensors import serialise
+    from asrdnn.nnet.layerwise import pretrain
 
     normalisation = Normalisation.read(cmvn)
     config = job.config.model_copy(update={"normalise": normalisation.settings})

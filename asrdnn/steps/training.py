@@ -24,10 +24,9 @@ from asrdnn.model.description import Description, find_model
 from asrdnn.model.trained import TrainedModel
 from asrdnn.nnet import distributed
 from asrdnn.nnet.batches import UNLABELLED, Labelled, corrupt_labels
-from asrdnn.nnet.checkpoint import CheckpointFile
+from asrdnn.nnet.checkpoint import CheckpointFile, Tensors, prefixed
 from asrdnn.nnet.hardware import Hardware
 from asrdnn.nnet.kinds import KINDS
-from asrdnn.nnet.tensors import Tensors, prefixed
 from asrdnn.nnet.training import finetune, kept_epoch
 from asrdnn.progress import log
 from asrdnn.runner.dispatch import forced

@@ -11,7 +11,7 @@ from asrdnn.hmm.contexts import relabelled
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.model.description import Description
 from asrdnn.model.trained import TrainedModel
-from asrdnn.nnet.tensors import Tensors
+from asrdnn.nnet.checkpoint import Tensors
 from asrdnn.phones import respelled
 from asrdnn.progress import log
 

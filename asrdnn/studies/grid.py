@@ -18,13 +18,11 @@ from asrdnn.corpus.prepare import training_seconds
 from asrdnn.experiment.corpus_survey import corpus_listing
 from asrdnn.experiment.directory import Experiment, locked
 from asrdnn.features.framing import STANDARD_FRAMING
-from asrdnn.nnet.kinds import KINDS
-from asrdnn.nnet.kinds.base import Sizes
+from asrdnn.nnet.kinds import KINDS, Sizes
 from asrdnn.nnet.schedules import finetune_rate, layer_epochs
 from asrdnn.progress import counted, duration, log
 from asrdnn.runner.companion import stop_children
-from asrdnn.settings import Config
-from asrdnn.settings.data import DataSettings
+from asrdnn.settings import Config, DataSettings
 from asrdnn.studies.definition import Cell, Study
 from asrdnn.studies.findings import study_page
 from asrdnn.studies.measures import results_table

@@ -6,7 +6,7 @@ from asrdnn import AsrdnnError
 from asrdnn.experiment.config import load_config, parse_overrides, save_config
 from asrdnn.experiment.directory import check_name, default_name
 from asrdnn.nnet.kinds import KINDS
-from asrdnn.settings import SCARCE_STANDS_FOR
+from asrdnn.settings.keys import SCARCE_KEYS
 
 for_training_set = KINDS["convolutional"].for_training_set
 
@@ -89,10 +89,10 @@ def test_scarce_values_stand_in_on_a_short_training_set_alone():
     best = load_config("best")
     short, long = for_training_set(best, 29.99), for_training_set(best, 30)
     assert long == best
-    for section, names in SCARCE_STANDS_FOR.items():
-        for name in names:
-            stand_in, usual = (best.flat()[f"{each}.{name}"] for each in ("scarce", section))
-            assert short.flat()[f"{section}.{name}"] == (usual if stand_in is None else stand_in)
+    assert SCARCE_KEYS["model.units"] == "scarce.units"
+    for key, other in SCARCE_KEYS.items():
+        stand_in = best.flat()[other]
+        assert short.flat()[key] == (best.flat()[key] if stand_in is None else stand_in)
 
 
 def test_what_the_user_sets_holds_on_a_short_training_set_too(tmp_path):

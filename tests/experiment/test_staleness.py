@@ -170,11 +170,11 @@ def test_a_shared_stack_that_comes_out_otherwise_withdraws_a_siblings_per(
     work, corpus, monkeypatch
 ):
     """As `--stage 4` does on another processor."""
-    from asrdnn.nnet import pretrain
+    from asrdnn.nnet import layerwise
 
     sibling = made.run_stages(corpus, work, *OWN, "finetune.max_epochs=6", name="sibling")
-    reseed = pretrain.reseed
-    monkeypatch.setattr(pretrain, "reseed", lambda *place, **own: reseed(*place, 1, **own))
+    reseed = layerwise.reseed
+    monkeypatch.setattr(layerwise, "reseed", lambda *place, **own: reseed(*place, 1, **own))
     monkeypatch.setenv("ASRDNN_FORCE", "1")
     folders = (sibling.feats / "train", sibling.cmvn, sibling.stack)
     made.run_step("pretrain", "--config", work / "exp/e/config.yaml", *folders)

@@ -12,8 +12,8 @@ from asrdnn.nnet.batches import Labelled, Splicer
 from asrdnn.nnet.costs import COSTS
 from asrdnn.nnet.feedforward import FeedForward
 from asrdnn.nnet.hardware import CPU, Hardware
-from asrdnn.nnet.noise import Noise
-from asrdnn.nnet.weights import MasterWeights
+from asrdnn.nnet.kinds import Sizes
+from asrdnn.nnet.speedups import MasterWeights, Noise
 
 RATE = 0.01
 
@@ -22,7 +22,7 @@ def network_and_data(config):
     torch.manual_seed(0)
     random = np.random.default_rng(0)
     data = Labelled(Frames.of(random.normal(size=(640, 6))), random.integers(5, size=640))
-    network = FeedForward(config.model, 1, 6, 5)
+    network = FeedForward(config.model, Sizes(6, 1, 1, 5), 0)
     network.initialise(data, {})
     network.stack[-1].weight.data *= 10
     return network, data

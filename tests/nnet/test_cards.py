@@ -7,7 +7,6 @@ import torch
 
 from asrdnn.errors import AsrdnnError
 from asrdnn.nnet import hardware
-from asrdnn.nnet import hardware as cards
 from asrdnn.nnet.hardware import CPU, Hardware
 
 
@@ -16,17 +15,17 @@ def _one_card(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
     monkeypatch.setattr(torch.cuda, "get_device_name", lambda _: "Tesla V100")
-    monkeypatch.setattr(cards, "_run_one_kernel", lambda _: None)
-    cards._card_or_why_not.cache_clear()
+    monkeypatch.setattr(hardware, "_run_one_kernel", lambda _: None)
+    hardware._card_or_why_not.cache_clear()
     yield
-    cards._card_or_why_not.cache_clear()
+    hardware._card_or_why_not.cache_clear()
 
 
 def test_a_card_without_kernels_is_passed_over_and_the_build_is_named(monkeypatch, caplog):
     def fail(_):
         raise RuntimeError("CUDA error: no kernel image is available for execution on the device")
 
-    monkeypatch.setattr(cards, "_run_one_kernel", fail)
+    monkeypatch.setattr(hardware, "_run_one_kernel", fail)
     assert Hardware.choose("auto", "auto").device == CPU
     assert "no kernels for the Tesla V100" in caplog.text
     with pytest.raises(AsrdnnError, match="cu126"):
@@ -51,11 +50,11 @@ def test_a_machine_with_no_card_gets_no_warning(monkeypatch, caplog):
 
 
 def test_more_processes_than_cards_share_them(monkeypatch):
-    assert not cards.cards_are_shared()
+    assert not hardware.cards_are_shared()
     monkeypatch.setenv("LOCAL_RANK", "1")
     monkeypatch.setenv("LOCAL_WORLD_SIZE", "2")
-    assert cards.find_card(required=True) == torch.device("cuda", 0)
-    assert cards.cards_are_shared()
+    assert hardware.find_card(required=True) == torch.device("cuda", 0)
+    assert hardware.cards_are_shared()
 
 
 def test_a_torch_without_the_private_product_is_noticed(monkeypatch):

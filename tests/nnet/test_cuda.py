@@ -7,7 +7,8 @@ import torch
 from asrdnn.nnet.encoders.encoder import Encoder
 from asrdnn.nnet.hardware import Hardware
 from asrdnn.nnet.head import Head
-from asrdnn.nnet.pretrain import pretrain
+from asrdnn.nnet.kinds import Sizes
+from asrdnn.nnet.layerwise import pretrain
 from asrdnn.nnet.training import finetune
 
 
@@ -53,7 +54,7 @@ def test_a_head_learns(hardware):
     encoder = Encoder(None, (1,), 8)
 
     def build():
-        return Head(config.model, encoder, 16, 6, 0.1)
+        return Head(config.model, Sizes(16, 1, 0, 6, encoder), 0.1)
 
     _, epochs = finetune(build, {}, made.TRAIN, made.DEV, config, hardware, made.Memory())
     assert epochs[-1].dev_accuracy > 80

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 import torch
 
-from asrdnn import memory as spilling
+from asrdnn import memory
 from asrdnn.nnet import batches, checkpoint
 from asrdnn.nnet.batches import UNLABELLED, Labelled, epoch_parts, shuffled
 from asrdnn.nnet.hardware import Hardware
-from asrdnn.nnet.pretrain import pretrain
+from asrdnn.nnet.layerwise import pretrain
 
 
 @pytest.fixture(autouse=True)
@@ -17,8 +17,8 @@ def _as_if_large(monkeypatch):
     monkeypatch.setattr(batches, "PART_FRAMES", 800)
     monkeypatch.setattr(batches, "SHUFFLED_AT_ONCE", 1000)
     monkeypatch.setattr(checkpoint, "SECONDS_BETWEEN_CHECKPOINTS", 0)
-    monkeypatch.setattr(spilling, "BLOCK", 7)
-    monkeypatch.setattr(spilling, "MOST_IN_MEMORY", 64)
+    monkeypatch.setattr(memory, "BLOCK", 7)
+    monkeypatch.setattr(memory, "MOST_IN_MEMORY", 64)
 
 
 class StopsInsideAnEpoch(made.Memory):

@@ -9,7 +9,7 @@ from asrdnn.features.frames import Frames
 from asrdnn.nnet.activations import ACTIVATIONS
 from asrdnn.nnet.autoencoder import AutoEncoder, reconstruction_cost
 from asrdnn.nnet.hardware import CPU, Hardware
-from asrdnn.nnet.pretrain import pretrain
+from asrdnn.nnet.layerwise import pretrain
 from asrdnn.nnet.rbm import LEAST_SCALE, SCALE_RATE, Rbm
 from asrdnn.nnet.schedules import layer_epochs, rate_and_momentum
 

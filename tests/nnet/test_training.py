@@ -12,12 +12,12 @@ from asrdnn.errors import TrainingDiverged
 from asrdnn.features.frames import Frames
 from asrdnn.nnet import augment, distributed
 from asrdnn.nnet.batches import UNLABELLED, Labelled, corrupt_labels
+from asrdnn.nnet.chunks import Muon
 from asrdnn.nnet.convolutional import Convolutional
 from asrdnn.nnet.feedforward import FeedForward
 from asrdnn.nnet.hardware import CPU, Hardware
-from asrdnn.nnet.kinds.base import Sizes
-from asrdnn.nnet.muon import Muon
-from asrdnn.nnet.schedules import finetune_rate, rate_shares
+from asrdnn.nnet.kinds import Sizes
+from asrdnn.nnet.schedules import SCHEDULES, finetune_rate
 from asrdnn.nnet.training import evaluate, finetune
 
 
@@ -79,7 +79,8 @@ def test_learning_nothing_is_an_error_unless_the_run_was_cut_short(caplog):
 def test_the_papers_two_schedules():
     def shares(*overrides):
         settings = made.config("finetune.steady_epochs=0", *overrides).finetune
-        return [rate_shares(settings, [30, 35, 35.4, 37, 36][:done], 1)[0] for done in range(6)]
+        schedule = SCHEDULES[settings.schedule_name]
+        return [schedule.shares(settings, [30, 35, 35.4, 37, 36][:done], 1)[0] for done in range(6)]
 
     assert shares("finetune.dropout=0") == [1, 1, 1, 0.5, 0.5, 0.25]
     assert shares("finetune.dropout=0.2") == pytest.approx([0.9**n for n in range(6)])
@@ -138,7 +139,7 @@ def test_views_change_the_posteriors_and_keep_their_frames(frames):
 def test_an_update_leaves_the_number_of_threads_as_the_user_set_it():
     update = (
         "import torch; from asrdnn.nnet.hardware import CPU, Hardware;"
-        "from asrdnn.nnet.weights import MasterWeights;"
+        "from asrdnn.nnet.speedups import MasterWeights;"
         "w = MasterWeights(torch.zeros(4, 4), Hardware(CPU, torch.bfloat16));"
         "w.add(w.fast.clone());"
         "print(torch.get_num_threads())"
@@ -198,7 +199,7 @@ def test_with_many_states_the_neighbours_are_predicted_at_fewer_steps():
 def test_a_compiled_network_learns_as_the_plain_one(monkeypatch, program, caplog):
     program("g++")
     plain = train(*made.CONVOLUTIONAL)[1][-1]
-    monkeypatch.setattr("asrdnn.nnet.kinds.convolutional._COMPILED_OPERATIONS", 0)
+    monkeypatch.setattr("asrdnn.nnet.convolutional._COMPILED_OPERATIONS", 0)
     assert train(*made.CONVOLUTIONAL)[1][-1].dev_accuracy == pytest.approx(
         plain.dev_accuracy, abs=5
     )
@@ -218,6 +219,12 @@ def test_a_narrow_network_does_not_diverge_on_features_that_move_together(units,
         "pretrain.method=none", "model.units=128", f"model.activation={units}", *wide
     )
     finetune(
-        lambda: FeedForward(config.model, 5, 120, 6), {}, data, data, config, FLOAT32, made.Memory()
+        lambda: FeedForward(config.model, Sizes(120, 1, 5, 6), 0),
+        {},
+        data,
+        data,
+        config,
+        FLOAT32,
+        made.Memory(),
     )
     assert "diverged" not in caplog.text

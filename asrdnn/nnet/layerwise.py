@@ -13,11 +13,10 @@ from asrdnn.features.frames import Frames
 from asrdnn.nnet.activations import ACTIVATIONS
 from asrdnn.nnet.autoencoder import AutoEncoder
 from asrdnn.nnet.batches import Splicer, epoch_parts, shuffled
-from asrdnn.nnet.checkpoint import Checkpoint, is_due, reseed
+from asrdnn.nnet.checkpoint import Checkpoint, Tensors, is_due, prefixed, reseed, under
 from asrdnn.nnet.hardware import Hardware
 from asrdnn.nnet.rbm import Rbm
 from asrdnn.nnet.schedules import layer_epochs, rate_and_momentum
-from asrdnn.nnet.tensors import Tensors, prefixed, under
 from asrdnn.progress import Estimate, counted, log, progress
 from asrdnn.settings import FEW_EPOCHS, Config
 

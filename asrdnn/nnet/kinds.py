@@ -1,0 +1,115 @@
+"""The kinds of network, with all that is known of them without loading torch."""
+
+import pkgutil
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from asrdnn.arrays import Floats
+from asrdnn.settings import Config, ModelSettings
+from asrdnn.settings.fields import Choices
+from asrdnn.settings.keys import SCARCE_KEYS, USES
+
+if TYPE_CHECKING:
+    from asrdnn.nnet.encoders.encoder import Encoder
+
+
+@dataclass(frozen=True)
+class Sizes:
+    dims: int  # of one frame
+    planes: int  # side by side in a frame: the features, and each order of deltas
+    context: int  # frames on each side
+    states: int
+    encoder: "Encoder | None" = field(default=None, compare=False)
+    adapted: int = 0  # the last of the `dims` are fMLLR features, and belong to no plane
+
+    @property
+    def spliced(self) -> int:
+        return (2 * self.context + 1) * self.dims
+
+
+@dataclass(frozen=True)
+class Kind:
+    network: str  # its `AcousticModel`, as `module:class`
+    preset: str  # whose training settings suit it
+    groups: tuple[str, ...] = ()  # it also uses the settings that are declared `of` these
+    rate: float | None = None  # the default; None for that of plain gradient descent
+    encoder: bool | None = None  # whether it needs one or refuses one; None if either will do
+    pretrained: bool = False  # by stage 4
+    parallel: bool = False  # it trains in several processes
+    first_layer: str | None = None  # the weights that the report draws
+
+    def build(self, settings: ModelSettings, sizes: Sizes, dropout: float) -> Any:
+        return pkgutil.resolve_name(self.network)(settings, sizes, dropout)
+
+    def operations(self, config: Config, sizes: Sizes, frames: int) -> float:
+        return float(pkgutil.resolve_name(self.network).operations(config, sizes, frames))
+
+    @property
+    def decoding_keys(self) -> list[str]:
+        """Its settings that can be changed after training."""
+        return [
+            key
+            for key, uses in USES.items()
+            if any("tune" in use.steps and use.of in self.groups for use in uses)
+        ]
+
+    def misfit(self, encoder: bool, tuned: bool) -> str | None:
+        """Why it cannot take the features, with or without an encoder that is to be tuned."""
+        if self.encoder:
+            return None if encoder else "a head needs an encoder's features: set encoder.name"
+        if encoder and self.encoder is False:
+            return "this model reads filterbanks alone: for an encoder, use --config pretrained"
+        return "only a head trains an encoder's layers: use --config pretrained" if tuned else None
+
+    def for_training_set(self, config: Config, minutes: float) -> Config:
+        """The settings that it trains with on this much speech."""
+        values, settings = dict[str, Any](), config.finetune
+        if "spliced" in self.groups and not settings.dropout:
+            values["finetune.max_epochs"] = settings.max_epochs_without_dropout
+        if "convolutions" in self.groups and minutes < config.scarce.minutes:
+            flat, fixed = config.flat(), ("normalise.", "model.") if settings.init else ()
+            values |= {k: flat[own] for k, own in SCARCE_KEYS.items() if not k.startswith(fixed)}
+        given = {key: value for key, value in values.items() if value is not None}
+        return config.with_values(given) if given else config
+
+    def filters(self, tensor: Callable[[str], Floats], sizes: Sizes) -> Floats | None:
+        """The first layer as pictures, (filters, frequency, time), from the stored tensors."""
+        if not self.first_layer:
+            return None
+        weight = tensor(self.first_layer)
+        if weight.ndim == 4:  # of a convolution
+            return weight[:, 0]
+        if sizes.encoder or sizes.adapted:
+            return None
+        planes = weight.reshape(len(weight), 2 * sizes.context + 1, sizes.planes, -1)
+        return planes[:, :, 0].transpose(0, 2, 1)
+
+
+KINDS = Choices(
+    "model.kind",
+    feedforward=Kind(
+        "asrdnn.nnet.feedforward:FeedForward",
+        preset="small",
+        groups=("spliced",),
+        pretrained=True,
+        first_layer="layers.0.weight",
+    ),
+    convolutional=Kind(
+        "asrdnn.nnet.convolutional:Convolutional",
+        preset="best",
+        groups=("blocks", "convolutions"),
+        rate=0.006,
+        encoder=False,
+        parallel=True,
+        first_layer="members.0.front.0.weight",
+    ),
+    head=Kind(
+        "asrdnn.nnet.head:Head",
+        preset="pretrained",
+        groups=("blocks",),
+        rate=0.004,
+        encoder=True,
+        parallel=True,
+    ),
+)
