@@ -10,7 +10,7 @@ from asrdnn.cli.options import FILE, FOLDER
 
 if TYPE_CHECKING:
     from asrdnn.recognition.recognizer import Recognizer, Transcription
-    from asrdnn.transcripts.transcript import Transcript
+    from asrdnn.transcripts.turns import Transcript
 
 _PATH = click.Path(path_type=Path)
 _model_argument = click.argument("model")
@@ -151,9 +151,9 @@ def align(
     """
     from asrdnn.audio.recording import Recording
     from asrdnn.corpus.manifest import manifests_among
-    from asrdnn.recognition.tasks import list_tasks
+    from asrdnn.recognition.batch import list_tasks
     from asrdnn.transcripts.formats import save_guesses
-    from asrdnn.transcripts.transcript import read_transcript
+    from asrdnn.transcripts.turns import read_transcript
 
     if transcript and audio.is_dir():
         if transcript.resolve() == audio.resolve():

@@ -9,7 +9,7 @@ from pathlib import Path
 from asrdnn.audio.reading import Audio
 from asrdnn.audio.sources import split_offset
 from asrdnn.corpus.listing import Listing, Utterance
-from asrdnn.corpus.sets import gather_sets
+from asrdnn.corpus.split import gather_sets
 from asrdnn.errors import AsrdnnError
 from asrdnn.kaldi.locate import resolve
 from asrdnn.kaldi.tables import format_table, read_table

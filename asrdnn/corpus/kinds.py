@@ -9,10 +9,8 @@ from asrdnn.corpus.data_dir import list_data_dirs
 from asrdnn.corpus.folder import list_folder
 from asrdnn.corpus.librispeech import list_librispeech
 from asrdnn.corpus.listing import TRANSCRIPT_SUFFIXES, Listing, Utterance, plain_name, walk
-from asrdnn.corpus.manifest import list_manifests, manifests_among
-from asrdnn.corpus.manifest_rows import TABLE_SUFFIXES
-from asrdnn.corpus.sets import with_distinct_ids
-from asrdnn.corpus.split import split_corpus
+from asrdnn.corpus.manifest import TABLE_SUFFIXES, list_manifests, manifests_among
+from asrdnn.corpus.split import split_corpus, with_distinct_ids
 from asrdnn.corpus.timit import has_timits_folders, has_timits_phones, list_timit
 from asrdnn.errors import AsrdnnError
 from asrdnn.settings import DataSettings

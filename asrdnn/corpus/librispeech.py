@@ -6,7 +6,7 @@ from pathlib import Path
 
 from asrdnn.audio.reading import SUFFIXES, Audio
 from asrdnn.corpus.listing import Listing, Utterance, by_recording, part_named
-from asrdnn.corpus.sets import further_set_name
+from asrdnn.corpus.split import further_set_name
 from asrdnn.kaldi.tables import read_table
 
 

@@ -5,14 +5,11 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from asrdnn.corpus.contents import open_corpus
-from asrdnn.corpus.faults import Faults
 from asrdnn.corpus.forms import Form, are_in_phones, form_of, has_form
-from asrdnn.corpus.listing import Listing
-from asrdnn.corpus.opened import Opened
+from asrdnn.corpus.listing import Faults, Listing
+from asrdnn.corpus.opened import Opened, open_corpus
 from asrdnn.corpus.references import Sets
-from asrdnn.corpus.sets import with_further_sets
-from asrdnn.corpus.split import split_corpus, split_utterances
+from asrdnn.corpus.split import split_corpus, split_utterances, with_further_sets
 from asrdnn.errors import AsrdnnError
 from asrdnn.lexicon.entries import Lexicon
 from asrdnn.progress import log

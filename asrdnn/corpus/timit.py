@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from asrdnn.audio.reading import Audio
+from asrdnn.corpus.folder import pair_files
 from asrdnn.corpus.listing import Listing, Utterance, part_named, recording_name
-from asrdnn.corpus.pairing import pair_files
 from asrdnn.errors import AsrdnnError
 from asrdnn.phones import timit_file, timit_phones
 from asrdnn.textfiles import numbered_lines, read_text

@@ -17,8 +17,8 @@ from asrdnn.lexicon.pronouncer import Script
 from asrdnn.phones import NOISE_PHONE
 from asrdnn.progress import counted
 from asrdnn.recognition.listener import Listener
-from asrdnn.transcripts.transcript import Speaker, Transcript, Turn
 from asrdnn.transcripts.transcription import Segment, Transcription, in_form, placed
+from asrdnn.transcripts.turns import Speaker, Transcript, Turn
 
 _SHOWN = 10
 

@@ -31,7 +31,6 @@ from asrdnn.recognition.listener import Listener
 from asrdnn.search.phone_decoder import Decoder
 from asrdnn.settings import BEAM
 from asrdnn.transcripts.tiers import TIER_SUFFIXES
-from asrdnn.transcripts.transcript import Transcript, read_transcript
 from asrdnn.transcripts.transcription import (
     Segment,
     Transcription,
@@ -40,6 +39,7 @@ from asrdnn.transcripts.transcription import (
     in_form,
     placed,
 )
+from asrdnn.transcripts.turns import Transcript, read_transcript
 
 if TYPE_CHECKING:
     from asrdnn.search.word_decoder import WordDecoder

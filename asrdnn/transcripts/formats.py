@@ -13,8 +13,8 @@ from asrdnn.transcripts.ctm import format_ctm
 from asrdnn.transcripts.ids import as_id, table_ids
 from asrdnn.transcripts.subtitles import srt, vtt
 from asrdnn.transcripts.tier_files import elan, textgrid
-from asrdnn.transcripts.transcript import Transcript
 from asrdnn.transcripts.transcription import Transcription, WordTranscription
+from asrdnn.transcripts.turns import Transcript
 
 SUFFIXES = {
     "text": ".phones",

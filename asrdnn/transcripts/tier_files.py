@@ -13,8 +13,8 @@ from xml.etree.ElementTree import Element, SubElement
 from praatio.utilities.textgrid_io import getTextgridAsStr
 
 from asrdnn.transcripts.tiers import ROUNDING_SECONDS, Interval, Tier, open_praat
-from asrdnn.transcripts.transcript import Transcript
 from asrdnn.transcripts.transcription import Transcription
+from asrdnn.transcripts.turns import Transcript
 
 _TIER_TYPE = "asrdnn"
 _SCHEMA = "{http://www.w3.org/2001/XMLSchema-instance}noNamespaceSchemaLocation"
