@@ -14,13 +14,13 @@ import click
 import pandas as pd
 
 from asrdnn.folders.features import FeatureSet
+from asrdnn.folders.posteriors import Posteriors
 from asrdnn.kaldi.archives import write_archive
 from asrdnn.kaldi.tables import read_token_table
 from asrdnn.layout import recipe_root
 from asrdnn.model.graph import read_words
 from asrdnn.model.trained import TrainedModel
 from asrdnn.scoring.errors import count_errors
-from asrdnn.steps.posteriors import Posteriors
 from benchmarks.timing import run
 
 # The same inputs as Kaldi's network has, with nothing added.

@@ -13,7 +13,8 @@ import numpy as np
 from asrdnn.filenames import LM
 from asrdnn.kaldi.archives import read_int_vectors, read_matrices
 from asrdnn.lm.arpa import read_arpa
-from asrdnn.model.trained import TrainedModel, load_weights
+from asrdnn.model.decoding_weights import load_weights
+from asrdnn.model.trained import TrainedModel
 from asrdnn.search.graphs import recognition_graph
 from asrdnn.search.viterbi import Graph, viterbi
 from benchmarks.timing import has_kaldi, race, run, timed

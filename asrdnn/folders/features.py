@@ -1,10 +1,10 @@
 """The features of one data directory."""
 
 import mmap
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from pydantic import TypeAdapter
@@ -17,11 +17,9 @@ from asrdnn.features.framing import Framing
 from asrdnn.filenames import FEATURES
 from asrdnn.kaldi.archives import MATRIX_HEADER_BYTES, TWO_BYTE_HEADER
 from asrdnn.kaldi.tables import read_table
+from asrdnn.model.description import Description
 from asrdnn.nnet.encoders.encoder import Encoder
 from asrdnn.settings import FeatureSettings
-
-if TYPE_CHECKING:
-    from asrdnn.model.description import Description
 
 
 @dataclass(frozen=True)
@@ -120,21 +118,22 @@ class FeatureSet:
         """Each matrix without its deltas, and without an encoder's outputs."""
         return (self.matrix(index, self.bins) for index in range(len(self.keys)))
 
-    def with_speakers_of(self, keys: Iterable[str]) -> "FeatureSet":
-        """All that is needed to normalise these utterances."""
-        speaker_of = dict(zip(self.keys, self.speakers, strict=True))
-        wanted = {speaker_of[key] for key in keys}
-        places = [index for index, speaker in enumerate(self.speakers) if speaker in wanted]
-        names = ("keys", "speakers", "offsets", "lengths")
-        tables: dict[str, Any] = {name: [getattr(self, name)[n] for n in places] for name in names}
-        return replace(self, **tables)
+    @cached_property
+    def places(self) -> dict[str, int]:
+        return {key: index for index, key in enumerate(self.keys)}
+
+    @cached_property
+    def speakers_places(self) -> dict[str, list[int]]:
+        places: dict[str, list[int]] = {speaker: [] for speaker in sorted(set(self.speakers))}
+        for index, speaker in enumerate(self.speakers):
+            places[speaker].append(index)
+        return places
 
     def cepstra(self) -> Callable[[str], Floats]:
         from asrdnn.features.cepstra import speaker_cepstra
 
-        places = {key: index for index, key in enumerate(self.keys)}
         speakers = dict(zip(self.keys, self.speakers, strict=True))
-        return speaker_cepstra(speakers, lambda key: self.matrix(places[key], self.bins))
+        return speaker_cepstra(speakers, lambda key: self.matrix(self.places[key], self.bins))
 
     def speaker_statistics(self, known: Mapping[str, Floats] | None = None) -> dict[str, Floats]:
         """Those of the `known` speakers are not computed again."""

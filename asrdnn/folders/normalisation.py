@@ -1,6 +1,5 @@
 """The statistics that features are normalised by, and a set's frames once they are."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -8,26 +7,23 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file
 
-from asrdnn.alignment.adapter import Adapter, with_adapted
-from asrdnn.arrays import Floats
+from asrdnn.alignment.adapter import FEWEST_ALIGNED_FRAMES, SPEAKER_FRAMES, Adapter, with_adapted
+from asrdnn.alignment.fmllr import Aligned
+from asrdnn.arrays import Floats, Ints
 from asrdnn.atomic import read_json
 from asrdnn.errors import AsrdnnError
 from asrdnn.features.cmvn import mean_and_scale
 from asrdnn.features.frames import Frames
 from asrdnn.filenames import ADAPTER, CMVN, TRANSFORMS
 from asrdnn.folders.features import FeatureSet
+from asrdnn.hmm.inventory import Inventory
 from asrdnn.kaldi.archives import read_matrices
 from asrdnn.memory import joined
+from asrdnn.progress import progress
 from asrdnn.settings import NormaliseSettings
 
 GLOBAL = "global"
-
-
-def speakers_places(features: FeatureSet) -> dict[str, list[int]]:
-    places = defaultdict(list)
-    for index, speaker in enumerate(features.speakers):
-        places[speaker].append(index)
-    return dict(sorted(places.items()))
+ADAPTER_FRAMES = 1_500_000  # which are held in memory
 
 
 @dataclass(frozen=True)
@@ -58,12 +54,7 @@ class Normalisation:
         plain, adapter, bins = self._normalised(features), self.adapter, features.bins
         if not adapter:
             return plain
-        transforms = dict(self.transforms)
-        for speaker, places in speakers_places(features).items():
-            if speaker not in transforms:
-                transforms[speaker] = adapter.transform(
-                    plain.utterance(n)[:, :bins] for n in places
-                )
+        transforms = self._transforms(adapter, plain, features, {})
 
         def adapted() -> Iterator[Floats]:
             for index, speaker in enumerate(features.speakers):
@@ -73,6 +64,36 @@ class Normalisation:
 
         values = joined(adapted(), np.float32, scratch)
         return Frames.laid_out(values.reshape(len(plain), -1), features.lengths)
+
+    def train_adapter(
+        self, features: FeatureSet, states: Mapping[str, Ints], inventory: Inventory
+    ) -> Adapter:
+        frames = self._normalised(features)
+        known = sorted({features.speakers[features.places[key]] for key in states})
+        some = known[:: 1 + min(len(frames), len(known) * SPEAKER_FRAMES) // ADAPTER_FRAMES]
+        aligned = [_aligned(frames, features, states, speaker) for speaker in some]
+        dims = self.settings.adapted_dims(features.bins)
+        return Adapter.train(aligned, inventory.size, inventory.outputs(inventory.silence), dims)
+
+    def transforms_by(
+        self, adapter: Adapter, features: FeatureSet, states: Mapping[str, Ints]
+    ) -> dict[str, Floats]:
+        """Each speaker's. It is estimated from their `states`, if there are enough."""
+        return self._transforms(adapter, self._normalised(features), features, states)
+
+    def _transforms(
+        self, adapter: Adapter, frames: Frames, features: FeatureSet, states: Mapping[str, Ints]
+    ) -> dict[str, Floats]:
+        found = dict(self.transforms)
+        new = [speaker for speaker in features.speakers_places if speaker not in found]
+        for speaker in progress(new, "fMLLR", "speaker"):
+            aligned = _aligned(frames, features, states, speaker)
+            if sum(len(own) for _, own in aligned) >= FEWEST_ALIGNED_FRAMES:
+                found[speaker] = adapter.aligned_transform(aligned)
+            else:
+                utterances = map(frames.utterance, features.speakers_places[speaker])
+                found[speaker] = adapter.transform(x[:, : features.bins] for x in utterances)
+        return found
 
     def _normalised(self, features: FeatureSet) -> Frames:
         if self.statistics.shape != (2, features.dims + 1):
@@ -90,3 +111,15 @@ class Normalisation:
         if features.facts.encoder:
             codes = np.array(list(map(features.code, range(len(features.keys)))), np.float32)
         return Frames(content, np.array(features.offsets), starts, speakers, means, scales, codes)
+
+
+def _aligned(
+    frames: Frames, features: FeatureSet, states: Mapping[str, Ints], speaker: str
+) -> list[Aligned]:
+    found, left = [], SPEAKER_FRAMES
+    for index in features.speakers_places[speaker]:
+        if left and features.keys[index] in states:
+            own = states[features.keys[index]][:left]
+            found.append((frames.utterance(index)[:left, : features.bins].copy(), own))
+            left -= len(own)
+    return found

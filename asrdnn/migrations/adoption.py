@@ -6,24 +6,24 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from asrdnn import filenames as files
+from asrdnn import filenames
 from asrdnn.atomic import read_json, write_json, write_text
 from asrdnn.audio.reading import read_audio
 from asrdnn.corpus.named import DEMO
 from asrdnn.errors import AsrdnnError
 from asrdnn.features.framing import STANDARD_FRAMING
-from asrdnn.folders.alignments import Alignments, read_inventory
+from asrdnn.folders.alignments import read_inventory
 from asrdnn.folders.data import DataDir
+from asrdnn.folders.extraction import Extractor
 from asrdnn.folders.features import FeatureSet
+from asrdnn.folders.hypotheses import write_notes
+from asrdnn.folders.training_set import AlignedSet
 from asrdnn.kaldi.tables import format_table, read_table
 from asrdnn.migrations.format1 import OldExperiment
-from asrdnn.model.trained import load_weights
+from asrdnn.model.description import read_tuning
 from asrdnn.runner.job import Job
 from asrdnn.settings.portable import portable
-from asrdnn.steps.decoding import write_notes
-from asrdnn.steps.extraction import Extractor
 from asrdnn.steps.prepare_data import SYNTHETIC, add_caveat
-from asrdnn.steps.training import write_provenance
 
 _LEFT_OUT = "not every utterance scored: those with a word in missing_words.txt were left out"
 
@@ -55,9 +55,9 @@ class Adoption:
     def prepare_data(self, job: Job) -> None:
         folder = self.old.folders["prepare"]
         _take_all(folder, self.old.records["prepare"]["outputs"], job.out)
-        facts = read_json(folder / files.CORPUS)
+        facts = read_json(folder / filenames.CORPUS)
         own_rule = "timit" if facts["kind"] == "timit" else "plain"
-        write_json(job.out / files.CORPUS, facts | {"scoring": own_rule})
+        write_json(job.out / filenames.CORPUS, facts | {"scoring": own_rule})
         if (job.out / "missing_words.txt").exists():
             add_caveat(job.out, _LEFT_OUT)
         if job.config.corpus == DEMO:
@@ -78,14 +78,13 @@ class Adoption:
             key: (int(count), len(read_audio(data.audio[key], config.data.allow_pipes)))
             for key, count in frames.items()
         }
-        dims = read_json(folder / files.FEATURES)["dims"]
+        dims = read_json(folder / filenames.FEATURES)["dims"]
         facts = Extractor(data, config, config.features).facts(dims, lengths)
         if facts.framing != STANDARD_FRAMING:
-            if (data.folder / files.PHONE_TIMES).exists() and not config.align.flat_start:
+            if (data.folder / filenames.PHONE_TIMES).exists() and not config.align.flat_start:
                 raise WrongLabels("its labels were for frames of 10 ms, and its features are not")
-            facts = replace(
-                facts, framing=STANDARD_FRAMING, spans_audio=False
-            )  # as its model has it
+            # As its model has it.
+            facts = replace(facts, framing=STANDARD_FRAMING, spans_audio=False)
         facts.write(job.out)
 
     def compute_cmvn(self, job: Job) -> None:
@@ -93,45 +92,44 @@ class Adoption:
 
     def align(self, job: Job) -> None:
         folder, data = self.old.folders["align"], DataDir(self.old.experiment.data / "train")
-        _take(folder / f"{job.folder.name}.ark", job.out / files.ALIGNMENTS)
-        _take_all(folder, (files.STATES, files.INVENTORY), job.out)
+        _take(folder / f"{job.folder.name}.ark", job.out / filenames.ALIGNMENTS)
+        _take_all(folder, (filenames.STATES, filenames.INVENTORY), job.out)
         inventory = read_inventory(folder)
         own = (set(inventory.phones), inventory.silence) == (
             set(data.facts["phones"]),
             data.facts["silence"],
         )
-        write_json(job.out / files.ALIGNER, {"pauses": not data.marks_silence, "own_phones": own})
+        write_json(
+            job.out / filenames.ALIGNER, {"pauses": not data.marks_silence, "own_phones": own}
+        )
 
     def pretrain(self, job: Job) -> None:
-        _take_all(self.old.folders["pretrain"], (files.STACK, files.EPOCHS), job.out)
+        _take_all(self.old.folders["pretrain"], (filenames.STACK, filenames.EPOCHS), job.out)
 
     def finetune(self, job: Job) -> None:
-        _take_all(job.folder, (files.DESCRIPTION, files.TENSORS, files.EPOCHS), job.out)
-        features = FeatureSet.open(self.old.experiment.feats / "train")
-        write_provenance(
-            job, features, Alignments.read(self.old.experiment.ali / "train", features)
+        _take_all(job.folder, (filenames.DESCRIPTION, filenames.TENSORS, filenames.EPOCHS), job.out)
+        experiment = self.old.experiment
+        AlignedSet.open(experiment.feats / "train", experiment.ali / "train").write_provenance(
+            job.out
         )
 
     def make_lm(self, job: Job) -> None:
-        _take_all(job.folder, (files.LM, files.LEXICON), job.out)
+        _take_all(job.folder, (filenames.LM, filenames.LEXICON), job.out)
 
     def tune(self, job: Job) -> None:
-        _take_all(self.old.experiment.folder, [files.DECODING], job.out)
+        _take_all(self.old.experiment.folder, [filenames.DECODING], job.out)
         _take_all(job.folder, ["tuning.csv"], job.out)
         self.decode(job)
 
     def decode(self, job: Job) -> None:
         experiment = self.old.experiment
-        _take_all(job.folder, (files.HYPOTHESES, "ctm", files.LOGLIKES), job.out)
-        if (job.out / files.HYPOTHESES).exists():
+        _take_all(job.folder, (filenames.HYPOTHESES, "ctm", filenames.LOGLIKES), job.out)
+        if (job.out / filenames.HYPOTHESES).exists():
             features = FeatureSet.open(experiment.feats / job.folder.name.removeprefix("decode_"))
-            inventory, weights = (
-                read_inventory(experiment.ali / "train"),
-                load_weights(experiment.folder),
-            )
-            write_notes(job.out, experiment.folder, inventory, features, weights, "dev", 2)
+            stored = read_tuning(experiment.folder / filenames.DECODING, experiment.folder)
+            write_notes(job.out, experiment.folder, features, stored, {"lm_order": 2})
 
     def score(self, job: Job) -> None:
-        for name in (files.PER, files.FIGURES):  # the same figures, now with their caveats
+        for name in (filenames.PER, filenames.FIGURES):  # the same figures, now with their caveats
             (job.folder / name).unlink(missing_ok=True)
         job.work(job)

@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pydantic import TypeAdapter
 
@@ -11,6 +11,7 @@ from asrdnn.atomic import read_json
 from asrdnn.errors import AsrdnnError
 from asrdnn.features.framing import STANDARD_FRAMING, Framing
 from asrdnn.filenames import DESCRIPTION, TENSORS
+from asrdnn.fingerprints import digest_of
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.model.ready import model_folder
 from asrdnn.nnet.encoders.encoder import Encoder
@@ -76,6 +77,16 @@ class Description:
 
     def build(self, dropout: float = 0.0) -> "AcousticModel":
         return KINDS[self.model.kind].build(self.model, self.sizes, dropout)
+
+
+def model_digest(folder: Path) -> str:
+    return digest_of(read_json(folder / DESCRIPTION))
+
+
+def read_tuning(path: Path, model: Path) -> dict[str, Any]:
+    """What tuning stored for this model. Nothing, if it was for another or has not been done."""
+    stored = read_json(path) if path.is_file() else {}
+    return stored if stored.get("model") == model_digest(model) else {}
 
 
 def with_init(config: Config) -> Config:

@@ -1,29 +1,39 @@
-"""A trained model's folder: its network, and the weights that were tuned to decode with it."""
+"""A trained model's folder: its network, its priors, and how it normalises features."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 from pydantic import TypeAdapter
 from safetensors import SafetensorError
-from safetensors.torch import load
 
 from asrdnn.alignment.adapter import Adapter
-from asrdnn.arrays import Floats
+from asrdnn.arrays import Floats, Ints
 from asrdnn.atomic import DamagedFile, read_json, write_json
-from asrdnn.errors import AsrdnnError
 from asrdnn.filenames import DECODING, DESCRIPTION, TENSORS
-from asrdnn.fingerprints import digest_of, file_digest
-from asrdnn.model.description import Description, MisfitModel
+from asrdnn.fingerprints import file_digest
+from asrdnn.model.description import Description, MisfitModel, read_tuning
 from asrdnn.model.front_ends import FrontEnd, front_end
-from asrdnn.nnet.acoustic_model import AcousticModel
-from asrdnn.nnet.checkpoint import prefixed, serialise, under
-from asrdnn.search.phone_decoder import UNTUNED, DecodingWeights
+from asrdnn.nnet.acoustic_model import AcousticModel, restored
 from asrdnn.settings import ModelSettings
+
+FEWEST_FRAMES = 10
+
+
+def log_priors(frames: Ints) -> Floats:
+    """From each state's count of frames. One that training never saw gets the mean count.
+
+    A rare one gets a floor. Dividing by a tiny prior would otherwise make such states win.
+    """
+    counts = frames.astype(np.float64)
+    counts = np.where(
+        counts > 0, np.maximum(counts, FEWEST_FRAMES), max(counts.mean(), FEWEST_FRAMES)
+    )
+    priors: Floats = np.log(counts / counts.sum()).astype(np.float32)
+    return priors
 
 
 @dataclass(frozen=True)
@@ -52,15 +62,10 @@ class TrainedModel:
         return np.stack([np.logaddexp.reduce(logs[..., own], -1) for own in pools], -1)
 
     def save(self, folder: Path) -> None:
-        tensors = prefixed("network", self.network.state_dict())
-        tensors |= {
-            "log_priors": torch.tensor(self.output_priors),
-            "cmvn": torch.tensor(self.statistics),
-        }
+        arrays = {"log_priors": self.output_priors, "cmvn": self.statistics}
         if self.adapter:
-            arrays = self.adapter.arrays().items()
-            tensors |= prefixed("adapter", {name: torch.tensor(own) for name, own in arrays})
-        (folder / TENSORS).write_bytes(serialise(tensors))
+            arrays |= {f"adapter.{name}": own for name, own in self.adapter.arrays().items()}
+        (folder / TENSORS).write_bytes(self.network.serialised(arrays))
         description = TypeAdapter(Description).dump_python(self.description, mode="json")
         write_json(folder / DESCRIPTION, description | {"sha256": file_digest(folder / TENSORS)})
 
@@ -76,13 +81,10 @@ class TrainedModel:
         try:
             chosen = ModelSettings(**description.model.model_dump() | dict(settings))
             description = replace(description, model=chosen)
-            tensors = load((folder / TENSORS).read_bytes())
-            with torch.device("meta"):  # so that wrong sizes are found before anything is allocated
-                network = description.build()
-            network.load_state_dict(under("network", tensors), assign=True)
-            arrays = {name: own.numpy() for name, own in under("adapter", tensors).items()}
-            adapter = Adapter(**arrays) if description.normalise.adapts else None
-            priors, statistics = tensors["log_priors"].numpy(), tensors["cmvn"].numpy()
+            network, arrays = restored(description.build, (folder / TENSORS).read_bytes())
+            priors, statistics = arrays.pop("log_priors"), arrays.pop("cmvn")
+            rest = {name.removeprefix("adapter."): own for name, own in arrays.items()}
+            adapter = Adapter(**rest) if description.normalise.adapts else None
             model = cls(description, network, priors, statistics, adapter)
             model._check_sizes()
         except (ValueError, RuntimeError, KeyError, TypeError, SafetensorError) as error:
@@ -106,42 +108,3 @@ class TrainedModel:
         )
         if not fits or np.shape(self.output_priors) != (self.description.outputs,):
             raise ValueError
-
-
-def _model_digest(folder: Path) -> str:
-    return digest_of(read_json(folder / DESCRIPTION))
-
-
-def save_weights(path: Path, weights: DecodingWeights, model_folder: Path, **facts: Any) -> None:
-    write_json(path, asdict(weights) | {"model": _model_digest(model_folder)} | facts)
-
-
-def read_tuning(path: Path, model_folder: Path) -> dict[str, Any]:
-    """What tuning stored for this model. Nothing, if it was for another or has not been done."""
-    stored = read_json(path) if path.is_file() else {}
-    return stored if stored.get("model") == _model_digest(model_folder) else {}
-
-
-def phone_weights(stored: Mapping[str, Any]) -> DecodingWeights:
-    return TypeAdapter(DecodingWeights).validate_python(stored) if stored else UNTUNED
-
-
-def word_weights(stored: Mapping[str, Any]) -> DecodingWeights:
-    """From what tuning stored. Until words are tuned, the phones' weights give a guess."""
-    if "words" in stored:
-        return TypeAdapter(DecodingWeights).validate_python(stored["words"])
-    phones = phone_weights(stored)
-    return DecodingWeights(2 + 1.1 * phones.lm_weight, 0, max(phones.prior_scale, 0.5))
-
-
-def load_weights(folder: Path, path: Path | None = None) -> DecodingWeights:
-    """The model's own, or those in `path`."""
-    path = path or folder / DECODING
-    if not (stored := read_tuning(path, folder)):
-        raise AsrdnnError(
-            f"{path.parent}: no decoding weights were tuned for this model; run stage 6"
-        )
-    try:
-        return phone_weights(stored)
-    except ValueError as error:
-        raise DamagedFile(path) from error

@@ -1,15 +1,16 @@
 """All that the training loop and the decoder know of a model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 import torch
+from safetensors.torch import load
 from torch import Tensor, nn
 
 from asrdnn.arrays import Floats, Ints
 from asrdnn.nnet.batches import Labelled
-from asrdnn.nnet.checkpoint import Tensors
+from asrdnn.nnet.checkpoint import Tensors, prefixed, serialise, under
 from asrdnn.nnet.hardware import Hardware
 from asrdnn.nnet.kinds import Sizes
 from asrdnn.settings import Config
@@ -89,3 +90,34 @@ class AcousticModel(nn.Module, ABC):
             padded = features if len(features) else np.zeros((1, features.shape[1]), np.float32)
             logits = compute(padded)[: len(features)]
             return logits.log_softmax(-1).cpu().numpy()
+
+    @property
+    def threads(self) -> int:
+        """How many it computes with. Work around the network may use as many."""
+        return torch.get_num_threads()
+
+    def serialised(self, arrays: Mapping[str, Floats]) -> bytes:
+        """The content of `model.safetensors`, with these arrays beside the network."""
+        others = {name: torch.tensor(own) for name, own in arrays.items()}
+        return serialise(prefixed("network", self.state_dict()) | others)
+
+
+def restored(
+    build: Callable[[], AcousticModel], content: bytes
+) -> tuple[AcousticModel, dict[str, Floats]]:
+    """The network and the arrays that were `serialised`."""
+    tensors = load(content)
+    with torch.device("meta"):  # so that wrong sizes are found before anything is allocated
+        network = build()
+    network.load_state_dict(under("network", tensors), assign=True)
+    return network, {n: own.numpy() for n, own in tensors.items() if not n.startswith("network.")}
+
+
+def hidden_layers(build: Callable[[], AcousticModel], content: bytes) -> Tensors | None:
+    """A pre-trained stack under the network's names for it, or None if it does not fit."""
+    stack = prefixed("layers", load(content))
+    with torch.device("meta"):
+        network = build()
+    outputs = tuple(network.output_layers())
+    shapes = {n: own.shape for n, own in network.state_dict().items() if not n.startswith(outputs)}
+    return stack if all(shapes.get(name) == own.shape for name, own in stack.items()) else None

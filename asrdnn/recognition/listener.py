@@ -1,7 +1,7 @@
-"""From recordings to a model's posteriors, piece by piece, whatever its front end."""
+"""The one way from audio and features to a model's posteriors, for any front end."""
 
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from statistics import median_low
 from typing import NamedTuple
@@ -17,7 +17,7 @@ from asrdnn.model.trained import TrainedModel
 from asrdnn.recognition.conditions import Conditions, measure
 
 PRIOR_FRAMES = 100
-# A corpus's recordings lie within so much of its mean. Those are heard as the recipe hears them.
+# A corpus's recordings lie within so much of its mean. Those keep their level.
 USUAL_DECIBELS = 10
 _ONE_SPEAKERS_DECIBELS = 12
 _IN_MEMORY_BYTES = 1 << 22
@@ -43,32 +43,42 @@ class Listener:
         if self.model.description.normalise.cmvn == "global":
             return self
         lacking = [self.conditions([each]).lacking for each in recordings]
-        known = [each for each in lacking if each is not None]
-        pooled = Listener(self.model, None, median_low(known) if known else None)
+        pooled = self.at_level_of(lacking)
 
         def features() -> Iterator[Floats]:
             for recording, own in zip(recordings, lacking, strict=True):
-                yield from (each.values for each in self._features([recording], pooled._gain(own)))
+                yield from (each.values for each in self._features([recording], pooled.gain(own)))
 
-        total = sum(map(cmvn.accumulate, features()), np.zeros_like(self.model.statistics))
-        if not total[0, -1]:
-            return pooled
-        return replace(pooled, speaker=total, adaptation=self._adaptation(features(), total))
+        return pooled.for_features(features)
 
-    def _adaptation(self, features: Iterable[Floats], statistics: Floats) -> Floats | None:
-        if not self.model.adapter:
-            return None
-        normalised = (cmvn.normalise(each, statistics) for each in features)
-        return self.model.adapter.transform(x[:, : self.model.description.bins] for x in normalised)
+    def at_level_of(self, lacking: Iterable[float | None]) -> "Listener":
+        """`lacking` has the decibels that each of one speaker's recordings lacks."""
+        known = [each for each in lacking if each is not None]
+        return Listener(self.model, None, median_low(known) if known else None)
 
-    def _as_trained(
-        self, features: Floats, statistics: Floats, adaptation: Floats | None
-    ) -> Floats:
-        normalised, model = cmvn.normalise(features, statistics), self.model
-        if model.adapter is None or adaptation is None:
-            return normalised
+    def for_features(
+        self, features: Callable[[], Iterable[Floats]], prior_frames: int = 0
+    ) -> "Listener":
+        """It normalises by one speaker's features, and so many frames of the training set's."""
+        model = self.model
+        if model.description.normalise.cmvn == "global":
+            return self
+        total = sum(map(cmvn.accumulate, features()), np.zeros_like(model.statistics))
+        if not (total[0, -1] or prior_frames):
+            return self
+        own = cmvn.smoothed(total, model.statistics, prior_frames)
+        statics = (cmvn.normalise(each, own)[:, : model.description.bins] for each in features())
+        adaptation = model.adapter.transform(statics) if model.adapter else None
+        return replace(self, speaker=own, adaptation=adaptation)
+
+    def normalised(self, features: Floats) -> Floats:
+        """What the network reads. Until a speaker is known, it goes by the training set."""
+        model = self.model
+        plain = cmvn.normalise(features, model.statistics if self.speaker is None else self.speaker)
+        if model.adapter is None or self.adaptation is None:
+            return plain
         bins, settings = model.description.bins, model.description.normalise
-        return with_adapted(normalised, bins, settings, model.adapter, adaptation)
+        return with_adapted(plain, bins, settings, model.adapter, self.adaptation)
 
     def conditions(self, parts: Sequence[Recording]) -> Conditions:
         return measure((piece for part in parts for piece in part.pieces()), self.model)
@@ -77,10 +87,10 @@ class Listener:
         self, parts: Sequence[Recording], found: Conditions
     ) -> Iterator[PieceFrames]:
         """`parts` are one speaker's, and are normalised together."""
-        for frames in self._normalised(parts, self._gain(found.lacking)):
+        for frames in self._normalised(parts, self.gain(found.lacking)):
             yield frames._replace(values=self.model.log_posteriors(frames.values))
 
-    def _gain(self, lacking: float | None) -> float:
+    def gain(self, lacking: float | None) -> float:
         """A speaker's recordings get one gain, but for any that are far from the others."""
         usual = self.speaker_lacks
         if usual is not None and (lacking is None or abs(lacking - usual) < _ONE_SPEAKERS_DECIBELS):
@@ -88,28 +98,24 @@ class Listener:
         return 10 ** (lacking / 20) if lacking and abs(lacking) > USUAL_DECIBELS else 1
 
     def _normalised(self, parts: Sequence[Recording], gain: float) -> Iterator[PieceFrames]:
-        known = self.speaker
-        if self.model.description.normalise.cmvn == "global":
-            known = self.model.statistics
-        if known is not None:
+        if self.speaker is not None or self.model.description.normalise.cmvn == "global":
             for frames in self._features(parts, gain):
-                yield frames._replace(
-                    values=self._as_trained(frames.values, known, self.adaptation)
-                )
+                yield frames._replace(values=self.normalised(frames.values))
             return
         # The features wait in a file until their statistics are known: an encoder's are costly.
         with tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES) as waiting:
-            total, places = np.zeros_like(self.model.statistics), []
+            places = []
             for frames in self._features(parts, gain):
-                total += cmvn.accumulate(frames.values)
                 np.save(waiting, frames.values)
                 places.append(frames[:3])
-            own = cmvn.smoothed(total, self.model.statistics, PRIOR_FRAMES)
-            waiting.seek(0)
-            adaptation = self._adaptation((np.load(waiting) for _ in places), own)
-            waiting.seek(0)
-            for place in places:
-                yield PieceFrames(*place, self._as_trained(np.load(waiting), own, adaptation))
+
+            def features() -> Iterator[Floats]:
+                waiting.seek(0)
+                return (np.load(waiting) for _ in places)
+
+            own = self.for_features(features, PRIOR_FRAMES)
+            for place, values in zip(places, features(), strict=True):
+                yield PieceFrames(*place, own.normalised(values))
 
     def _features(self, parts: Sequence[Recording], gain: float) -> Iterator[PieceFrames]:
         shift = self.model.description.framing.shift

@@ -21,9 +21,11 @@ from asrdnn.fingerprints import Fingerprint, fingerprint
 from asrdnn.lexicon.pronouncer import Pronouncer
 from asrdnn.lexicon.text import is_noise
 from asrdnn.lm.arpa import read_arpa
+from asrdnn.model.decoding_weights import load_weights, word_weights
+from asrdnn.model.description import read_tuning
 from asrdnn.model.graph import load_graph
 from asrdnn.model.ready import model_folder
-from asrdnn.model.trained import TrainedModel, load_weights, read_tuning, word_weights
+from asrdnn.model.trained import TrainedModel
 from asrdnn.progress import log
 from asrdnn.recognition.aligner import Aligner
 from asrdnn.recognition.conditions import Conditions

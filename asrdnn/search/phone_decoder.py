@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Protocol
 
-import numpy as np
-
 from asrdnn.arrays import Floats, Ints
 from asrdnn.features.framing import Framing
 from asrdnn.hmm.frame_labels import Token, segments_from_labels
@@ -19,8 +17,6 @@ from asrdnn.transcripts.transcription import Segment
 
 if TYPE_CHECKING:
     from asrdnn.search.hclg import Hclg
-
-FEWEST_FRAMES = 10
 
 
 @dataclass(frozen=True)
@@ -34,19 +30,6 @@ class DecodingWeights:
 
 
 UNTUNED = DecodingWeights(lm_weight=2, insertion_penalty=0, prior_scale=0.5)
-
-
-def log_priors(frames: Ints) -> Floats:
-    """From each state's count of frames. One that training never saw gets the mean count.
-
-    A rare one gets a floor. Dividing by a tiny prior would otherwise make such states win.
-    """
-    counts = frames.astype(np.float64)
-    counts = np.where(
-        counts > 0, np.maximum(counts, FEWEST_FRAMES), max(counts.mean(), FEWEST_FRAMES)
-    )
-    priors: Floats = np.log(counts / counts.sum()).astype(np.float32)
-    return priors
 
 
 class _Search(Protocol):

@@ -20,6 +20,7 @@ from asrdnn.memory import Computed
 from asrdnn.progress import counted, log
 from asrdnn.runner.job import Job, Shard
 from asrdnn.steps.align import Plan
+from asrdnn.steps.make_features import write_features_shard
 
 _SHORTEST_PHONE_SECONDS = 0.03
 
@@ -91,9 +92,7 @@ def write_shard(job: Job, plan: Plan, shard: Shard) -> None:
     if shard.task == tied_alignment.TASK:
         tied_alignment.write_shard(job, plan, shard)
     elif plan.model and shard.task != forced_alignment.TASK:
-        from asrdnn.steps.posteriors import extractor_for
-
-        extractor_for(job, plan.model, plan.data).write_shard(job, shard)
+        write_features_shard(job, plan.model, plan.data, shard)
     else:
         forced_alignment.write_shard(job, plan, shard)
 

@@ -2,13 +2,17 @@
 
 from pathlib import Path
 
-from asrdnn.atomic import write_json, write_text
+from asrdnn.atomic import read_json, write_json, write_text
+from asrdnn.errors import AsrdnnError
 from asrdnn.experiment import uses
-from asrdnn.filenames import CMVN, FEATURE_FILES, FEATURES
+from asrdnn.features.framing import Framing
+from asrdnn.filenames import ADAPTER, CMVN, FEATURE_FILES, FEATURES
+from asrdnn.kaldi.tables import read_table
+from asrdnn.nnet.kinds import KINDS
 from asrdnn.progress import log
 from asrdnn.runner.context import Context, require
 from asrdnn.runner.job import Job, roles
-from asrdnn.steps.training_set import for_training_set
+from asrdnn.settings import Config, NormaliseSettings
 
 
 def job(context: Context, feats: Path, out: Path) -> Job:
@@ -24,6 +28,25 @@ def job(context: Context, feats: Path, out: Path) -> Job:
         used=for_training_set(context.config, feats),
         also_asked=keys,
     )
+
+
+def for_training_set(config: Config, feats: Path) -> Config:
+    """The settings that its kind of model takes for so much speech."""
+    try:
+        frames = sum(map(int, read_table(feats / "utt2num_frames").values()))
+        minutes = frames / Framing(**read_json(feats / FEATURES)["framing"]).rate / 60
+    except (ValueError, KeyError, TypeError) as error:
+        raise AsrdnnError(f"{feats}: its tables are damaged; make the features again") from error
+    return KINDS[config.model.kind].for_training_set(config, minutes)
+
+
+def adapts(cmvn: Path) -> bool:
+    return (cmvn / CMVN).exists() and NormaliseSettings(**read_json(cmvn / CMVN)).adapts
+
+
+def normalisation_needs(cmvn: Path) -> dict[Path, str]:
+    """Each file that the folder must have, and the step that writes it."""
+    return {cmvn / CMVN: "compute_cmvn"} | ({cmvn / ADAPTER: "train_fmllr"} if adapts(cmvn) else {})
 
 
 def _compute(job: Job, feats: Path) -> None:

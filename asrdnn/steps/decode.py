@@ -1,10 +1,13 @@
 """Hypotheses and their times for one data directory."""
 
-from collections.abc import Callable
+import shutil
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from asrdnn.atomic import read_json, write_json
 from asrdnn.errors import AsrdnnError
 from asrdnn.experiment.chain import producer_of
 from asrdnn.filenames import (
@@ -14,19 +17,28 @@ from asrdnn.filenames import (
     FEATURES,
     GRAPH,
     GRAPH_FILES,
+    GRAPH_WORDS,
     LM,
+    LOGLIKES,
     NETWORK_FILES,
     TENSORS,
+    VOCABULARY,
 )
 from asrdnn.folders.data import DataDir
-from asrdnn.model.description import Description
+from asrdnn.model.description import Description, read_tuning
 from asrdnn.model.graph import own_graph
+from asrdnn.progress import log
 from asrdnn.runner.context import Context, require
 from asrdnn.runner.job import Job, Shard, roles
+from asrdnn.runner.shards import in_shards
 from asrdnn.settings import AUTO
-from asrdnn.steps.make_features import feature_sources
+from asrdnn.steps.make_features import feature_sources, posteriors_for, write_features_shard
+
+if TYPE_CHECKING:
+    from asrdnn.folders.hypotheses import Decoders
 
 WORD_KEYS = ("decode.word_lm",)  # it decides whether there is a graph
+_TASK = "decoding"
 
 
 @dataclass(frozen=True)
@@ -102,18 +114,12 @@ def job(context: Context, plan: Plan, out: Path, weights: Path | None = None) ->
     inputs, sources = plan.files()
     require({weights / DECODING: "tune"} if weights else {})
     tuning = (weights or plan.model) / DECODING
-
-    def write(job: Job) -> None:
-        from asrdnn.steps.decoding import decode
-
-        decode(job, plan, tuning)
-
     inputs |= {DECODING: tuning}
     return Job(
         "decode",
         context,
         out,
-        write,
+        partial(_decode, plan, tuning),
         plan.keys,
         inputs,
         sources,
@@ -122,7 +128,60 @@ def job(context: Context, plan: Plan, out: Path, weights: Path | None = None) ->
     )
 
 
-def shard_work(plan: Plan, job: Job, shard: Shard) -> None:
-    from asrdnn.steps.hypotheses import write_shard
+def _decode(plan: Plan, tuning: Path, job: Job) -> None:
+    from asrdnn.model.decoding_weights import load_weights
 
-    write_shard(job, plan, shard)
+    if stored := read_tuning(tuning, plan.model):
+        load_weights(plan.model, tuning)  # a damaged file is named before any work
+    if decoders := start_decoding(job, plan, stored.get("model_settings", {})):
+        write_hypotheses(job, plan, decoders, stored)
+
+
+def _decoders(job: Job, plan: Plan, settings: Mapping[str, Any]) -> "Decoders":
+    from asrdnn.folders.hypotheses import Decoders
+
+    posteriors = posteriors_for(job, plan.model, plan.data, plan.feats, settings)
+    if set(posteriors.features.keys) != plan.data.audio.keys():
+        raise AsrdnnError(f"{plan.feats} and {plan.data.folder} hold different utterances")
+    return Decoders(posteriors, plan.lm_file, plan.graph, job.config.decode.beam)
+
+
+def start_decoding(job: Job, plan: Plan, settings: Mapping[str, Any]) -> "Decoders | None":
+    """There are none for states that only Kaldi can decode, which gets their log-likelihoods."""
+    from asrdnn.kaldi.archives import write_archive
+
+    decoders = _decoders(job, plan, settings)
+    description = decoders.posteriors.model.description
+    if job.config.decode.loglikes or description.for_kaldi or not description.inventory.states:
+        write_archive(job.out / LOGLIKES, decoders.posteriors.for_kaldi())
+        log.info(f"wrote {job.folder / LOGLIKES}, for latgen-faster-mapped")
+    return decoders if description.inventory.states else None
+
+
+def write_hypotheses(job: Job, plan: Plan, decoders: "Decoders", stored: Mapping[str, Any]) -> None:
+    """`stored` is what tuning stores, or nothing."""
+    from asrdnn.folders.hypotheses import write_notes
+
+    features = decoders.posteriors.features
+    write_notes(job.out, plan.model, features, stored, decoders.notes(stored))
+    write_json(job.scratch / f"{_TASK}.json", dict(stored))
+    frames = sum(features.lengths) - sum(map(len, decoders.kept.values()))
+    here = partial(_write_shard, job, decoders, stored)
+    folders = in_shards(job, _TASK, len(features.keys), frames, here)
+    for name in (path.name for path in folders[0].iterdir()):
+        with (job.out / name).open("wb") as merged:
+            merged.writelines((folder / name).read_bytes() for folder in folders)
+    if plan.graph:
+        shutil.copyfile(plan.graph / GRAPH_WORDS, job.out / VOCABULARY)
+
+
+def _write_shard(job: Job, decoders: "Decoders", stored: Mapping[str, Any], shard: Shard) -> None:
+    decoders.write(shard.of(sorted(decoders.posteriors.features.keys)), stored, shard.folder(job))
+
+
+def shard_work(plan: Plan, job: Job, shard: Shard) -> None:
+    if shard.task == _TASK:
+        stored = read_json(job.scratch / f"{_TASK}.json")
+        _write_shard(job, _decoders(job, plan, stored.get("model_settings", {})), stored, shard)
+    else:
+        write_features_shard(job, plan.model, plan.data, shard)

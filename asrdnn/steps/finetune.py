@@ -9,10 +9,13 @@ from asrdnn.experiment.record import load_record, record_path
 from asrdnn.filenames import CMVN_FILES, FEATURE_FILES, NETWORK_FILES, STACK
 from asrdnn.folders.alignments import alignment_inputs
 from asrdnn.model.description import find_model
+from asrdnn.progress import log
 from asrdnn.runner.context import Context, require
+from asrdnn.runner.dispatch import forced
 from asrdnn.runner.job import Job, roles
-from asrdnn.steps.training_set import for_training_set, normalisation_needs
+from asrdnn.steps.compute_cmvn import for_training_set, normalisation_needs
 
+LAST_EPOCH = ".last_epoch"
 _STAND_INS = ("scarce.", "finetune.max_epochs_without_dropout")  # they count through what they set
 
 
@@ -55,11 +58,6 @@ def job(context: Context, plan: Plan, out: Path, to_align: bool = False) -> Job:
             )
         sources = roles("init", init, NETWORK_FILES)
 
-    def write(job: Job) -> None:
-        from asrdnn.steps.training import train_model
-
-        train_model(job, plan)
-
     keys = uses.finetune_keys(config)
     used = for_training_set(config, plan.feats)
     if to_align and config.align.pass_epochs:
@@ -68,7 +66,7 @@ def job(context: Context, plan: Plan, out: Path, to_align: bool = False) -> Job:
         "finetune",
         context,
         out,
-        write,
+        lambda job: _train(job, plan),
         [key for key in keys if not key.startswith(_STAND_INS)],
         inputs,
         sources,
@@ -80,3 +78,26 @@ def job(context: Context, plan: Plan, out: Path, to_align: bool = False) -> Job:
 def _left_empty(stack: Path) -> bool:
     record = load_record(record_path(stack, "pretrain"))
     return record is not None and not record.outputs
+
+
+def _train(job: Job, plan: Plan) -> None:
+    from asrdnn.folders.training_set import AlignedSet, train_model
+    from asrdnn.nnet import distributed
+    from asrdnn.nnet.checkpoint import CheckpointFile
+
+    config, asked = job.config, job.context.config.flat()
+    if replaced := [f"{key}={used}" for key, used in config.flat().items() if used != asked[key]]:
+        log.info(f"for this training set and model: {', '.join(replaced)}")
+    init = find_model(config.finetune.init) if config.finetune.init else None
+    train, dev = AlignedSet.open(plan.feats, plan.ali, init), None
+    if plan.dev_feats and plan.dev_ali:
+        dev = AlignedSet.open(plan.dev_feats, plan.dev_ali, init)
+    # Unless the schedule is planned for a count of epochs, more can follow the last one.
+    extensible, writes = config.finetune.schedule_name != "one_cycle", distributed.rank() == 0
+    identity = job.identity(("finetune.max_epochs", "finetune.patience") if extensible else ())
+    again = forced() and job.record is not None and job.record.settings == job.settings
+    last = job.folder / LAST_EPOCH if extensible and not again else None
+    checkpoint = CheckpointFile(job.checkpoint, identity, writes, last)
+    train_model(train, dev, plan.cmvn, plan.stack, config, checkpoint, job.out)
+    if writes and extensible and job.checkpoint.exists():
+        job.checkpoint.replace(job.folder / LAST_EPOCH)

@@ -28,6 +28,7 @@ from asrdnn.progress import progress
 from asrdnn.runner.job import Job, Shard
 from asrdnn.runner.shards import in_shards
 from asrdnn.steps.align import Plan
+from asrdnn.steps.make_features import posteriors_for
 
 if TYPE_CHECKING:
     from asrdnn.steps.network_scores import NetworkScores
@@ -141,7 +142,7 @@ def write_shard(job: Job, plan: Plan, shard: Shard) -> None:
     every = plan.data.transcripts(job.config.align.pronunciations == "first")
     features = FeatureSet.open(plan.feats)
     if plan.model:
-        scorer = _by_network(_network(job, plan, own, shard.of(keys)), features)
+        scorer = _by_network(_network(job, plan, own), features)
     else:
         scorer = _by_mixtures(job, plan, own, features.cepstra())
     search = _Search(every, own, pauses, features.facts.framing, *scorer)
@@ -162,13 +163,12 @@ def _by_mixtures(
     )
 
 
-def _network(job: Job, plan: Plan, own: Inventory, keys: Sequence[str] = ()) -> "NetworkScores":
+def _network(job: Job, plan: Plan, own: Inventory) -> "NetworkScores":
     from asrdnn.steps.network_scores import NetworkScores
-    from asrdnn.steps.posteriors import Posteriors
 
     assert plan.model
-    posteriors = Posteriors.compute(job, plan.model, plan.data, plan.feats, any_features=True)
-    return NetworkScores(posteriors.only_for(keys) if keys else posteriors, own)
+    posteriors = posteriors_for(job, plan.model, plan.data, plan.feats, any_features=True)
+    return NetworkScores(posteriors, own)
 
 
 def _by_network(network: "NetworkScores", features: FeatureSet) -> tuple[Inventory, Scores, Scores]:

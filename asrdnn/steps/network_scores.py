@@ -13,11 +13,11 @@ from asrdnn.errors import AsrdnnError
 from asrdnn.folders.data import DataDir
 from asrdnn.folders.features import FeatureSet
 from asrdnn.folders.heard import TrainingSpeech
+from asrdnn.folders.posteriors import Posteriors
 from asrdnn.hmm.contexts import untied_scores
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.phones import NOISE_PHONE, respelled
 from asrdnn.progress import log
-from asrdnn.steps.posteriors import Posteriors
 
 _UNKNOWN_PHONE_COST = 3.0  # below the best state, for a phone that the network lacks
 _MOST_UNKNOWN = 0.2  # of the transcripts' phones

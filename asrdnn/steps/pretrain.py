@@ -8,7 +8,7 @@ from asrdnn.filenames import CMVN_FILES, EPOCHS, FEATURE_FILES, FEATURES, STACK
 from asrdnn.progress import log
 from asrdnn.runner.context import Context, require
 from asrdnn.runner.job import Job, roles
-from asrdnn.steps.training_set import normalisation_needs
+from asrdnn.steps.compute_cmvn import normalisation_needs
 
 
 def job(context: Context, feats: Path, cmvn: Path, out: Path) -> Job:

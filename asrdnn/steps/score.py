@@ -20,13 +20,13 @@ from asrdnn.filenames import (
     WORD_HYPOTHESES,
 )
 from asrdnn.folders.data import DataDir, scored_words, spoken_words, word_files
+from asrdnn.folders.scored_text import HOPELESS_PER, ScoredText
 from asrdnn.kaldi.tables import format_table, read_token_table
 from asrdnn.model.graph import read_words
 from asrdnn.progress import log, shown
 from asrdnn.results.scores import OTHER_SETTINGS, PHONES, WORDS, Measure
 from asrdnn.runner.context import Context, require
 from asrdnn.runner.job import Job
-from asrdnn.steps.references import HOPELESS_PER, ScoredText
 from asrdnn.textfiles import numbered_lines
 
 Table = dict[str, list[str]]

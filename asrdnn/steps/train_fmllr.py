@@ -1,14 +1,24 @@
 """The model that adapts features to any speaker, and each training speaker's transform."""
 
+from functools import partial
 from pathlib import Path
 
-from asrdnn.filenames import CMVN, FEATURE_FILES, FEATURES, NETWORK_FILES, STATISTICS_FILES
-from asrdnn.folders.alignments import alignment_inputs
+from asrdnn.errors import AsrdnnError
+from asrdnn.filenames import (
+    ADAPTER,
+    CMVN,
+    FEATURE_FILES,
+    FEATURES,
+    NETWORK_FILES,
+    STATISTICS_FILES,
+    TRANSFORMS,
+)
+from asrdnn.folders.alignments import Alignments, alignment_inputs
 from asrdnn.model.description import find_model
-from asrdnn.progress import log
+from asrdnn.progress import counted, log
 from asrdnn.runner.context import Context, require
 from asrdnn.runner.job import Job, roles
-from asrdnn.steps.training_set import adapts
+from asrdnn.steps.compute_cmvn import adapts
 
 
 def job(context: Context, feats: Path, ali: Path, cmvn: Path) -> Job:
@@ -19,11 +29,31 @@ def job(context: Context, feats: Path, ali: Path, cmvn: Path) -> Job:
     inputs |= roles("feats", feats, FEATURE_FILES)
     inputs |= {f"ali/{name}": path for name, path in alignment_inputs(ali).items()}
     init = find_model(context.config.finetune.init) if context.config.finetune.init else None
-
-    def write(job: Job) -> None:
-        from asrdnn.steps.adaptation import write_adapter
-
-        write_adapter(job, feats, ali, init)
-
     sources = roles("init", init, NETWORK_FILES) if init else {}
-    return Job("train_fmllr", context, cmvn, write, (), inputs, sources)
+    work = partial(_train, feats, ali, init)
+    return Job("train_fmllr", context, cmvn, work, (), inputs, sources)
+
+
+def _train(feats: Path, ali: Path, init: Path | None, job: Job) -> None:
+    from safetensors.numpy import save_file
+
+    from asrdnn.folders.features import FeatureSet
+    from asrdnn.folders.normalisation import Normalisation
+    from asrdnn.kaldi.archives import write_archive
+
+    features, plain = FeatureSet.open(feats), Normalisation.read(job.folder, adapted=False)
+    if init:  # a network that training starts from needs the adapter that it was trained with
+        from asrdnn.model.trained import TrainedModel
+
+        if not (adapter := TrainedModel.load(init).adapter):
+            raise AsrdnnError(f"{init} has no fMLLR: compute the CMVN with the same finetune.init")
+        transforms = plain.transforms_by(adapter, features, {})
+    else:
+        aligned = Alignments.read(ali, features)
+        if not aligned.states:
+            raise AsrdnnError(f"{ali} aligns none of the utterances in {feats}: check the ids")
+        adapter = plain.train_adapter(features, aligned.states, aligned.inventory)
+        transforms = plain.transforms_by(adapter, features, aligned.states)
+    save_file(adapter.arrays(), job.out / ADAPTER)
+    write_archive(job.out / TRANSFORMS, transforms.items())
+    log.info(f"fMLLR of {adapter.dims} features, for {counted(len(transforms), 'speaker')}")

@@ -1,18 +1,35 @@
 """The decoding weights that give the fewest errors on one data directory, and its hypotheses."""
 
+from collections.abc import Sequence
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from asrdnn.errors import AsrdnnError
-from asrdnn.filenames import DECODING, TEXT
-from asrdnn.folders.data import word_files
-from asrdnn.model.description import Description
+from asrdnn.atomic import write_json, write_rows
+from asrdnn.errors import AsrdnnError, TrainingDiverged
+from asrdnn.filenames import DECODING, EPOCHS, TEXT
+from asrdnn.folders.data import DataDir, scored_words, spoken_words, word_files
+from asrdnn.folders.scored_text import HOPELESS_PER, ScoredText
+from asrdnn.model.description import Description, model_digest, read_tuning
 from asrdnn.nnet.kinds import KINDS
+from asrdnn.progress import log, progress
 from asrdnn.runner.context import Context, require
 from asrdnn.runner.job import Job
-from asrdnn.steps.decode import WORD_KEYS, Plan, shard_work
+from asrdnn.scoring.errors import count_errors
+from asrdnn.settings import FEW_EPOCHS
+from asrdnn.steps.decode import WORD_KEYS, Plan, shard_work, start_decoding, write_hypotheses
+from asrdnn.textfiles import read_text
+
+if TYPE_CHECKING:
+    from asrdnn.folders.hypotheses import Decoders
+    from asrdnn.recognition.weight_search import Rates
+    from asrdnn.search.phone_decoder import DecodingWeights
 
 GRID_KEYS = ("decode.lm_weights", "decode.insertion_penalties", "decode.prior_scales")
+TUNING_FRAMES = 500_000  # more of dev would not move the weights
+GRAPH_TUNING_FRAMES = 100_000  # for the slower searches, of tied states and of about 3,000 words
+TUNING_ACTIVE = 1000  # a third of the time of a full search, for about a point of WER
 
 
 def job(context: Context, plan: Plan, out: Path, update_model: bool = False) -> Job:
@@ -23,21 +40,11 @@ def job(context: Context, plan: Plan, out: Path, update_model: bool = False) -> 
             "--update-model needs weights for the model's own lm.arpa: leave --lm out"
         )
     own = KINDS[Description.read(plan.model).model.kind].decoding_keys if context.given else ()
-
-    def write(job: Job) -> None:
-        from asrdnn.steps.decoding import tune
-
-        tune(
-            job,
-            plan,
-            {key.partition(".")[2]: job.settings[key] for key in own if key in job.settings},
-        )
-
     return Job(
         "tune",
         context,
         out,
-        write,
+        partial(_tune, plan, own),
         [*GRID_KEYS, *plan.keys, "data.scoring", *own],
         inputs | plan.data.text_files() | (word_files(plan.data) if plan.graph else {}),
         sources,
@@ -46,3 +53,91 @@ def job(context: Context, plan: Plan, out: Path, update_model: bool = False) -> 
         copies={DECODING: plan.model / DECODING} if update_model and out != plan.model else {},
         shard_work=partial(shard_work, plan),
     )
+
+
+def _tune(plan: Plan, model_keys: Sequence[str], job: Job) -> None:
+    from asrdnn.folders.heard import TrainingSpeech
+    from asrdnn.model.decoding_weights import phone_weights
+
+    settings = {k.partition(".")[2]: job.settings[k] for k in model_keys if k in job.settings}
+    if not (decoders := start_decoding(job, plan, settings)):
+        return
+    posteriors, name = decoders.posteriors, plan.data.folder.name
+    features, inventory = posteriors.features, posteriors.model.description.inventory
+    enough = GRAPH_TUNING_FRAMES if inventory.tied else TUNING_FRAMES
+    keys = [key for key in features.keys if key in plan.data.text]
+    keys = keys[:: 1 + sum(features.lengths) // enough]
+    _ = decoders.lm  # a bad one is reported before the network runs
+    decoders.kept.update({key: posteriors.of(key) for key in progress(keys, name, "utt")})
+    if plan.graph and plan.data.text_is_in_words:  # there are no phones to tune on
+        best = phone_weights(read_tuning(plan.model / DECODING, plan.model))
+    else:
+        best = _tune_phones(job, plan, decoders)
+    stored = asdict(best) | {"tuned_on": name, "model_settings": settings}
+    stored |= _tune_words(job, plan.data, decoders, stored) if plan.graph else {}
+    tuning_set = TrainingSpeech.of(features).utterances
+    known_by = {"model": model_digest(plan.model), "tuning_set": tuning_set}
+    write_json(job.out / DECODING, stored | known_by)
+    write_hypotheses(job, plan, decoders, stored)
+
+
+def _tune_phones(job: Job, plan: Plan, decoders: "Decoders") -> "DecodingWeights":
+    from asrdnn.recognition.weight_search import phone_rates
+
+    model, decoder = decoders.posteriors.model, decoders.phones
+    inventory = model.description.inventory
+    text = ScoredText.of(plan.data, inventory.phones, inventory.silence, job.config.data.scoring)
+    pairs = [(text.phones[key], posteriors) for key, posteriors in decoders.kept.items()]
+
+    def per(weights: "DecodingWeights") -> float:
+        own = decoder.with_weights(weights)
+        return round(count_errors([(said, text.scored(own.phones(x))) for said, x in pairs]).per, 4)
+
+    grid = [job.settings[key] for key in GRID_KEYS]
+    rates = phone_rates(grid, per, not inventory.tied, model.network.threads)
+    best = _best(rates, job.out / "tuning.csv", "per")
+    log.info(f"best of {len(rates)} on {plan.data.folder.name}: {best}")
+    if job.options["update_model"] and rates[best] > HOPELESS_PER:
+        _report_hopeless(rates[best], plan.model)
+    return best
+
+
+def _tune_words(
+    job: Job, data: DataDir, decoders: "Decoders", stored: dict[str, Any]
+) -> dict[str, Any]:
+    """From the weights in `stored`. Returns what to add to it."""
+    from asrdnn.model.decoding_weights import word_weights
+    from asrdnn.recognition.weight_search import word_rates
+
+    spoken, kept = spoken_words(data, {*scored_words(decoders.graph.words)}), decoders.kept
+    pairs = [(scored_words(spoken[key]), own) for key, own in kept.items() if key in spoken]
+    if not any(said for said, _ in pairs):
+        log.warning(f"warning: {data.folder} has no words, so their weights are not tuned")
+        return {}
+    pairs = pairs[:: 1 + sum(len(own) for _, own in pairs) // GRAPH_TUNING_FRAMES]
+
+    def wer(weights: "DecodingWeights") -> float:
+        own, each = decoders.words(weights, TUNING_ACTIVE), progress(pairs, "tuning words", "utt")
+        return round(count_errors([(said, scored_words(own.words(x))) for said, x in each]).per, 4)
+
+    rates = word_rates(word_weights(stored), wer)
+    best = _best(rates, job.out / "word_tuning.csv", "wer")
+    log.info(f"for words, best of {len(rates)} on {data.folder.name}: {best}")
+    return {"words": asdict(best) | {"graph": decoders.graph_key, "beam": decoders.beam}}
+
+
+def _best(rates: "Rates", table: Path, measure: str) -> "DecodingWeights":
+    write_rows(table, (asdict(weights) | {measure: rate} for weights, rate in rates.items()))
+    return min(rates, key=rates.__getitem__)
+
+
+def _report_hopeless(per: float, model: Path) -> None:
+    if not (model / EPOCHS).exists():
+        return
+    finding = f"the model learned nothing: its best PER is {per:.1f}%"
+    _, *epochs = read_text(model / EPOCHS).splitlines()
+    if len(epochs) > FEW_EPOCHS:
+        raise TrainingDiverged(
+            f"{finding}. Change finetune.rate, or check that the transcripts belong to the audio"
+        )
+    log.warning(f"warning: {finding}; raise finetune.max_epochs or finetune.patience")

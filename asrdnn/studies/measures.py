@@ -38,9 +38,9 @@ def log_gradients(run: StudyRun) -> list[Floats]:
     from asrdnn.folders.alignments import Alignments
     from asrdnn.folders.features import FeatureSet
     from asrdnn.folders.normalisation import Normalisation
+    from asrdnn.folders.training_set import labelled
     from asrdnn.model.trained import TrainedModel
     from asrdnn.nnet.feedforward import FeedForward
-    from asrdnn.steps.training import labelled
 
     network = TrainedModel.load(run.experiment.folder).network
     if not isinstance(network, FeedForward):

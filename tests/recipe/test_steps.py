@@ -1,7 +1,9 @@
 """Steps as functions of their arguments."""
 
+import math
 import re
 import shutil
+from dataclasses import astuple
 
 import kaldiio
 import made
@@ -15,9 +17,8 @@ from asrdnn.experiment.choice import choose_experiment
 from asrdnn.experiment.config import load_config
 from asrdnn.experiment.directory import Experiment
 from asrdnn.folders.features import FeatureSet
+from asrdnn.recognition.weight_search import phone_rates
 from asrdnn.runner.invocation import warn_of_ignored_settings
-from asrdnn.search.phone_decoder import DecodingWeights
-from asrdnn.steps.decoding import edge_warnings
 
 OWN = ("normalise.cmvn=speaker", "decode.loglikes=true")  # the settings of `work`
 
@@ -118,24 +119,15 @@ def test_an_edited_language_model_is_kept_and_can_be_given(e, corpus, caplog):
     assert "epoch" not in caplog.text
 
 
-@pytest.mark.parametrize(
-    ("rates", "warned"),
-    [
-        ([3, 2, 1], "higher"),
-        ([1, 2, 3], "lower"),
-        ([2, 1, 2], None),
-        ([1, 1, 2], None),
-        ([1], None),
-    ],
-)
-def test_a_best_weight_on_the_edge_of_its_grid_is_named(rates, warned):
-    grid = {
-        DecodingWeights(n, 0, scale): r + scale for n, r in enumerate(rates, 1) for scale in (0, 1)
-    }
-    found = edge_warnings(grid, min(grid, key=grid.get))
-    assert [each.partition("; ")[2] for each in found] == [
-        f"add {warned} values to decode.lm_weights"
-    ] * bool(warned)
+@pytest.mark.parametrize("every_point", [True, False])
+@pytest.mark.parametrize("best", [(2, 0, 0.5), (16, 6, 1), (0.25, -8, 0), (4, -2, 0.5)])
+def test_the_grid_grows_until_the_best_weights_lie_inside(best, every_point):
+    grid = [(1, 2, 4), (-2, 0, 2), (0, 0.5, 1)]
+    rates = phone_rates(grid, lambda w: math.dist(astuple(w), best), every_point, threads=1)
+    assert astuple(min(rates, key=rates.get)) == best
+    assert {each.prior_scale for each in rates} <= {0, 0.5, 1}
+    if every_point:
+        assert (len(rates) == 27) == (best == (2, 0, 0.5))
 
 
 def test_a_file_edited_by_hand_is_an_input_and_the_per_says_so(e):

@@ -6,10 +6,11 @@ import pytest
 from asrdnn.hmm.frame_labels import phones_from_states, states_from_segments
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.lm.ngram import NGram, estimate_ngram
+from asrdnn.model.trained import log_priors
 from asrdnn.search import viterbi as search
 from asrdnn.search.beam import BeamSearch
 from asrdnn.search.graphs import alignment_graph, recognition_graph
-from asrdnn.search.phone_decoder import Decoder, DecodingWeights, log_priors
+from asrdnn.search.phone_decoder import Decoder, DecodingWeights
 from asrdnn.search.viterbi import viterbi
 from asrdnn.transcripts.transcription import Segment
 

@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 
 from asrdnn.arrays import Floats
@@ -19,15 +19,13 @@ from asrdnn.folders.features import FeatureFacts
 from asrdnn.kaldi.archives import write_archive
 from asrdnn.kaldi.features import FeatureEntry, find_features, read_feature
 from asrdnn.kaldi.tables import format_table
+from asrdnn.model.description import Description
 from asrdnn.model.front_ends import FrontEnd, front_end
 from asrdnn.nnet.encoders.encoder import Encoder
 from asrdnn.progress import log, progress
-from asrdnn.runner.job import Job, Shard
-from asrdnn.runner.shards import in_shards
 from asrdnn.settings import Config, FeatureSettings
 
 IMPORTED = "imported"  # stands for `features.scp` in a model, which must not hold a user's path
-FEATURES_TASK = "features"
 _AHEAD = 4  # utterances for each thread, which bounds the memory
 
 
@@ -47,6 +45,23 @@ class Extractor:
     settings: FeatureSettings
     encoder: Encoder | None = None
     speeds: Sequence[float] = ()  # of extra copies
+
+    @classmethod
+    def for_model(cls, model: Path, data: DataDir, config: Config) -> "Extractor":
+        description, imported = Description.read(model), data.folder / "feats.scp"
+        settings = description.features
+        if settings.scp:
+            if not imported.exists():
+                raise AsrdnnError(
+                    f"{model} was trained on imported features, and {data.folder} has no feats.scp"
+                )
+            settings = settings.model_copy(update={"scp": str(imported)})
+        return cls(data, config, settings, description.encoder)
+
+    @cached_property
+    def names(self) -> list[str]:
+        """Of the utterances, and then of their copies."""
+        return [*self.data.audio, *self._copies]
 
     @cached_property
     def _front_end(self) -> FrontEnd:
@@ -81,23 +96,15 @@ class Extractor:
             return str(error)
         return matrix, len(samples)
 
-    def extract(self, job: Job, out: Path, archive_name: str, threads: int = 1) -> None:
-        """`archive_name` is the archive's path as `feats.scp` will give it."""
-        utterances = len(self.data.audio)
-        here = partial(
-            self.write_shard, job, threads=min(max(job.context.jobs, threads), utterances)
-        )
-        self._merge(in_shards(job, FEATURES_TASK, utterances, 0, here), out, archive_name)
-
-    def write_shard(self, job: Job, part: Shard, threads: int = 1) -> None:
-        keys, shard = part.of([*self.data.audio, *self._copies]), _Written()
+    def write_shard(self, keys: Sequence[str], folder: Path, threads: int = 1) -> None:
+        shard = _Written()
         if any(audio.is_pipe for audio in self.data.audio.values()):
             threads = 1  # a pipe's output is kept for the segments that follow
         _ = self._index if self.settings.scp else self._front_end  # loaded once, by one thread
 
         def computed() -> Iterator[tuple[Floats, int] | str]:
-            with ThreadPoolExecutor(max(threads, 1)) as pool:
-                for first in range(0, len(keys), _AHEAD * max(threads, 1)):
+            with ThreadPoolExecutor(threads) as pool:
+                for first in range(0, len(keys), _AHEAD * threads):
                     yield from pool.map(self._features, keys[first : first + _AHEAD * threads])
 
         def matrices() -> Iterator[tuple[str, Floats]]:
@@ -108,11 +115,11 @@ class Extractor:
                     shard.sizes[key] = [*found[0].shape, found[1]]
                     yield key, found[0]
 
-        folder = part.folder(job)
         shard.offsets = write_archive(folder / "feats.ark", matrices(), bool(self.encoder))
         write_json(folder / "written.json", vars(shard))
 
-    def _merge(self, folders: Sequence[Path], out: Path, archive_name: str) -> None:
+    def merge(self, folders: Sequence[Path], out: Path, archive_name: str) -> None:
+        """`archive_name` is the archive's path as `feats.scp` will give it."""
         shards = [_Written(**read_json(folder / "written.json")) for folder in folders]
         problems = dict.fromkeys(each for shard in shards for each in shard.problems)
         raise_together("features cannot be made", list(problems))

@@ -1,4 +1,4 @@
-"""Starting from a trained model, with the same phones or with others."""
+"""Starting from pre-trained layers, or from a trained model with any phones."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -6,23 +6,21 @@ from pathlib import Path
 import numpy as np
 
 from asrdnn.errors import AsrdnnError
-from asrdnn.folders.alignments import Alignments
-from asrdnn.hmm.contexts import relabelled
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.model.description import Description
 from asrdnn.model.trained import TrainedModel
+from asrdnn.nnet.acoustic_model import hidden_layers
 from asrdnn.nnet.checkpoint import Tensors
 from asrdnn.phones import respelled
 from asrdnn.progress import log
 
 
-def in_states_of(folder: Path, aligned: Alignments) -> Alignments:
-    """A model with tied states keeps its tree and its output layer, if it has all the phones."""
-    own, old = aligned.inventory, Description.read(folder).inventory
-    if not old.tied or not own.phones or not set(own.phones) - {own.silence} <= set(old.phones):
-        return aligned
-    states = {key: relabelled(each, own, old) for key, each in aligned.states.items()}
-    return Alignments(old, states, aligned.facts | {"own_tree": True})
+def start_from_stack(path: Path, description: Description) -> Tensors:
+    if (layers := hidden_layers(description.build, path.read_bytes())) is None:
+        raise AsrdnnError(
+            f"{path.parent} holds layers of another network: pre-train with this config"
+        )
+    return layers
 
 
 def start_from(folder: Path, new: Description) -> tuple[Description, Tensors]:

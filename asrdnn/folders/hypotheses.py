@@ -1,0 +1,121 @@
+"""A folder of hypotheses: a set's phones and words, and what scoring must know of their model."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from asrdnn.arrays import Floats
+from asrdnn.atomic import read_json, write_json
+from asrdnn.filenames import DECODED, GRAPH_FACTS, HYPOTHESES, WORD_CTM, WORD_HYPOTHESES
+from asrdnn.folders.features import FeatureSet
+from asrdnn.folders.heard import TrainingSpeech
+from asrdnn.folders.posteriors import Posteriors
+from asrdnn.kaldi.tables import format_table
+from asrdnn.lm.arpa import read_arpa
+from asrdnn.lm.ngram import NGram, for_phones
+from asrdnn.model.decoding_weights import phone_weights, word_weights
+from asrdnn.model.description import Description
+from asrdnn.model.graph import load_graph
+from asrdnn.progress import progress
+from asrdnn.search.phone_decoder import UNTUNED, Decoder, DecodingWeights
+from asrdnn.transcripts.ctm import format_ctm
+from asrdnn.transcripts.transcription import Segment
+
+if TYPE_CHECKING:
+    from asrdnn.search.word_decoder import WordDecoder, WordGraph
+
+
+@dataclass(frozen=True)
+class Decoders:
+    """A model's decoder of phones and any of words, on one set. `stored` is what tuning stores."""
+
+    posteriors: Posteriors
+    lm_file: Path
+    graph_folder: Path | None
+    beam: float
+    kept: dict[str, Floats] = field(default_factory=dict)  # posteriors that tuning has computed
+
+    @cached_property
+    def lm(self) -> NGram:
+        inventory, path = self.posteriors.model.description.inventory, self.lm_file
+        return for_phones(read_arpa(path), inventory.phones, inventory.silence, str(path))
+
+    @cached_property
+    def phones(self) -> Decoder:
+        model = self.posteriors.model
+        return Decoder(model.description.inventory, self.lm, model.log_priors, UNTUNED)
+
+    @cached_property
+    def graph(self) -> "WordGraph":
+        assert self.graph_folder
+        return load_graph(self.graph_folder, self.posteriors.model.description.inventory)
+
+    @cached_property
+    def graph_key(self) -> str | None:
+        return read_json(self.graph_folder / GRAPH_FACTS)["key"] if self.graph_folder else None
+
+    def words(self, weights: DecodingWeights, max_active: int | None = None) -> "WordDecoder":
+        from asrdnn.search.word_decoder import WordDecoder
+
+        model = self.posteriors.model
+        inventory = model.description.inventory
+        return WordDecoder(inventory, self.graph, model.log_priors, weights, self.beam, max_active)
+
+    def write(self, keys: Sequence[str], stored: Mapping[str, Any], out: Path) -> None:
+        framing = self.posteriors.features.facts.framing
+        phones = self.phones.with_weights(phone_weights(stored))
+        words = self.words(word_weights(stored)) if self.graph_folder else None
+        names = (HYPOTHESES, "ctm", *((WORD_HYPOTHESES, WORD_CTM) if words else ()))
+        with ExitStack() as stack:
+            files = {n: stack.enter_context((out / n).open("w", encoding="utf-8")) for n in names}
+
+            def write(key: str, found: list[Segment], table: str, ctm: str) -> None:
+                files[table].write(format_table({key: [segment.label for segment in found]}))
+                files[ctm].write(format_ctm(key, found))
+
+            for key in progress(keys, "decoding", "utt"):
+                own = self.kept[key] if key in self.kept else self.posteriors.of(key)
+                write(key, phones.segments(own, framing), HYPOTHESES, "ctm")
+                if words:
+                    write(key, words.segments([own], framing).words, WORD_HYPOTHESES, WORD_CTM)
+
+    def notes(self, stored: Mapping[str, Any]) -> dict[str, Any]:
+        """Those of `write_notes` that depend on the language models."""
+        notes: dict[str, Any] = {"lm_order": self.lm.order}
+        if self.graph_folder:
+            how = "not tuned"
+            if tuned := stored.get("words"):
+                how = f"tuned on {stored.get('tuned_on', 'dev')}"
+                how += "" if tuned.get("graph") == self.graph_key else " with another graph"
+            notes["word_weights"] = f"weights, {how}: {word_weights(stored)}; beam {self.beam:g}"
+        return notes
+
+
+def write_notes(
+    out: Path,
+    model: Path,
+    features: FeatureSet,
+    stored: Mapping[str, Any],
+    notes: Mapping[str, Any],
+    conditions: Sequence[str] = (),
+) -> None:
+    """What scoring must know of the model and the audio, since it is given neither."""
+    heard, test = TrainingSpeech.read(model), TrainingSpeech.of(features)
+    unknown = "overlap with training not checked: this model does not record what it heard"
+    caveats = [*(heard.caveats(test) if heard else [unknown]), *conditions]
+    if tuned := TrainingSpeech(utterances=stored.get("tuning_set", [])).count_in(test.utterances):
+        caveats.append(f"{tuned} of {len(test.utterances)} utterances were used for tuning")
+    if not stored:
+        caveats.append("weights not tuned: tune.sh finds better ones")
+    inventory = Description.read(model).inventory
+    own = {
+        "phones": inventory.phones,
+        "silence": inventory.silence,
+        "weights": str(phone_weights(stored)),
+        "tuned_on": stored.get("tuned_on", "dev") if stored else None,
+        "caveats": caveats,
+    }
+    write_json(out / DECODED, {**own, **notes})

@@ -1,0 +1,80 @@
+"""The decoding weights with the fewest errors, for phones and for words."""
+
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import product
+from statistics import median
+
+from asrdnn.progress import progress
+from asrdnn.search.descent import Point, descend
+from asrdnn.search.phone_decoder import DecodingWeights
+
+Rates = dict[DecodingWeights, float]  # in the order in which they were tried
+ErrorRate = Callable[[DecodingWeights], float]
+
+_MOST_WIDENINGS = 12
+# For words. They reach far beyond any model's best values, so there is nothing to widen.
+_LM_WEIGHTS = [0.2, 0.3, 0.4, 0.55, 0.75, 1, 1.3, 1.7, 2.2, 2.8, 3.5, 4.5, 5.5, 7, 8.5, 10.5, 13]
+_LM_WEIGHTS += [16, 20, 25, 32]
+_PENALTIES = [-6, -4.5, -3, -2, -1, 0, 1, 2, 3, 4.5, 6]  # times the language model's weight
+_PRIOR_SCALES = [0, 0.25, 0.5, 0.75, 1, 1.25]
+
+
+def phone_rates(
+    grid: Sequence[Sequence[float]], per: ErrorRate, every_point: bool, threads: int
+) -> Rates:
+    """`grid` has values for each weight. An axis grows for as long as its end is the best.
+
+    Without `every_point`, and beyond the given grid, it moves one weight at a time.
+    """
+    axes, rates = [list(axis) for axis in grid], dict[Point, float]()
+
+    def rate(point: Point) -> float:
+        return rates[point] if point in rates else per(DecodingWeights(*point))
+
+    if every_point:
+        with ThreadPoolExecutor(threads) as pool:
+            pending = {point: pool.submit(rate, point) for point in product(*axes)}
+            rates = {each: pending[each].result() for each in progress(pending, "tuning", "try")}
+    else:
+        rates = descend(axes, tuple(map(median, axes)), rate, rounds=3)
+    for _ in range(_MOST_WIDENINGS):
+        best = min(rates, key=rates.__getitem__)
+        if not (further := list(_beyond_edges(rates, best))):
+            break
+        for axis, value in further:
+            axes[axis].append(value)
+        rates |= descend(axes, best, rate, rounds=3)
+        # The descent may have turned away before it reached a new value.
+        beside = [(*best[:axis], value, *best[axis + 1 :]) for axis, value in further]
+        rates |= {point: rate(point) for point in beside}
+    return {DecodingWeights(*point): own for point, own in rates.items()}
+
+
+def _beyond_edges(rates: dict[Point, float], best: Point) -> Iterable[tuple[int, float]]:
+    """Each axis whose end beats all its other values, with the next value beyond that end."""
+    for axis, value in enumerate(best):
+        others = [(point[axis], rate) for point, rate in rates.items() if point[axis] != value]
+        one_side = len({other < value for other, _ in others}) == 1
+        if one_side and min(rate for _, rate in others) > rates[best]:
+            nearest = min((other for other, _ in others), key=lambda other: abs(other - value))
+            step = 2 * value - nearest
+            # The language model's weight is a factor, and the priors' scale lies from 0 to 1.
+            choices = (
+                value**2 / nearest if nearest else step,
+                step,
+                min(max(step, 0), max(value, 1)),
+            )
+            if (further := round(choices[axis], 2)) != value:
+                yield axis, further
+
+
+def word_rates(start: DecodingWeights, wer: ErrorRate) -> Rates:
+    def weights(point: Point) -> DecodingWeights:
+        lm_weight, prior_scale, penalty = point
+        return DecodingWeights(lm_weight, round(penalty * lm_weight, 4), prior_scale)
+
+    first = (start.lm_weight, start.prior_scale, start.insertion_penalty / start.lm_weight)
+    axes = [_LM_WEIGHTS, _PRIOR_SCALES, _PENALTIES]
+    rates = descend(axes, first, lambda point: wer(weights(point)), rounds=1)
+    return {weights(point): rate for point, rate in rates.items()}
