@@ -14,12 +14,16 @@ import soxr
 
 from asrdnn.arrays import Floats
 from asrdnn.audio import SAMPLE_RATE
-from asrdnn.audio import decoding as containers
+from asrdnn.audio.containers import SLACK_BYTES, UNKNOWN_BYTES, cut_off
 from asrdnn.audio.sources import opened, source_files, version
 from asrdnn.errors import AsrdnnError
 
 # Films and phones' originals lie in many a corpus: without a transcript they are passed over.
-OPTIONAL_SUFFIXES = containers.SUFFIXES
+OPTIONAL_SUFFIXES = (
+    *(".m4a", ".m4b", ".mka", ".webm", ".weba", ".aac", ".wma", ".amr", ".ac3", ".mp2", ".3gp"),
+    *(".mp4", ".m4v", ".mov", ".mkv", ".avi", ".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".wmv"),
+    *(".flv", ".ogv"),
+)
 # In order of preference, where one recording is there in several forms.
 SUFFIXES = (
     *(".wav", ".wave", ".flac", ".sph", ".nist", ".aiff", ".aif", ".aifc", ".au", ".caf", ".w64"),
@@ -30,10 +34,8 @@ MAX_UTTERANCE_SECONDS = 1800
 RATES = range(4_000, 384_001)
 FULL_SCALE = 32_768
 LOUDEST_FLOAT = 16  # a float sample above this is on the scale of some integer
+_MISSING_SECONDS = 0.02  # less than a frame of MP3
 _INVERTED = -0.5  # a channel's correlation with the loudest
-_UNKNOWN_FRAMES = 2**63 - 1  # libsndfile's, for a header without a length
-_UNKNOWN_BYTES = 0x7F00_0000  # a writer that cannot seek declares a size above this
-_BYTES_OF_SLACK = 1024  # some writers count the header in
 
 
 @dataclass(frozen=True)
@@ -72,33 +74,20 @@ def open_audio(source: str, allow_pipe: bool = False) -> Iterator[soundfile.Soun
             check_rate(stream.samplerate, source)
             if not stream.frames:
                 raise AsrdnnError(f"{source}: the audio is empty; replace or remove it")
-            if stream.frames == _UNKNOWN_FRAMES:
-                raise AsrdnnError(f"{source}: its header gives no length; copy or encode it again")
             yield stream
     except (soundfile.LibsndfileError, TypeError) as error:
-        raise AsrdnnError(f"{source}: {_why_unreadable(source, error)}") from error
-
-
-def _why_unreadable(source: str, error: Exception) -> str:
-    if Path(source).is_file():
-        with Path(source).open("rb") as stream:
-            header = stream.read(1024)
-        if not header:
-            return "the file is empty; replace or remove it"
-        if header.startswith(b"NIST") and b"shorten" in header:
-            return "shorten-compressed SPHERE; convert it with `sph2pipe -f wav`"
-    return (
-        f"not readable as audio ({getattr(error, 'error_string', error)}); save it as WAV or FLAC"
-    )
+        raise AsrdnnError(
+            f"{source}: not readable as audio ({getattr(error, 'error_string', error)}); "
+            "copy it again, or save it as WAV or FLAC"
+        ) from error
 
 
 def check_whole(stream: soundfile.SoundFile, name: str) -> None:
-    """libsndfile reads what is left of a file that was cut off, and tells only its log."""
-    sizes = re.findall(r"(?:data|SSND|Data Size) *: (\d+) \(should be (\d+)\)", stream.extra_info)
-    if any(
-        int(held) + _BYTES_OF_SLACK < int(declared) < _UNKNOWN_BYTES for declared, held in sizes
-    ):
-        raise AsrdnnError(f"{name}: cut off before the length in its header; copy it again")
+    """libsndfile reads what is left of uncompressed audio that was cut off, and only logs it."""
+    logged = r"(?:data|SSND|Data Size|riff|Riff size) *: (\d+) \(should be (\d+)\)"
+    for declared, held in re.findall(logged, stream.extra_info):
+        if int(held) + SLACK_BYTES < int(declared) < UNKNOWN_BYTES:
+            raise cut_off(name)
 
 
 def check_rate(rate: int, name: str) -> None:
@@ -161,8 +150,15 @@ def read_blocks(
     if at:
         stream.seek(at)
     size = round(seconds * stream.samplerate)
-    while at < last and len(block := stream.read(min(size, last - at), "float32", always_2d=True)):
-        at += len(block)
+    for start in range(at, min(last, stream.frames), size):
+        count = min(size, last - start, stream.frames - start)
+        block = stream.read(count, "float32", always_2d=True)
+        if len(block) < count - _MISSING_SECONDS * stream.samplerate:
+            raise AsrdnnError(
+                f"{audio.source}: damaged, since some of the "
+                f"{stream.frames / stream.samplerate:.1f} s in its header cannot be decoded; "
+                "copy it again, or save it as WAV or FLAC"
+            )
         if floats:
             block /= scale
         yield block if audio.channel is None else block[:, [audio.channel]]

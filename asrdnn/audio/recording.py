@@ -1,14 +1,16 @@
-"""A recording of any length, from a path or an array, as pieces that are cut where it is quiet."""
+"""A recording of any length, from a file or an array, as pieces that are cut where it is quiet."""
 
+import io
 import os
-from collections.abc import Iterable, Iterator, Sequence
+import sys
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from numbers import Real
-from typing import Any, NamedTuple, TypeAlias
+from typing import IO, Any, NamedTuple, TypeAlias
 
 import numpy as np
-import torch
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from asrdnn.arrays import Floats
 from asrdnn.audio import SAMPLE_RATE
@@ -22,10 +24,13 @@ from asrdnn.audio.reading import (
     read_blocks,
     to_model_form,
 )
+from asrdnn.audio.sources import Streamed
 from asrdnn.errors import AsrdnnError
 
-AudioSource: TypeAlias = str | os.PathLike[str] | NDArray[Any] | torch.Tensor | Sequence[float]
+# Bytes and open files hold what an audio file holds. Arrays, lists and tensors hold samples.
+AudioSource: TypeAlias = "str | os.PathLike[str] | bytes | IO[bytes] | ArrayLike | Recording"
 
+STANDARD_INPUT = "-"
 PIECE_SECONDS = 60
 _SEARCH_SECONDS = 10
 _QUIET_SECONDS = 0.2
@@ -47,12 +52,21 @@ class Recording:
 
     @classmethod
     def file(cls, path: str | os.PathLike[str]) -> "Recording":
-        return cls(Audio(os.fspath(path)))
+        """`-` is standard input, which is read once however often it is asked for."""
+        name = os.fspath(path)
+        return cls(Audio(_standard_input(sys.stdin.buffer) if name == STANDARD_INPUT else name))
 
     @classmethod
-    def of(cls, audio: AudioSource, rate: float) -> "Recording":
+    def of(cls, audio: AudioSource, rate: float = SAMPLE_RATE) -> "Recording":
+        """`rate` is that of bare samples. An open file is read from where it stands to its end."""
+        if isinstance(audio, Recording):
+            return audio
         if isinstance(audio, str | os.PathLike):
             return cls.file(audio)
+        if isinstance(audio, bytes | bytearray):
+            return cls(Audio(Streamed(io.BytesIO(audio), "the bytes")))
+        if hasattr(audio, "read"):
+            return cls(Audio(_rest_of(audio)))
         if not isinstance(rate, Real) or not float(rate).is_integer():
             raise AsrdnnError(f"rate={rate!r}: give a whole number of samples a second")
         check_rate(int(rate), "the array")
@@ -98,11 +112,26 @@ class Recording:
             yield array[at : at + size] if channel is None else array[at : at + size, [channel]]
 
 
-def _as_array(audio: object) -> NDArray[Any]:
-    if isinstance(audio, torch.Tensor):
-        tensor = (audio.float() if audio.is_floating_point() else audio).detach().cpu()
+@lru_cache(maxsize=1)
+def _standard_input(stream: IO[bytes]) -> Streamed:
+    if stream.isatty():
+        raise AsrdnnError("standard input is a terminal: pipe a recording in, or name its file")
+    return Streamed(stream, "standard input")
+
+
+def _rest_of(file: Any) -> Streamed:
+    name = file.name if isinstance(getattr(file, "name", None), str) else "the open file"
+    try:
+        return Streamed(file, name)
+    except (TypeError, ValueError) as error:
+        raise AsrdnnError(f"{name}: give a file that is open for reading bytes, as 'rb'") from error
+
+
+def _as_array(audio: Any) -> NDArray[Any]:
+    if hasattr(audio, "detach"):  # a tensor, which may be on a card or in bfloat16
+        array = np.asarray((audio.float() if audio.is_floating_point() else audio).detach().cpu())
         # torchaudio puts the channels first.
-        return (tensor.T if tensor.ndim == 2 and len(tensor) < tensor.shape[1] else tensor).numpy()
+        return array.T if array.ndim == 2 and len(array) < array.shape[1] else array
     try:
         return np.asarray(audio)
     except (ValueError, TypeError, RuntimeError) as error:

@@ -1,41 +1,43 @@
-"""The bytes behind a line of `wav.scp`: a file, an entry of an archive, or a command's output."""
+"""The bytes of a recording: a file, an entry of an archive, a command's output or a stream."""
 
-import io
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import tempfile
+import threading
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Self, TypeVar, cast
 
-from asrdnn.audio import decoding as containers
+from asrdnn.audio.containers import Bytes, has_true_header
 from asrdnn.errors import AsrdnnError
 
-# Commands and decoders write temporary files, which are kept for a recording's other segments.
+# Commands and FFmpeg write temporary files, which are kept for a recording's other segments.
 _KEPT_BYTES = 1 << 30
 _KEPT_FILES = 64
-_kept: dict[Hashable, "_Part"] = {}
+_kept: dict[Hashable, Bytes | None] = {}  # None for a file that is read where it lies
+_keeping = threading.Lock()
+_Made = TypeVar("_Made", bound=Bytes | None)
 
 
-class _Part(io.RawIOBase):
-    """Some bytes of a file, as a file with a position of its own."""
+class Streamed(str):
+    """A source that is no file: a name for messages, which carries what a stream held."""
 
-    def __init__(self, file: IO[bytes], start: int, size: int) -> None:
-        self.file, self._start, self.size, self._at = file, start, size, 0
+    data: Bytes
 
-    def readinto(self, buffer: Any) -> int:
-        wanted = max(0, min(len(buffer), self.size - self._at))
-        read = os.pread(self.file.fileno(), wanted, self._start + self._at)
-        buffer[: len(read)] = read
-        self._at += len(read)
-        return len(read)
+    def __new__(cls, stream: IO[bytes], name: str) -> Self:
+        source, file = super().__new__(cls, name), _temporary_file()
+        shutil.copyfileobj(stream, file)
+        source.data = Bytes(file)
+        return source
 
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        self._at = max(0, (0, self._at, self.size)[whence] + offset)
-        return self._at
+
+def _temporary_file() -> IO[bytes]:
+    """It is closed when its last reader lets go."""
+    return tempfile.TemporaryFile()
 
 
 def split_offset(source: str) -> tuple[str, str]:
@@ -61,49 +63,68 @@ def source_names(source: str) -> list[str]:
 
 def version(source: str) -> Hashable:
     """It changes when a file of the source does."""
+    if isinstance(source, Streamed):
+        return source.data
     states = [path.stat() for path in source_files(source)]
     return source, os.getcwd(), *((each.st_ino, each.st_size, each.st_mtime_ns) for each in states)
 
 
 @contextmanager
-def opened(source: str, allow_pipe: bool) -> Iterator[str | io.RawIOBase]:
-    """A path or a stream, in a format that soundfile reads."""
+def opened(source: str, allow_pipe: bool) -> Iterator[str | Bytes]:
+    """A path or a stream that libsndfile reads to its end."""
     name, offset = split_offset(source)
-    if allow_pipe and source.endswith("|"):
-        yield _made_once(source, lambda out: _run(source, out))
+    if isinstance(source, Streamed):
+        yield (_decoded(source, source.data) or source.data).part()
+    elif allow_pipe and source.endswith("|"):
+        output = _made_once((version(source), "output"), lambda: _run(source))
+        yield (_decoded(source, output) or output).part()
     elif not os.path.isfile(name):
         raise AsrdnnError(f"{name}: no such audio file")
-    elif offset:
-        with open(name, "rb") as archive:
-            yield _entry(archive, int(offset[1:]), source)
-    elif containers.is_container(Path(name)):
-        yield _made_once(source, lambda out: containers.decode(Path(name), out))
     else:
-        yield name
+        with open(name, "rb", buffering=0) as file:
+            data = _entry(file, int(offset[1:]), source) if offset else Bytes(file)
+            decoded = _decoded(source, data)
+            yield decoded.part() if decoded else data if offset else name
 
 
-def _made_once(source: str, write: Callable[[IO[bytes]], None]) -> _Part:
-    key = version(source)
-    if (made := _kept.pop(key, None)) is None:
-        file = tempfile.TemporaryFile()  # noqa: SIM115 (it is closed when the last reader lets go)
-        write(file)
-        made = _Part(file, 0, file.seek(0, os.SEEK_END))
-    while len(_kept) >= _KEPT_FILES or sum(each.size for each in _kept.values()) > _KEPT_BYTES:
-        del _kept[next(iter(_kept))]
-    _kept[key] = made
-    return _Part(made.file, 0, made.size)
+def _decoded(source: str, data: Bytes) -> Bytes | None:
+    """None if libsndfile can read the data as they are."""
+
+    def make() -> Bytes | None:
+        if has_true_header(data, source):
+            return None
+        from asrdnn.audio.ffmpeg import decode  # av is slow to import
+
+        decode(data, source, file := _temporary_file())
+        return Bytes(file)
+
+    return _made_once(version(source), make)
 
 
-def _run(source: str, out: IO[bytes]) -> None:
+def _made_once(key: Hashable, make: Callable[[], _Made]) -> _Made:
+    with _keeping:
+        if key in _kept:
+            _kept[key] = _kept.pop(key)
+            return cast(_Made, _kept[key])
+    made = make()
+    with _keeping:
+        while len(_kept) >= _KEPT_FILES or sum(e.size for e in _kept.values() if e) > _KEPT_BYTES:
+            del _kept[next(iter(_kept))]
+        _kept[key] = made
+    return made
+
+
+def _run(source: str) -> Bytes:
     command = ["bash", "-o", "pipefail", "-c", source[:-1]]
     done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
     if done.returncode:
         said = done.stderr.decode(errors="replace").strip()[-300:]
         raise AsrdnnError(f"`{source}` failed with status {done.returncode}: {said}")
-    out.write(done.stdout)
+    (file := _temporary_file()).write(done.stdout)
+    return Bytes(file)
 
 
-def _entry(archive: IO[bytes], offset: int, source: str) -> _Part:
+def _entry(archive: IO[bytes], offset: int, source: str) -> Bytes:
     """A WAV file as Kaldi's `wav-copy` stores it, or any audio as ESPnet does through kaldiio."""
     head = os.pread(archive.fileno(), 16, offset)
     if head.startswith(b"RIFF"):
@@ -114,4 +135,4 @@ def _entry(archive: IO[bytes], offset: int, source: str) -> _Part:
         raise AsrdnnError(f"{source}: no audio starts there; write wav.scp and its archive again")
     if offset + size > os.fstat(archive.fileno()).st_size:
         raise AsrdnnError(f"{source}: the archive is cut off; copy it again")
-    return _Part(archive, offset, size)
+    return Bytes(archive, offset, size)

@@ -57,13 +57,6 @@ def cut_off(form):
     return apply
 
 
-def flac_from_a_pipe(root):
-    path = root / "FAAA0/take 1.wav"
-    soundfile.write(path, *soundfile.read(path), format="FLAC")
-    content = path.read_bytes()
-    path.write_bytes(content[:22] + bytes(4) + content[26:])
-
-
 def for_each_take(change):
     return lambda root: [change(path) for path in list(root.glob("FAAA0/*.wav"))]
 
@@ -85,7 +78,6 @@ REFUSED = [
     ),
     *((cut_off(form), "take 1.wav: cut off") for form in ("WAV", "AIFF", "AU")),
     (cut_off("FLAC"), "take 1.wav: "),
-    (flac_from_a_pipe, "take 1.wav: its header gives no length"),
     (lambda root: (root / "FAAA0/take 1.txt").write_text("... ?"), "take 1.txt: .* is empty"),
     (lambda root: (root / "FAAA0").rename(root / os.fsdecode(b"Jos\xe9")), "not UTF-8; rename"),
 ]
