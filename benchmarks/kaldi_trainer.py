@@ -18,7 +18,7 @@ from asrdnn.folders.posteriors import Posteriors
 from asrdnn.kaldi.archives import write_archive
 from asrdnn.kaldi.tables import read_token_table
 from asrdnn.layout import recipe_root
-from asrdnn.model.graph import read_words
+from asrdnn.model.graph_folder import read_words
 from asrdnn.model.trained import TrainedModel
 from asrdnn.scoring.errors import count_errors
 from benchmarks.timing import run

@@ -15,13 +15,13 @@ import click
 import numpy as np
 import pandas as pd
 
-from asrdnn.folders.data import scored_words
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.kaldi.alignments import model_inventory
 from asrdnn.kaldi.archives import read_matrices
 from asrdnn.kaldi.model import read_transition_model
 from asrdnn.kaldi.tables import read_token_table
-from asrdnn.model.graph import fits, load_graph, read_words
+from asrdnn.lexicon.text import scored_words
+from asrdnn.model.graph_folder import fits, load_graph, read_words
 from asrdnn.model.graph_sources import GraphLexicon, write_graph
 from asrdnn.scoring.errors import count_errors
 from asrdnn.search.phone_decoder import DecodingWeights

@@ -6,8 +6,7 @@ from typing import Literal
 
 from asrdnn.corpus.opened import Opened
 from asrdnn.lexicon.entries import Lexicon
-from asrdnn.lexicon.spelling import are_phones
-from asrdnn.lexicon.text import folded, is_noise, tokens
+from asrdnn.lexicon.text import are_phones, folded, is_noise, tokens
 from asrdnn.phones import is_pause, respelled
 from asrdnn.settings import DataSettings
 

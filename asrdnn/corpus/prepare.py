@@ -17,7 +17,7 @@ from asrdnn.corpus.timit import FULL_SCORED_PHONES, FULL_UTTERANCES
 from asrdnn.errors import AsrdnnError
 from asrdnn.filenames import CMUDICT_MARKER
 from asrdnn.kaldi.tables import format_table
-from asrdnn.lexicon.english import cmu_lexicon
+from asrdnn.lexicon.cmudict import cmu_lexicon
 from asrdnn.lexicon.entries import Lexicon
 from asrdnn.lexicon.files import read_lexicon
 from asrdnn.lexicon.guesses import guesses_text

@@ -7,10 +7,10 @@ from itertools import chain
 
 from asrdnn.corpus.forms import Form
 from asrdnn.corpus.opened import Opened
-from asrdnn.lexicon.entries import Lexicon
-from asrdnn.lexicon.guesses import with_guesses
-from asrdnn.lexicon.spelling import are_ipa, spelling_lexicon
-from asrdnn.lexicon.text import is_noise, is_unspoken, tokens
+from asrdnn.lexicon.entries import Entries, Lexicon, Origin
+from asrdnn.lexicon.guesses import spelling_lexicon
+from asrdnn.lexicon.pronouncer import Pronouncer
+from asrdnn.lexicon.text import are_ipa, is_noise, is_unspoken, tokens
 from asrdnn.phones import (
     NOISE_PHONE,
     TIMIT_SILENCE,
@@ -144,7 +144,8 @@ def _with_extra(lexicon: Lexicon, extra: Lexicon | None) -> Lexicon:
     }
     if own and (new := Lexicon(added).phones - own - {NOISE_PHONE}):
         log.info(f"data.extra_lexicon brings new phones: {' '.join(sorted(new))}")
-    return Lexicon(lexicon.entries | {lexicon.find(word) or word: added[word] for word in added})
+    added = {lexicon.find(word) or word: ways for word, ways in added.items()}
+    return Lexicon(lexicon.entries | added, origins=lexicon.origins)
 
 
 def _from_words(
@@ -156,11 +157,14 @@ def _from_words(
         for name, members in (main | further).items()
     }
     used = {key for own in keys.values() for sentence in own.values() for key in sentence}
-    guesses: dict[str, list[str]] = {}
+    # An export of a model that had no lexicon has only its alphabet.
+    spelled = not given or Origin.LETTERS in given.origins.values()
     if given:
-        lexicon, guesses = with_guesses(lexicon, used)
+        pronouncer = Pronouncer(lexicon)
+        lexicon, guesses = pronouncer.with_guesses(used), pronouncer.guesses
     else:
-        lexicon = Lexicon(spelling_lexicon(used).entries | lexicon.entries)
+        lexicon = lexicon.with_corpus_words(spelling_lexicon(used).entries, Origin.SPELLED)
+    if spelled:
         guesses = {word: [NOISE_PHONE] for word in used if lexicon.entries[word] == [[NOISE_PHONE]]}
         log.info(
             f"the transcripts are in words and there is no lexicon, so their "
@@ -172,7 +176,8 @@ def _from_words(
     silence = silence_among(phones)
     if given and (pauses := {p for p in phones - {silence} if is_pause(p, settings.silences)}):
         log.info(f"read as silence: {' '.join(sorted(pauses))}")
-        lexicon = _without_pauses(lexicon, pauses, silence)
+        spoken = lexicon.phones - pauses
+        lexicon = Pronouncer(lexicon, spoken, silence, pauses=pauses).sayable_lexicon()
     sets = {
         name: {
             key: Reference([phone for word in words for phone in lexicon.entries[word][0]], words)
@@ -181,16 +186,7 @@ def _from_words(
         for name, own in keys.items()
     }
     unknown = {word: guesses[word] for word in sorted(guesses) if not is_noise(word)}
-    return References(sets, silence, lexicon, unknown, spelled=not given)
-
-
-def _without_pauses(lexicon: Lexicon, pauses: set[str], silence: str) -> Lexicon:
-    """HTK's lexicons end each word with `sp`. Here silence is optional after any word."""
-    entries = {}
-    for word, ways in lexicon.entries.items():
-        kept = (tuple(phone for phone in way if phone not in pauses) or (silence,) for way in ways)
-        entries[word] = list(map(list, dict.fromkeys(kept)))
-    return Lexicon(entries)
+    return References(sets, silence, lexicon, unknown, spelled)
 
 
 def _add_words(
@@ -208,24 +204,24 @@ def _add_words(
         return
     phones = {p for own in references.sets.values() for each in own.values() for p in each.phones}
     lexicon = _with_extra(given or Lexicon({}), extra)
-    usable = lexicon.limited_to(phones)
+    usable = Pronouncer(lexicon, phones, references.silence).sayable_lexicon()
     if len(usable.entries) < _MOSTLY_KNOWN * len(lexicon.entries):
         log.info("the lexicon is not used, since its phones are not those of the labels")
         usable = Lexicon({})
     heard = _heard(sets.get("train", ()), references)
     if not (entries := heard | usable.entries):
         return
-    lexicon = Lexicon(entries)
+    lexicon = Lexicon(entries, origins=dict.fromkeys(heard.keys() - usable.entries, Origin.HEARD))
     for name, members in sets.items():
         for each in members:
             references.sets[name][each.id].words.extend(_keys(each, lexicon, settings))
     used = (
         word for own in references.sets.values() for each in own.values() for word in each.words
     )
-    references.lexicon = with_guesses(lexicon, used)[0]
+    references.lexicon = Pronouncer(lexicon).with_guesses(used)
 
 
-def _heard(training: Iterable[Opened], references: References) -> dict[str, list[list[str]]]:
+def _heard(training: Iterable[Opened], references: References) -> Entries:
     """Each word's pronunciations as the tiers of words and phones show them, commonest first."""
     counts = defaultdict[str, Counter[tuple[str, ...]]](Counter)
     plain = Lexicon({})

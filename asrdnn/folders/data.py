@@ -1,9 +1,10 @@
 """A Kaldi data directory, whoever made it."""
 
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,27 +12,17 @@ from asrdnn.atomic import read_json
 from asrdnn.errors import AsrdnnError
 from asrdnn.filenames import AUDIO_TABLES, CORPUS, CORPUS_LEXICON, PHONE_TIMES, TEXT, WORDS
 from asrdnn.kaldi.tables import read_table, read_token_table
+from asrdnn.lexicon.files import read_lexicon
+from asrdnn.lexicon.pronouncer import Pronouncer
+from asrdnn.lexicon.text import are_phones, plain_words
 from asrdnn.memory import Computed
-from asrdnn.phones import NOISE_PHONE, TIMIT_SILENCE, is_arpabet, silence_among
+from asrdnn.phones import NOISE_PHONE, TIMIT_SILENCE, SpokenText, is_arpabet, silence_among
+from asrdnn.textfiles import numbered_lines
 
 if TYPE_CHECKING:
     from asrdnn.audio.reading import Audio
-    from asrdnn.phones import SpokenText
 
-import re
-from collections.abc import Container, Iterable
-from functools import cache
-
-from asrdnn.lexicon.text import (
-    NOISE,
-    exact,
-    folded,
-    is_noise,
-    is_punctuation,
-    is_unknown,
-    is_unspoken,
-)
-from asrdnn.textfiles import numbered_lines
+_SAMPLES = re.compile(r"^[0-9]+\s+[0-9]+\s+")
 
 
 @dataclass(frozen=True)
@@ -95,8 +86,6 @@ class DataDir:
         """As in a folder made for Kaldi. Stage 0 puts phones in `text`, and words in `words`."""
         if self._above(CORPUS).exists() or not (self.folder / TEXT).exists():
             return False
-        from asrdnn.lexicon.spelling import are_phones
-
         return not are_phones(map(" ".join, self.text.values()))
 
     @cached_property
@@ -134,27 +123,21 @@ class DataDir:
         from_words = self.has_words and not (self.folder / PHONE_TIMES).exists()
         return not from_words and any(silence in each for each in self.text.values())
 
-    def transcripts(self, first_pronunciation: bool) -> "Mapping[str, SpokenText]":
-        def phone_by_phone(key: str) -> "SpokenText":
+    def transcripts(self, first_pronunciation: bool) -> Mapping[str, SpokenText]:
+        def phone_by_phone(key: str) -> SpokenText:
             return [[[phone]] for phone in self.text[key]]
 
         if not self.has_words:
             return Computed(self.text, phone_by_phone)
-        from asrdnn.lexicon.files import read_lexicon
+        pronouncer = Pronouncer(read_lexicon(self.lexicon_file))
+        table, ways = read_table(self.folder / WORDS), cache(pronouncer.ways)
 
-        entries, ways = read_lexicon(self.lexicon_file).entries, 1 if first_pronunciation else None
-        table = read_table(self.folder / WORDS)
-
-        def word_by_word(key: str) -> "SpokenText":
-            words = table[key].split()
-            if not all(word in entries for word in words):
+        def word_by_word(key: str) -> SpokenText:
+            if pronouncer.lexicon.unknown(words := table[key].split()):
                 return phone_by_phone(key)
-            return [[list(way) for way in entries[word][:ways]] for word in words]
+            return [ways(word)[: 1 if first_pronunciation else None] for word in words]
 
         return Computed((key for key in table if key in self.text), word_by_word)
-
-
-_SAMPLES = re.compile(r"^[0-9]+\s+[0-9]+\s+")
 
 
 def word_files(data: DataDir) -> dict[str, Path]:
@@ -193,26 +176,3 @@ def spoken_words(data: DataDir, known: Container[str] = ()) -> dict[str, list[st
         )
         for role, path in files.items()
     }
-
-
-def plain_words(text: str, known: Container[str] = ()) -> list[str]:
-    """In lower case, and without the punctuation around them."""
-    words = []
-    for token in exact(
-        NOISE.sub(lambda mark: f" {'_'.join(mark[0].split())} ", text).lower()
-    ).split():
-        if is_unspoken(token):
-            continue
-        if folded(token) in known or is_noise(token):
-            words.append(token)
-            continue
-        for part in re.split("--+|[\u2013\u2014]", token):
-            marks = "".join(filter(is_punctuation, part))
-            forms = [part.strip(marks.replace(kept, "")) for kept in ("'", ".")]
-            words.append(next((form for form in forms if folded(form) in known), part.strip(marks)))
-    return list(filter(None, words))
-
-
-def scored_words(words: Iterable[str]) -> list[str]:
-    """Case does not count, and noises are not words. `<unk>` is one that no hypothesis has."""
-    return [folded(word) for word in words if is_unknown(word) or not is_noise(word)]

@@ -18,7 +18,7 @@ from asrdnn.lm.arpa import read_arpa
 from asrdnn.lm.ngram import NGram, for_phones
 from asrdnn.model.decoding_weights import phone_weights, word_weights
 from asrdnn.model.description import Description
-from asrdnn.model.graph import load_graph
+from asrdnn.model.graph_folder import load_graph
 from asrdnn.progress import progress
 from asrdnn.search.phone_decoder import UNTUNED, Decoder, DecodingWeights
 from asrdnn.transcripts.ctm import format_ctm

@@ -1,18 +1,31 @@
 """A lexicon, and how the words of a text are found in it."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple
 
 from asrdnn.lexicon.text import NOISE, TOKEN, exact, folded, is_punctuation, is_unspoken, tokens
-from asrdnn.phones import NOISE_PHONE, respelled
+from asrdnn.phones import NOISE_PHONE
 
 _HYPHENS = "-\u2010\u2011"
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
 _DOTTED_I = "i\u0307"  # what Unicode folds the Turkish İ to
 _ENOUGH_EXAMPLES = 20
+
+Entries = dict[str, list[list[str]]]  # each word's pronunciations, the likeliest first
+
+
+class Origin(StrEnum):
+    """Where an entry is from, as a model's lexicon heads it."""
+
+    GUESSED = ";;; Words of the transcripts, with guessed pronunciations"
+    SPELLED = ";;; Words of the transcripts, spelled out"
+    HEARD = ";;; Words of the transcripts, as their timed phones have them"
+    LETTERS = ";;; The letters that words are spelled with"
+    GIVEN = ";;; The lexicon as it was given"
 
 
 class Word(NamedTuple):
@@ -26,9 +39,10 @@ class Word(NamedTuple):
 class Lexicon:
     """Keys are in folded case, but for spellings that case alone tells apart (`Weg`, `weg`)."""
 
-    entries: dict[str, list[list[str]]]  # a word's pronunciations, the likeliest first
+    entries: Entries
     # Where a file gives probabilities: minus the logarithm of each over its word's likeliest.
     costs: dict[tuple[str, ...], float] = field(default_factory=dict, compare=False)
+    origins: dict[str, Origin] = field(default_factory=dict, compare=False)  # but of given words
 
     def cost(self, key: str, way: Iterable[str]) -> float:
         return self.costs.get((folded(key), *way), 0.0)
@@ -72,28 +86,43 @@ class Lexicon:
     def noise_phone(self) -> str:
         return "SPN" if "SPN" in self.phones and NOISE_PHONE not in self.phones else NOISE_PHONE
 
-    def limited_to(self, phones: Collection[str]) -> "Lexicon":
-        """Only the pronunciations that a model with these phones can say, in its own case."""
-        if self.phones <= set(phones):
-            return self
-        own = {phone: form for phone in self.phones if (form := respelled(phone, phones)) in phones}
-        entries = {
-            word: [[own[phone] for phone in way] for way in ways if own.keys() >= set(way)]
-            for word, ways in self.entries.items()
-        }
-        return Lexicon({word: ways for word, ways in entries.items() if ways})
-
     def with_entries(self, added: "Lexicon") -> "Lexicon":
         """An added word takes the place of this lexicon's entries for it, in any case."""
         kept = {key: ways for key, ways in self.entries.items() if folded(key) not in added.entries}
-        return Lexicon(kept | added.entries)
+        return Lexicon(kept | added.entries, self.costs | added.costs, self.origins)
+
+    def with_corpus_words(self, entries: Entries, origin: Origin) -> "Lexicon":
+        """Those of `entries` that it lacks."""
+        new = {key: ways for key, ways in entries.items() if key not in self.entries}
+        return Lexicon(self.entries | new, origins=self.origins | dict.fromkeys(new, origin))
+
+    def for_export(self) -> "Lexicon":
+        """Without the words of a corpus, as far as the model can still say words.
+
+        Spellings give way to their alphabet. Heard words stay only if there is nothing else.
+        """
+        kept, spellings = {}, set[str]()
+        for key, ways in self.entries.items():
+            if self.origins.get(key) in (Origin.SPELLED, Origin.LETTERS):
+                spellings.update(ways[0])
+            elif key not in self.origins:
+                kept[key] = ways
+        letters = {folded(letter): [[letter]] for letter in spellings - {NOISE_PHONE}}
+        if kept or letters:
+            return Lexicon(kept).with_corpus_words(letters, Origin.LETTERS)
+        heard = {key: self.entries[key] for key, own in self.origins.items() if own == Origin.HEARD}
+        return Lexicon({}).with_corpus_words(heard, Origin.HEARD)
 
     def text(self) -> str:
-        # With a probability column, so that a phone such as `1` or `.5` is never taken for one.
+        """Words that the user did not give stand under a comment that says where they are from."""
+        lines = {origin: list[str]() for origin in Origin}
+        for word, ways in sorted(self.entries.items()):
+            # With a probability column, so that a phone such as `1` or `.5` is never taken for one.
+            own = (f"{word}\t1\t{' '.join(way)}\n" for way in ways)
+            lines[self.origins.get(word, Origin.GIVEN)] += own
+        heading = "{}\n" if self.origins else ""
         return "".join(
-            f"{word}\t1\t{' '.join(way)}\n"
-            for word, ways in sorted(self.entries.items())
-            for way in ways
+            heading.format(origin) + "".join(own) for origin, own in lines.items() if own
         )
 
     @cached_property

@@ -7,18 +7,19 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
 from asrdnn.errors import AsrdnnError
 from asrdnn.lexicon.columns import Row, read_rows
-from asrdnn.lexicon.entries import Lexicon
-from asrdnn.lexicon.spelling import segments
-from asrdnn.lexicon.text import exact, folded, has_ipa, is_noise
+from asrdnn.lexicon.entries import Lexicon, Origin
+from asrdnn.lexicon.text import exact, folded, has_ipa, is_noise, segments
 from asrdnn.phones import is_non_speech, plain_spellings
 from asrdnn.textfiles import numbered_lines
 
 _OWN_LINE = re.compile(r"([^\t]+)\t1\t([^\t]+)")  # as `Lexicon.text` writes it
+_HEADINGS = {origin.value: origin for origin in Origin}
 _WRAPPED = re.compile(r"/[^/]+/([\s,;~]*/[^/]+/)*|\[[^][]+\]([\s,;~]*\[[^][]+\])*")
 _BOUNDARIES = {".", "-", "·", "‿", "ˈ", "ˌ"}
 _TAGS = {"noun", "verb", "adj", "adv", "adjective", "adverb", "pron", "prep", "conj", "propn"}
@@ -43,11 +44,14 @@ def without_collecting() -> Iterator[None]:
 
 @without_collecting()
 def read_lexicon(path: Path) -> Lexicon:
-    lines = [
-        (number, unicodedata.normalize("NFC", line))
-        for number, line in numbered_lines(path)
-        if not line.startswith((";;;", "# ", "// "))
-    ]
+    lines, origins, origin = [], {}, Origin.GIVEN
+    for number, line in numbered_lines(path):
+        if line.startswith((";;;", "# ", "// ")):
+            origin = _HEADINGS.get(line, origin)
+            continue
+        lines.append((number, line := unicodedata.normalize("NFC", line)))
+        if origin != Origin.GIVEN:
+            origins[line.split()[0]] = origin
     said = _as_written_here(lines) or (lines and _pronunciations(path, read_rows(path, lines)))
     if not said:
         raise AsrdnnError(f"{path}: the lexicon is empty")
@@ -57,7 +61,12 @@ def read_lexicon(path: Path) -> Lexicon:
     plain = plain_spellings(Counter(chain.from_iterable(phones for _, phones in said)))
     if any(phone != form for phone, form in plain.items()):
         said = [(row, list(map(plain.get, phones, phones))) for row, phones in said]
-    return _lexicon(said)
+    if origins:  # guesses depend on the order of the words, which the headings must not change
+        said.sort(key=lambda each: each[0].word)
+    lexicon = _lexicon(said)
+    return replace(
+        lexicon, origins={lexicon.find(word) or word: own for word, own in origins.items()}
+    )
 
 
 def _as_written_here(lines: list[tuple[int, str]]) -> list[Said]:

@@ -1,57 +1,31 @@
 """Pronunciations for the words that a lexicon lacks, from the words that it has."""
 
-import hashlib
-import json
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
-from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
-from pathlib import Path
 
-from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save
-
-from asrdnn.atomic import write_bytes
-from asrdnn.layout import cache_folder
-from asrdnn.lexicon.entries import Lexicon
+from asrdnn.cache import cached
+from asrdnn.lexicon.entries import Lexicon, Origin
 from asrdnn.lexicon.graphones import GraphoneModel, can_learn_from
-from asrdnn.lexicon.ngrams import Ngrams
-from asrdnn.lexicon.spelling import are_ipa, letters, spelled
-from asrdnn.lexicon.text import folded, is_noise
+from asrdnn.lexicon.text import EJECTIVE, are_ipa, folded, is_noise, letters, spelled
 from asrdnn.phones import NOISE_PHONE
 
 LARGE = 60_000  # pronunciations; fewer are learned in about a second
-_KEPT = 3
-_METHOD = "1"  # changes when the same lexicon would give another model
-
-
-def learned_once(words: Sequence[str], pronunciations: Sequence[Sequence[str]]) -> GraphoneModel:
-    if len(words) < LARGE:
-        return GraphoneModel.learn(words, pronunciations)
-    content = "\n".join([_METHOD, *words, *map(" ".join, pronunciations)])
-    path = cache_folder("guesses") / hashlib.sha256(content.encode()).hexdigest()
-    with suppress(OSError, SafetensorError):
-        return _load(path)
-    model = GraphoneModel.learn(words, pronunciations)
-    with suppress(OSError):  # a cache that cannot be written costs only time
-        write_bytes(path, save(model.ngrams.arrays(), {"graphones": json.dumps(model.graphones)}))
-        for old in sorted(path.parent.iterdir(), key=lambda each: each.stat().st_mtime)[:-_KEPT]:
-            old.unlink()
-    return model
-
-
-def _load(path: Path) -> GraphoneModel:
-    with safe_open(path, "numpy") as stored:
-        ngrams = Ngrams.from_arrays({name: stored.get_tensor(name) for name in stored.keys()})  # noqa: SIM118
-        return GraphoneModel(json.loads(stored.metadata()["graphones"]), ngrams)
-
-
 MOST_LETTERS = 300  # a language without spaces gives a whole phrase as one word
+_METHOD = 1  # changes when the same lexicon would give another model
 _DIGITS_ARE_LETTERS = 0.05  # from this share of words on, as where they mark tones
 _LOOKED_AT = 1000
 _SPELLED_SHARE = 0.95  # a user may have corrected a few
+
+
+def learned_once(words: Sequence[str], pronunciations: Sequence[Sequence[str]]) -> GraphoneModel:
+    learn = partial(GraphoneModel.learn, words, pronunciations)
+    if len(words) < LARGE:
+        return learn()
+    key = [_METHOD, words, pronunciations]
+    return GraphoneModel.load(cached("graphones", key, lambda folder: learn().save(folder)))
 
 
 class Guesser:
@@ -72,19 +46,21 @@ class Guesser:
         return list(islice(entries, 0, None, len(entries) // _LOOKED_AT + 1))
 
     @cached_property
-    def _is_ipa(self) -> bool:
-        return are_ipa(self._sample)
+    def _has_ejectives(self) -> bool:
+        return any(EJECTIVE in phone for phone in self._lexicon.phones)
 
     @cached_property
     def is_spelled(self) -> bool:
         """Whether letters are the phones."""
+        if Origin.LETTERS in self._lexicon.origins.values():
+            return True
         entries = self._lexicon.entries
-        same = sum(entries[word] == [spelled(word, self._is_ipa)] for word in self._sample)
+        same = sum(entries[word] == [spelled(word, self._has_ejectives)] for word in self._sample)
         return same > _SPELLED_SHARE * len(self._sample)
 
     def _spell(self, word: str) -> list[str]:
         known = self._lexicon.phones
-        said = [_nearest(each, known) for each in spelled(word, self._is_ipa)]
+        said = [_nearest(each, known) for each in spelled(word, self._has_ejectives)]
         heard = [each for each in said if each]
         return heard if 2 * len(heard) > len(said) else []
 
@@ -123,15 +99,15 @@ def _nearest(letter: str, known: Collection[str]) -> str:
     return next((form for form in (letter, letter[0], bare) if form in known), "")
 
 
-def with_guesses(lexicon: Lexicon, unknown: Iterable[str]) -> tuple[Lexicon, dict[str, list[str]]]:
-    """The lexicon with these words of `Lexicon.words` added, and the phones given to each."""
-    guesser = Guesser(lexicon)
-    guesses = {word: guesser.guess(word) for word in sorted(set(lexicon.unknown(unknown)))}
-    return Lexicon(lexicon.entries | {word: [way] for word, way in guesses.items()}), guesses
-
-
 def guesses_text(guesses: dict[str, list[str]]) -> str:
     """Lines to correct and add to a lexicon. A noise needs no entry, so it gets no line."""
     return "".join(
         f"{word}\t{' '.join(phones)}\n" for word, phones in guesses.items() if not is_noise(word)
     )
+
+
+def spelling_lexicon(words: Iterable[str]) -> Lexicon:
+    """For words as `Lexicon({}).words` gives them."""
+    distinct = sorted(set(words))
+    ipa = are_ipa(distinct)
+    return Lexicon({word: [spelled(word, ipa)] for word in distinct})

@@ -1,20 +1,35 @@
-"""A transcript as one model says it: its words, and the ways to say each."""
+"""Words in a model's phones: for references, for training, for word graphs and for `align`."""
 
 import os
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import islice, product
 from pathlib import Path
+from typing import NamedTuple
 
 from asrdnn.errors import AsrdnnError
 from asrdnn.filenames import CMUDICT_MARKER
-from asrdnn.lexicon.english import cmu_lexicon
-from asrdnn.lexicon.entries import Lexicon
+from asrdnn.lexicon.cmudict import cmu_lexicon
+from asrdnn.lexicon.entries import Lexicon, Origin
 from asrdnn.lexicon.files import read_lexicon
 from asrdnn.lexicon.guesses import Guesser
 from asrdnn.lexicon.text import folded, is_blank, is_noise, tokens
-from asrdnn.phones import NOISE_PHONE, SILENCE, Pronunciations, bare, is_pause, respelled
+from asrdnn.phones import NOISE_PHONE, SILENCE, Pronunciations, bare, is_pause, respelled, spellings
 
+MOST_VARIANTS = 8  # of one pronunciation
 _SHORT_TEXT = 1000  # characters
+
+_REDUCED = {"ah": "ax", "er": "axr", "ih": "ix"}
+# TIMIT's own closures, and those of Kaldi's 48 phones.
+_CLOSURES = {stop: (f"{stop}cl", "vcl" if stop in "bdg" else "cl") for stop in "bdgptk"}
+_CLOSURES |= {"ch": _CLOSURES["t"], "jh": _CLOSURES["d"]}
+NARROW = {*_REDUCED.values(), *(each for own in _CLOSURES.values() for each in own)}
+
+
+class Pronunciation(NamedTuple):
+    phones: list[str]  # the model's
+    labels: list[str]  # the lexicon's
 
 
 @dataclass
@@ -27,47 +42,126 @@ class Script:
     guesses: dict[str, list[str]] = field(default_factory=dict)
 
 
-class _Vocabulary:
-    def __init__(self, lexicon: Lexicon, phones: list[str]) -> None:
-        self.lexicon, self._phones = lexicon, phones
-        self._guesser = Guesser(lexicon)
-        self._guesses: dict[str, list[str]] = {}
+class Pronouncer:
+    """Says words in a model's `phones`, or without them in the lexicon's own.
+
+    The entries of `added` take the place of the lexicon's. `pauses` are further names of pauses.
+    """
+
+    def __init__(
+        self,
+        lexicon: Lexicon,
+        phones: Collection[str] | None = None,
+        silence: str = SILENCE,
+        added: Lexicon | None = None,
+        pauses: Collection[str] = (),
+    ) -> None:
+        self.lexicon = lexicon.with_entries(added) if added else lexicon
+        self.guesser, self.silence = Guesser(self.lexicon), silence
+        self.guesses: dict[str, list[str]] = {}  # of the words that `ways` was asked for
+        self._phones = {*lexicon.phones, NOISE_PHONE} if phones is None else phones
+        # The model's name for each label that it has. A pause has none: HTK's lexicons end each
+        # word with `sp`, and here silence may follow any word already.
+        self.names: dict[str, str] = {}
+        for labels in (each.phones | {each.noise_phone} for each in (lexicon, added) if each):
+            self.names |= spellings(labels, self._phones)
+            self.names |= {p: "" for p in labels if p not in self._phones and is_pause(p, pauses)}
+
+    def ways(self, key: str) -> list[list[str]]:
+        """For one of `Lexicon.words`, the likeliest first. A word that it lacks is guessed.
+
+        If the model can say none, the sounds that it lacks become the noise phone.
+        """
+        listed = self.lexicon.entries.get(key, [])
+        if said := self._sayable(listed):
+            return [way.phones for way in said]
+        if key not in self.guesses:
+            labels = listed[0] if listed else self.guesser.guess(key)
+            self.guesses[key] = self._said(labels)
+        return [self.guesses[key]]
+
+    def recognisable(self, word: str) -> list[Pronunciation]:
+        """For a word of a language model. A guess is never the noise phone, which fits anything."""
+        entries = self.lexicon.entries
+        if key := self.lexicon.find(word):
+            return self._sayable(entries[key])
+        if (parts := self.lexicon.words(word)) and not self.lexicon.unknown(parts):
+            labels = [label for part in parts for label in entries[part][0]]
+        else:
+            labels = self.guesser.guess(folded(word))
+        return [] if labels[0].lower() == NOISE_PHONE else self._sayable([labels])
 
     def script(self, text: str) -> Script:
         script = Script()
         for word in self.lexicon.split(text):
             for key in word.keys:
-                if not (ways := self._sayable(self.lexicon.entries.get(key, []))):
-                    ways = [self._guess(key)]
-                    # Where letters are the phones, a new word's spelling is no guess.
-                    sure = NOISE_PHONE not in ways[0] and self._guesser.is_spelled
-                    if not (is_noise(key) or sure):
-                        script.guesses[key] = ways[0]
-                script.units.append(ways)
+                script.units.append(self.ways(key))
                 script.owners.append(len(script.words))
+                if key in self.guesses and not self.is_sure(key):
+                    script.guesses[key] = self.guesses[key]
             script.words.append(word.written)
         return script
 
-    def _sayable(self, ways: list[list[str]]) -> list[list[str]]:
-        """Word by word, since a large lexicon takes long to respell."""
-        return Lexicon({"": ways}).limited_to(self._phones).entries.get("", [])
+    def is_sure(self, guessed: str) -> bool:
+        """A noise is no guess. Nor is a new word's spelling, where letters are the phones."""
+        spoken = NOISE_PHONE not in self.guesses[guessed]
+        return is_noise(guessed) or (spoken and self.guesser.is_spelled)
 
-    def _guess(self, key: str) -> list[str]:
-        """A sound that the model lacks becomes the noise phone, and the word keeps the others."""
-        if key not in self._guesses:
-            known = self.lexicon.entries.get(key) or [self._guesser.guess(key)]
-            said = [respelled(phone, self._phones) for phone in known[0]]
-            self._guesses[key] = [each if each in self._phones else NOISE_PHONE for each in said]
-        return self._guesses[key]
+    def with_guesses(self, keys: Iterable[str]) -> Lexicon:
+        """The lexicon, with these of `Lexicon.words` added."""
+        guessed = {key: self.ways(key) for key in sorted(set(self.lexicon.unknown(keys)))}
+        return self.lexicon.with_corpus_words(guessed, Origin.GUESSED)
+
+    def sayable_lexicon(self) -> Lexicon:
+        """Only what the model can say, as it spells it."""
+        if all(self.names.get(label) == label for label in self.lexicon.phones):
+            return self.lexicon
+        said = ((word, self._sayable(ways)) for word, ways in self.lexicon.entries.items())
+        return replace(
+            self.lexicon, entries={w: [way.phones for way in own] for w, own in said if own}
+        )
+
+    def check_phones(self, lexicon: Lexicon, path: Path) -> None:
+        foreign = lexicon.phones - self.names.keys() - {lexicon.noise_phone}
+        if 2 * len(foreign) > len(lexicon.phones):
+            raise AsrdnnError(
+                f"{path}: the model lacks most of its phones, such as "
+                f"{' '.join(sorted(foreign)[:10])}; use the model's: {' '.join(self._phones)}"
+            )
+
+    def _sayable(self, ways: list[list[str]]) -> list[Pronunciation]:
+        said = list[Pronunciation]()
+        for labels in ways:
+            phones = self._said(labels)
+            if self.names.keys() >= set(labels) and all(phones != each.phones for each in said):
+                said.append(Pronunciation(phones, labels))
+        return said
+
+    def _said(self, labels: list[str]) -> list[str]:
+        return [name for p in labels if (name := self.names.get(p, NOISE_PHONE))] or [self.silence]
 
 
-class Pronouncer:
-    """Says transcripts with one model's phones."""
+def narrow_ways(way: Sequence[str], heard: Collection[str]) -> list[tuple[str, ...]]:
+    """A stop gets its closure, and may lack its release at the end. A vowel may be reduced."""
+    choices = []
+    for place, phone in enumerate(way, 1):
+        own: list[tuple[str, ...]] = [(phone,)]
+        if closure := next((each for each in _CLOSURES.get(phone, ()) if each in heard), None):
+            unreleased = place == len(way) and len(phone) == 1
+            own = [(closure, phone), *[(closure,)] * unreleased]
+        elif _REDUCED.get(phone, "") in heard:
+            own.insert(0, (_REDUCED[phone],))
+        choices.append(own)
+    return [sum(parts, ()) for parts in islice(product(*choices), MOST_VARIANTS)]
+
+
+class ScriptReader:
+    """Reads what `align` is given as one model's phones, or as words of its lexicon."""
 
     def __init__(self, phones: list[str], own_lexicon: Path, silence: str = SILENCE) -> None:
         self._silence, self._asked = silence, False
         self._phones, self._own_lexicon = [*phones, NOISE_PHONE], own_lexicon
-        self._vocabularies: dict[tuple[Path, int], _Vocabulary] = {}
+        self._pronouncers: dict[tuple[Path, int], Pronouncer] = {}
 
     def check(self, lexicon: str | os.PathLike[str] | None) -> None:
         if lexicon:
@@ -123,7 +217,7 @@ class Pronouncer:
         few = cmu_lexicon(folded(text))
         keys = [word.keys for word in few.split(text) if not is_noise(word.written)]
         plain = keys and all(len(own) == 1 and own[0] in few.entries for own in keys)
-        return _Vocabulary(few, self._phones).script(text) if plain else None
+        return Pronouncer(few, self._phones, self._silence).script(text) if plain else None
 
     @cached_property
     def _has_cmudict(self) -> bool:
@@ -131,28 +225,17 @@ class Pronouncer:
         return marked and not self._own_lexicon.exists()
 
     @cached_property
-    def _own(self) -> _Vocabulary | None:
-        if self._has_cmudict:
-            return _Vocabulary(cmu_lexicon(), self._phones)
-        if self._own_lexicon.exists():
-            return _Vocabulary(read_lexicon(self._own_lexicon), self._phones)
-        return None
+    def _own(self) -> Pronouncer | None:
+        if not (self._has_cmudict or self._own_lexicon.exists()):
+            return None
+        lexicon = cmu_lexicon() if self._has_cmudict else read_lexicon(self._own_lexicon)
+        return Pronouncer(lexicon, self._phones, self._silence)
 
-    def _with(self, path: Path) -> _Vocabulary:
-        """The user's entries join the model's, and take the place of any for the same word."""
+    def _with(self, path: Path) -> Pronouncer:
         key = path.absolute(), path.stat().st_mtime_ns if path.exists() else 0
-        if key not in self._vocabularies:
+        if key not in self._pronouncers:
             added, own = read_lexicon(path), self._own.lexicon if self._own else Lexicon({})
-            self._check_phones(added, path)
-            self._vocabularies[key] = _Vocabulary(own.with_entries(added), self._phones)
-        return self._vocabularies[key]
-
-    def _check_phones(self, lexicon: Lexicon, path: Path) -> None:
-        foreign = {
-            each for each in lexicon.phones if respelled(each, self._phones) not in self._phones
-        }
-        if 2 * len(foreign - {lexicon.noise_phone}) > len(lexicon.phones):
-            raise AsrdnnError(
-                f"{path}: the model lacks most of its phones, such as "
-                f"{' '.join(sorted(foreign)[:10])}; use the model's: {' '.join(self._phones)}"
-            )
+            pronouncer = Pronouncer(own, self._phones, self._silence, added)
+            pronouncer.check_phones(added, path)
+            self._pronouncers[key] = pronouncer
+        return self._pronouncers[key]

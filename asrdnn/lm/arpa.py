@@ -2,8 +2,8 @@
 
 import math
 import re
-from collections import Counter
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from itertools import dropwhile
 from pathlib import Path
 
@@ -22,15 +22,27 @@ _MARKS = {
     "!EXIT": SENTENCE_END,
 }
 
+Entry = tuple[Phones, float, float]  # an n-gram, its log probability and its back-off weight
+
 
 def format_arpa(lm: NGram) -> str:
-    orders, counts = range(1, lm.order + 1), Counter(map(len, lm.ngrams))
-    lines = ["\\data\\", *(f"ngram {order}={counts[order]}" for order in orders)]
+    return format_entries(
+        (each, lm.ngrams[each], lm.backoffs.get(each, 0)) for each in sorted(lm.ngrams)
+    )
+
+
+def format_entries(entries: Iterable[Entry], decimals: int = 6) -> str:
+    """The reverse of `arpa_entries`."""
+    sections = defaultdict[int, list[str]](list)
+    for ngram, value, backoff in entries:
+        line = f"{value / _LN10:.{decimals}f}\t{' '.join(ngram)}\t{backoff / _LN10:.{decimals}f}"
+        sections[len(ngram)].append(line)
+    orders = range(1, max(sections) + 1)
+    # The longest n-grams are no histories, so they have no back-off weight.
+    sections[orders[-1]] = [line.rpartition("\t")[0] for line in sections[orders[-1]]]
+    lines = ["\\data\\", *(f"ngram {order}={len(sections[order])}" for order in orders)]
     for order in orders:
-        lines += ["", f"\\{order}-grams:"]
-        for ngram in sorted(each for each in lm.ngrams if len(each) == order):
-            backoff = f"\t{lm.backoffs.get(ngram, 0) / _LN10:.6f}" if order < lm.order else ""
-            lines.append(f"{lm.ngrams[ngram] / _LN10:.6f}\t{' '.join(ngram)}{backoff}")
+        lines += ["", f"\\{order}-grams:", *sections[order]]
     return "\n".join([*lines, "", "\\end\\", ""])
 
 
@@ -49,7 +61,7 @@ def read_arpa(path: Path) -> NGram:
     return NGram(ngrams, backoffs)
 
 
-def arpa_entries(path: Path, max_order: float = math.inf) -> Iterator[tuple[Phones, float, float]]:
+def arpa_entries(path: Path, max_order: float = math.inf) -> Iterator[Entry]:
     """Each n-gram with its log probability and back-off weight, as natural logarithms.
 
     The header's counts are not checked: Kaldi's own recipes leave them wrong.
@@ -84,7 +96,7 @@ def arpa_entries(path: Path, max_order: float = math.inf) -> Iterator[tuple[Phon
     raise AsrdnnError(f"{path}: cut off before \\end\\; copy or write it again")
 
 
-def _entry(line: str, order: int, path: Path, number: int) -> tuple[Phones, float, float]:
+def _entry(line: str, order: int, path: Path, number: int) -> Entry:
     fields = line.split()
     if not line.isascii() and len(parted := re.split("[ \t]+", line)) > order:
         fields = parted  # a word from the web may hold a no-break space

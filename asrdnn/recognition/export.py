@@ -1,16 +1,31 @@
-"""A copy of a model with all that recognition needs, and nothing of its corpus."""
+"""A copy of a model with all that recognition needs, and no more of its corpus than that."""
 
 import os
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 from asrdnn.errors import AsrdnnError
-from asrdnn.filenames import CMUDICT_MARKER, GRAPH, MODEL_FILES
-from asrdnn.model.graph import own_graph
-from asrdnn.model.graph_cache import word_graph
-from asrdnn.model.graph_sources import copy_graph
+from asrdnn.filenames import (
+    CMUDICT_MARKER,
+    CORPUS_LEXICON,
+    GRAPH,
+    LEXICON,
+    MODEL_FILES,
+    TRAINING,
+    WORD_LM,
+)
+from asrdnn.fingerprints import fingerprint
+from asrdnn.lexicon.entries import Lexicon, Origin
+from asrdnn.lexicon.files import read_lexicon
+from asrdnn.lexicon.guesses import Guesser
+from asrdnn.model.description import Description
+from asrdnn.model.graph_folder import copy_graph, own_graph
+from asrdnn.model.graph_sources import word_graph
 from asrdnn.model.ready import model_folder
+from asrdnn.progress import counted, log
 from asrdnn.recognition.recognizer import Recognizer
+from asrdnn.textfiles import numbered_lines
 
 
 def export_model(
@@ -32,8 +47,64 @@ def export_model(
         for file in (*MODEL_FILES, CMUDICT_MARKER):
             if (model / file).exists():
                 shutil.copyfile(model / file, partial / file)
+        if (model / LEXICON).exists():
+            _export_lexicon(model, partial / LEXICON)
         if graph:
             copy_graph(graph, partial / GRAPH)
         partial.replace(out.resolve())
     finally:
         shutil.rmtree(partial, ignore_errors=True)
+    _tell_what_remains(model, out, bool(graph and not lm and (model / GRAPH / WORD_LM).exists()))
+
+
+def _export_lexicon(model: Path, target: Path) -> None:
+    whole = _with_origins(read_lexicon(model / LEXICON), model)
+    if not whole.origins:
+        return
+    kept = whole.for_export()
+    target.write_text(kept.text(), "utf-8")
+    if left_out := len(whole.entries.keys() - kept.entries.keys()):
+        log.info(
+            f"the lexicon leaves out {counted(left_out, 'word')} of the transcripts; "
+            "they are guessed or spelled again when they are needed"
+        )
+    if Origin.HEARD in kept.origins.values():
+        log.warning(
+            f"warning: the corpus had no lexicon, so {LEXICON} holds the words of the training "
+            "transcripts. If they are private, delete it; words will then need --lexicon"
+        )
+
+
+def _with_origins(lexicon: Lexicon, model: Path) -> Lexicon:
+    """An earlier release did not mark its guesses, but listed them in the data directory."""
+    if lexicon.origins:
+        return lexicon
+    if Guesser(lexicon).is_spelled:
+        return replace(lexicon, origins=dict.fromkeys(lexicon.entries, Origin.SPELLED))
+    digest = fingerprint(model / LEXICON).sha256
+    guessed = (
+        line.split()[0]
+        for listed in model.resolve().parent.parent.glob("data*/missing_words.txt")
+        if fingerprint(listed.parent / CORPUS_LEXICON).sha256 == digest
+        for _, line in numbered_lines(listed)
+    )
+    return replace(lexicon, origins=dict.fromkeys(guessed, Origin.GUESSED))
+
+
+def _tell_what_remains(model: Path, out: Path, counted_here: bool) -> None:
+    """What the copy still tells of the corpus, or of this computer."""
+    if counted_here:
+        log.warning(
+            f"warning: {out / GRAPH} holds the words and word sequences of the training "
+            "transcripts. If they are private, delete that folder, or export with --lm"
+        )
+    if (out / TRAINING).exists():
+        log.info(
+            f"{out / TRAINING} holds hashes of the speakers' names and an outline of each "
+            "recording, with no speech, so that a test can tell what was trained on"
+        )
+    encoder = Description.read(model).encoder
+    if encoder and Path(encoder.source.name).is_dir():
+        log.warning(
+            f"warning: the copy names its encoder's folder, and needs it: {encoder.source.name}"
+        )

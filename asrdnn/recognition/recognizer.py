@@ -18,12 +18,12 @@ from asrdnn.corpus.listing import TRANSCRIPT_SUFFIXES
 from asrdnn.errors import AsrdnnError
 from asrdnn.filenames import DECODING, LEXICON, LM
 from asrdnn.fingerprints import Fingerprint, fingerprint
-from asrdnn.lexicon.pronouncer import Pronouncer
+from asrdnn.lexicon.pronouncer import ScriptReader
 from asrdnn.lexicon.text import is_noise
 from asrdnn.lm.arpa import read_arpa
 from asrdnn.model.decoding_weights import load_weights, word_weights
 from asrdnn.model.description import read_tuning
-from asrdnn.model.graph import load_graph
+from asrdnn.model.graph_folder import load_graph
 from asrdnn.model.ready import model_folder
 from asrdnn.model.trained import TrainedModel
 from asrdnn.progress import log
@@ -66,7 +66,7 @@ class Recognizer:
         # Decoders are made on first use, and the copies from `for_speaker` share them.
         self._phone_decoders: list[Decoder] = []
         self._word_decoders: dict[tuple[Fingerprint | None, ...], WordDecoder] = {}
-        self.pronouncer = Pronouncer(
+        self.pronouncer = ScriptReader(
             self._inventory.phones, folder / LEXICON, self._inventory.silence
         )
 
@@ -139,7 +139,7 @@ class Recognizer:
         if not self._phone_decoders:
             inventory, priors, graph = self._inventory, self.listener.model.log_priors, None
             if inventory.tied:
-                from asrdnn.model.graph_cache import cached_phone_graph
+                from asrdnn.model.graph_sources import cached_phone_graph
 
                 graph = cached_phone_graph(inventory, self._folder / LM)
             self._phone_decoders.append(Decoder(inventory, self._lm, priors, self._weights, graph))
@@ -149,7 +149,7 @@ class Recognizer:
         self, lm: str | os.PathLike[str] | None, lexicon: str | os.PathLike[str] | None
     ) -> "WordDecoder":
         """It keeps the last one, since a graph is large."""
-        from asrdnn.model.graph_cache import word_graph
+        from asrdnn.model.graph_sources import word_graph
         from asrdnn.search.word_decoder import WordDecoder
 
         paths = [Path(each) if each else None for each in (lm, lexicon)]

@@ -26,7 +26,7 @@ from asrdnn.filenames import (
 )
 from asrdnn.folders.data import DataDir
 from asrdnn.model.description import Description, read_tuning
-from asrdnn.model.graph import own_graph
+from asrdnn.model.graph_folder import own_graph
 from asrdnn.progress import log
 from asrdnn.runner.context import Context, require
 from asrdnn.runner.job import Job, Shard, roles

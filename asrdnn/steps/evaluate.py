@@ -8,7 +8,7 @@ from asrdnn.errors import AsrdnnError
 from asrdnn.filenames import CMUDICT_MARKER, LEXICON
 from asrdnn.folders.data import DataDir, word_files
 from asrdnn.model.description import Description
-from asrdnn.model.graph import own_graph
+from asrdnn.model.graph_folder import own_graph
 from asrdnn.results.scores import Score
 from asrdnn.runner import dispatch
 from asrdnn.runner.context import Context
@@ -41,7 +41,7 @@ def evaluate_corpus(
     run(lambda: prepare_data.job(context, data, whole=True, lexicon=own or lexicon))
     plan = decode.Plan(model, DataDir(data / "test"), lm)
     if words and not (lm and lexicon) and not context.config.decode.word_lm:
-        from asrdnn.model.graph_cache import word_graph
+        from asrdnn.model.graph_sources import word_graph
 
         plan = replace(plan, lm=None, graph=word_graph(model, inventory, lm, lexicon))
     elif lexicon or context.config.decode.word_lm:

@@ -5,11 +5,12 @@ from pathlib import Path
 
 from asrdnn.atomic import write_text
 from asrdnn.errors import AsrdnnError
-from asrdnn.experiment.chain import producer_of
-from asrdnn.filenames import ALIGNED_TEXT, CORPUS_LEXICON, CORPUS_LM, DESCRIPTION, LEXICON, LM, TEXT
+from asrdnn.filenames import ALIGNED_TEXT, CORPUS_LEXICON, DESCRIPTION, LEXICON, LM, TEXT
 from asrdnn.folders.data import DataDir
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.kaldi.tables import read_token_table
+from asrdnn.lm.arpa import format_arpa, read_arpa
+from asrdnn.lm.ngram import estimate_ngram, for_phones
 from asrdnn.model.description import Description
 from asrdnn.progress import log
 from asrdnn.runner.context import Context, require
@@ -32,17 +33,7 @@ def job(context: Context, data: Path, out: Path, model: Path | None = None) -> J
     )
 
 
-def _warn_if_edited(path: Path) -> None:
-    written = (writer := producer_of(path)) and writer.wrote(str(path))
-    if written and path.exists() and written.changed():
-        log.warning(f"warning: {path} was edited, but is not read. Give a copy in decode.lm")
-
-
 def _make(job: Job, data: DataDir, model: Path | None) -> None:
-    from asrdnn.lm.arpa import format_arpa, read_arpa
-    from asrdnn.lm.ngram import estimate_ngram, for_phones
-
-    _warn_if_edited(data.folder.parent / CORPUS_LM)
     inventory = Inventory.left_to_right(data.facts["phones"], data.facts["silence"])
     inventory = Description.read(model).inventory if model else inventory
     if not inventory.states:

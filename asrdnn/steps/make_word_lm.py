@@ -6,7 +6,10 @@ from pathlib import Path
 from asrdnn.atomic import write_text
 from asrdnn.errors import AsrdnnError
 from asrdnn.filenames import TEXT, WORD_LM
-from asrdnn.folders.data import DataDir, plain_words, spoken_words, word_files
+from asrdnn.folders.data import DataDir, spoken_words, word_files
+from asrdnn.lexicon.text import plain_words
+from asrdnn.lm.arpa import format_arpa
+from asrdnn.lm.kneser_ney import kneser_ney
 from asrdnn.progress import counted, log
 from asrdnn.runner.context import Context, require
 from asrdnn.runner.job import Job
@@ -37,9 +40,6 @@ def files_of(data: Path) -> dict[str, Path]:
 
 
 def estimate(sentences: Iterable[Sequence[str]], order: int, source: Path, out: Path) -> None:
-    from asrdnn.lm.arpa import format_arpa
-    from asrdnn.lm.kneser_ney import kneser_ney
-
     if not (spoken := list(filter(None, sentences))):
         raise AsrdnnError(f"{source} has no words: give a text with one sentence on each line")
     write_text(out / WORD_LM, format_arpa(kneser_ney(spoken, order)))

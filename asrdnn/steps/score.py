@@ -19,10 +19,11 @@ from asrdnn.filenames import (
     VOCABULARY,
     WORD_HYPOTHESES,
 )
-from asrdnn.folders.data import DataDir, scored_words, spoken_words, word_files
+from asrdnn.folders.data import DataDir, spoken_words, word_files
 from asrdnn.folders.scored_text import HOPELESS_PER, ScoredText
 from asrdnn.kaldi.tables import format_table, read_token_table
-from asrdnn.model.graph import read_words
+from asrdnn.lexicon.text import scored_words
+from asrdnn.model.graph_folder import read_words
 from asrdnn.progress import log, shown
 from asrdnn.results.scores import OTHER_SETTINGS, PHONES, WORDS, Measure
 from asrdnn.runner.context import Context, require

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 from asrdnn.atomic import write_json, write_rows
 from asrdnn.errors import AsrdnnError, TrainingDiverged
 from asrdnn.filenames import DECODING, EPOCHS, TEXT
-from asrdnn.folders.data import DataDir, scored_words, spoken_words, word_files
+from asrdnn.folders.data import DataDir, spoken_words, word_files
 from asrdnn.folders.scored_text import HOPELESS_PER, ScoredText
+from asrdnn.lexicon.text import scored_words
 from asrdnn.model.description import Description, model_digest, read_tuning
 from asrdnn.nnet.kinds import KINDS
 from asrdnn.progress import log, progress

@@ -16,7 +16,7 @@ from asrdnn.features.filterbank import log_filterbanks
 from asrdnn.filenames import CORPUS, PHONE_TIMES, TEXT
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.kaldi.tables import format_table, read_token_table
-from asrdnn.lexicon.english import cmu_lexicon
+from asrdnn.lexicon.cmudict import cmu_lexicon
 from asrdnn.phones import SILENCE, SpokenText
 from asrdnn.progress import progress
 from asrdnn.transcripts.ctm import format_ctm

@@ -107,7 +107,7 @@ def test_phone_tiers_are_alignments_and_word_tiers_teach_a_lexicon(prepare, tmp_
     del files["lexicon.txt"]
     data = prepare(files)
     assert (data.table("train"), data.times()) == ({"ann-u0": "ʃ i h æ d"}, PHONES)
-    assert data.read("lang/lexicon.txt") == "had\t1\th æ d\nshe\t1\tʃ i\n"
+    assert data.read("lang/lexicon.txt").endswith("them\nhad\t1\th æ d\nshe\t1\tʃ i\n")
 
 
 def test_labelled_pauses_are_marked_although_there_are_words(prepare):

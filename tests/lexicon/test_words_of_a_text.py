@@ -3,8 +3,8 @@
 import pytest
 
 from asrdnn.lexicon.entries import Lexicon
-from asrdnn.lexicon.guesses import with_guesses
-from asrdnn.lexicon.spelling import are_phones, spelling_lexicon
+from asrdnn.lexicon.guesses import Guesser, spelling_lexicon
+from asrdnn.lexicon.text import are_phones
 
 
 def lexicon_of(words):
@@ -57,8 +57,8 @@ def test_without_a_lexicon_letters_or_ipa_segments_are_the_phones(text, phones):
 
 
 def test_a_lexicon_of_letters_spells_new_words_too():
-    _, guesses = with_guesses(spelling_lexicon(["мой", "дом"]), ["мод", "cat"])
-    assert guesses == {"мод": ["м", "о", "д"], "cat": ["spn"]}
+    guesser = Guesser(spelling_lexicon(["мой", "дом"]))
+    assert (guesser.guess("мод"), guesser.guess("cat")) == (["м", "о", "д"], ["spn"])
 
 
 @pytest.mark.parametrize(

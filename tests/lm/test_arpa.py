@@ -109,5 +109,5 @@ def test_the_bigram_is_written_as_the_first_release_wrote_it():
 
 
 def test_language_models_need_no_slow_import():
-    code = "import sys, asrdnn.kaldi.arpa; print({'numba', 'torch'} & set(sys.modules))"
+    code = "import sys, asrdnn.lm.arpa; print({'numba', 'torch'} & set(sys.modules))"
     assert made.run([sys.executable, "-c", code]).stdout == "set()\n"

@@ -15,6 +15,7 @@ from made import WORDS, run_step
 from asrdnn import AsrdnnError, Recognizer
 from asrdnn.cli.main import cli
 from asrdnn.kaldi.tables import read_token_table
+from asrdnn.lexicon.files import read_lexicon
 from asrdnn.results.status import Result
 from asrdnn.results.summaries import results_markdown
 from asrdnn.transcripts.ctm import read_ctm
@@ -169,11 +170,16 @@ def test_files_as_other_tools_write_them(trained, said, arpa, lexicon, name):
     assert first_line(decoded(trained.folder, said, arpa, lexicon, name) / "wer") == PERFECT
 
 
-def test_unknown_words_are_errors_and_sclite_agrees(trained, said, program, caplog):
-    out = decoded(trained.folder, said, unigrams(WORDS), LEXICON.replace("mask m", "#0 m"))
+def test_a_lexicon_does_not_tell_the_search_which_words_to_expect(trained, said):
+    out = decoded(trained.folder, said, unigrams([*WORDS, "scheme"]))
+    assert "scheme " in (out / "graph/words.txt").read_text()
+    assert first_line(out / "wer") == PERFECT
+
+
+def test_unknown_words_are_errors_and_sclite_agrees(trained, said, program):
+    out = decoded(trained.folder, said, unigrams(word for word in WORDS if word != "mask"))
     lacking = (said / "text").read_text().count("MASK")
     assert f"[ {lacking} / 12 ], each an error" in (out / "wer").read_text()
-    assert "lacks 1 of the 5 words" in caplog.text
     files = ("-r", out / "ref_words.trn", "trn", "-h", out / "hyp_words.trn", "trn")
     table = made.run([program("sctk"), "sclite", *files, "-i", "rm", "-o", "rsum", "stdout"]).stdout
     _, words, _, _, _, _, errors, _ = re.findall(r"\d+", re.search(r"\|\s*Sum .*", table)[0])
@@ -196,8 +202,18 @@ def test_files_that_do_not_fit_are_named(trained, said, arpa, lexicon, message):
         decoded(trained.folder, said, arpa, lexicon)
 
 
-def test_an_export_carries_its_graph_and_gives_subtitles(spoken, tmp_path):
+def test_an_export_spells_words_without_holding_those_of_its_corpus(spoken, tmp_path):
     asrdnn("export", spoken.folder, tmp_path / "model")
+    assert sorted(read_lexicon(tmp_path / "model/lexicon.txt").entries) == [*"аикмс"]
+    words, _, samples = made.speak(21)
+    text = " ".join(map(in_letters, words))
+    own, exported = (Recognizer.load(each) for each in (spoken.folder, tmp_path / "model"))
+    assert exported.align(samples, text) == own.align(samples, text)
+
+
+def test_an_export_carries_its_graph_and_gives_subtitles(spoken, tmp_path, caplog):
+    asrdnn("export", spoken.folder, tmp_path / "model")
+    assert "word sequences of the training transcripts" in caplog.text
     (first, _, one), (second, _, two) = made.speak(21), made.speak(22)
     pause = np.random.default_rng(0).normal(0, 98, 16000).astype(np.int16)
     soundfile.write(audio := tmp_path / "two.wav", np.concatenate([one, pause, two]), 16000)

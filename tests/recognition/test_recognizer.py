@@ -9,7 +9,7 @@ import soxr
 
 from asrdnn import AsrdnnError, Recognizer
 from asrdnn.kaldi.tables import read_token_table
-from asrdnn.lexicon.pronouncer import Pronouncer
+from asrdnn.lexicon.pronouncer import ScriptReader
 from asrdnn.recognition.export import export_model
 
 WORDS, LABELS, SAMPLES = made.speak(77)
@@ -118,5 +118,5 @@ def test_a_model_that_does_not_fit(work, change, message):
 
 
 def test_stress_and_case_fall_away_though_the_model_has_a_phone_beyond_arpabet(tmp_path):
-    script = Pronouncer(["AA", "K", "sp"], tmp_path / "none").read("k AA1 sp", None)
+    script = ScriptReader(["AA", "K", "sp"], tmp_path / "none").read("k AA1 sp", None)
     assert script.units == [[["K"]], [["AA"]], [["sp"]]]

@@ -1,18 +1,9 @@
 """CMUdict without stress, as PocketSphinx ships it. A known form is read faster than a user's."""
 
-from pathlib import Path
-
 from asrdnn.lexicon.entries import Lexicon
 from asrdnn.lexicon.files import without_collecting
-from asrdnn.phones import is_arpabet
-
-
-def sphinx_file(name: str) -> Path:
-    """One of the files of US English in the `pocketsphinx` package."""
-    from importlib import metadata
-
-    package = metadata.distribution("pocketsphinx")
-    return Path(str(package.locate_file(f"pocketsphinx/model/en-us/{name}")))
+from asrdnn.lm.sphinx import sphinx_file
+from asrdnn.phones import is_arpabet, spellings
 
 
 @without_collecting()
@@ -32,13 +23,13 @@ def completed(lexicon: Lexicon) -> Lexicon:
     """With CMUdict's other words, if it says most of its own as CMUdict does."""
     if 2 * sum(is_arpabet([phone]) for phone in lexicon.phones) <= len(lexicon.phones):
         return lexicon
-    whole = cmu_lexicon().entries
+    whole = (cmudict := cmu_lexicon()).entries
     same = sum(
         [*map(str.upper, ways[0])] in whole.get(word, ()) for word, ways in lexicon.entries.items()
     )
     if 2 * same <= len(lexicon.entries):
         return lexicon
-    spelling = {phone.upper(): phone for phone in lexicon.phones}
+    spelling = spellings(cmudict.phones, lexicon.phones)
     others = {
         word: [[*map(spelling.get, way, way)] for way in ways]
         for word, ways in whole.items()

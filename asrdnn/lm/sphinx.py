@@ -1,7 +1,7 @@
 """CMU Sphinx's general trigram of US English, from its package, pruned to a size that compiles."""
 
 import math
-from collections.abc import Container
+from collections.abc import Callable, Container, Iterator
 from importlib import metadata
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -10,9 +10,10 @@ import numpy as np
 
 from asrdnn.arrays import Floats, Ints
 from asrdnn.atomic import write_text
+from asrdnn.cache import cached
 from asrdnn.errors import AsrdnnError
-from asrdnn.layout import cache_folder
-from asrdnn.lexicon.english import cmu_lexicon, sphinx_file
+from asrdnn.filenames import WORD_LM
+from asrdnn.lm.arpa import Entry, format_entries
 from asrdnn.phones import SENTENCE_END, SENTENCE_START
 
 NAME = "PocketSphinx's English trigram"
@@ -34,15 +35,22 @@ class Level(NamedTuple):
     shorter: Ints  # the row, one level down, of the n-gram without its first word
 
 
-def english_lm() -> Path:
-    """An ARPA file in the user's cache, which is written on first use."""
-    version = metadata.version("pocketsphinx")
-    path = cache_folder("words") / f"english-{version}-{WORDS}-{LONGER_NGRAMS}.arpa"
-    if not path.exists():
+def sphinx_file(name: str) -> Path:
+    """One of the files of US English in the `pocketsphinx` package."""
+    package = metadata.distribution("pocketsphinx")
+    return Path(str(package.locate_file(f"pocketsphinx/model/en-us/{name}")))
+
+
+def english_lm(dictionary: Callable[[], Container[str]]) -> Path:
+    """An ARPA file over the package's dictionary, which is written to the cache on first use."""
+
+    def write(folder: Path) -> None:
         words, levels = read_trie(sphinx_file(TRIE))
-        known = cmu_lexicon().entries
-        write_text(path, _arpa(words, pruned(words, levels, known, WORDS, LONGER_NGRAMS)))
-    return path
+        kept = pruned(words, levels, dictionary(), WORDS, LONGER_NGRAMS)
+        write_text(folder / WORD_LM, format_entries(entries_of(words, kept), decimals=3))
+
+    key = [metadata.version("pocketsphinx"), WORDS, LONGER_NGRAMS]
+    return cached("english_lm", key, write) / WORD_LM
 
 
 def read_trie(path: Path) -> tuple[list[str], list[Level]]:
@@ -133,14 +141,7 @@ def pruned(
     ]
 
 
-def _arpa(words: list[str], levels: list[Level]) -> str:
-    lines = ["\\data\\", *(f"ngram {n}={len(each.value)}" for n, each in enumerate(levels, 1))]
-    for order, level in enumerate(levels, 1):
-        lines += ["", f"\\{order}-grams:"]
-        values, backoffs = ((each / math.log(10)).tolist() for each in (level.value, level.backoff))
-        spelled = map(" ".join, np.array(words, object)[level.words].tolist())
-        lines += [
-            f"{value:.3f}\t{ngram}" + (f"\t{backoff:.3f}" if backoff else "")
-            for value, ngram, backoff in zip(values, spelled, backoffs, strict=True)
-        ]
-    return "\n".join([*lines, "", "\\end\\", ""])
+def entries_of(words: list[str], levels: list[Level]) -> Iterator[Entry]:
+    for level in levels:
+        ngrams = map(tuple, np.array(words, object)[level.words].tolist())
+        yield from zip(ngrams, level.value.tolist(), level.backoff.tolist(), strict=True)

@@ -1,12 +1,13 @@
 """A folder with a compiled word graph. It fits every model that has the same states."""
 
+import shutil
 from dataclasses import astuple
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from asrdnn.atomic import DamagedFile, read_json, write_json, write_text
 from asrdnn.errors import AsrdnnError
-from asrdnn.filenames import GRAPH, GRAPH_FACTS, GRAPH_WORDS, HCLG
+from asrdnn.filenames import GRAPH, GRAPH_FACTS, GRAPH_FILES, GRAPH_WORDS, HCLG
 from asrdnn.fingerprints import digest_of, file_digest, fingerprint
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.textfiles import read_text
@@ -43,6 +44,14 @@ def save_graph(out: Path, graph: "WordGraph", inventory: Inventory, **facts: Any
     facts |= {"sha256": {name: file_digest(out / name) for name in (HCLG, GRAPH_WORDS)}}
     facts |= {"states": states_digest(inventory), "entrances": graph.hclg.entrances}
     write_json(out / GRAPH_FACTS, facts)
+
+
+def copy_graph(source: Path, out: Path) -> None:
+    if not is_whole(source):
+        raise DamagedFile(source / HCLG)
+    out.mkdir(exist_ok=True)
+    for name in GRAPH_FILES:
+        shutil.copyfile(source / name, out / name)
 
 
 def read_words(table: Path) -> list[str]:

@@ -4,11 +4,11 @@ import numpy as np
 import pocketsphinx
 import pytest
 
-from asrdnn.lexicon.english import completed, sphinx_file
+from asrdnn.lexicon.cmudict import completed
 from asrdnn.lexicon.entries import Lexicon
-from asrdnn.lexicon.vocabulary import narrow_ways
+from asrdnn.lexicon.pronouncer import narrow_ways
 from asrdnn.lm.ngram import NGram
-from asrdnn.model.english_words import TRIE, pruned, read_trie
+from asrdnn.lm.sphinx import TRIE, pruned, read_trie, sphinx_file
 
 
 def test_the_trigram_is_read_as_pocketsphinx_reads_it_and_sums_to_one_when_pruned():
