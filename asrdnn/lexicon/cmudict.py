@@ -19,6 +19,7 @@ def cmu_lexicon(within: str | None = None) -> Lexicon:
     return Lexicon(entries)
 
 
+@without_collecting()
 def completed(lexicon: Lexicon) -> Lexicon:
     """With CMUdict's other words, if it says most of its own as CMUdict does."""
     if 2 * sum(is_arpabet([phone]) for phone in lexicon.phones) <= len(lexicon.phones):

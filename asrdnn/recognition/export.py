@@ -79,8 +79,9 @@ def _with_origins(lexicon: Lexicon, model: Path) -> Lexicon:
     """An earlier release did not mark its guesses, but listed them in the data directory."""
     if lexicon.origins:
         return lexicon
-    if Guesser(lexicon).is_spelled:
-        return replace(lexicon, origins=dict.fromkeys(lexicon.entries, Origin.SPELLED))
+    if (guesser := Guesser(lexicon)).is_spelled:
+        spelled = (word for word, ways in lexicon.entries.items() if ways == [guesser.guess(word)])
+        return replace(lexicon, origins=dict.fromkeys(spelled, Origin.SPELLED))
     digest = fingerprint(model / LEXICON).sha256
     guessed = (
         line.split()[0]

@@ -59,7 +59,7 @@ def test_a_large_lexicon_is_learned_once_and_a_damaged_cache_does_no_harm(tmp_pa
     (cached,) = tmp_path.glob("asrdnn/graphones/*/*.safetensors")
     cached.write_bytes(cached.read_bytes()[:-9])
     assert guessed(lexicon, dict(words)) == dict(words[40:])
-    monkeypatch.delattr(guesses.GraphoneModel, "learn")
+    monkeypatch.setattr(guesses.GraphoneModel, "learn", pytest.fail)
     assert guessed(lexicon, dict(words)) == dict(words[40:])
 
 

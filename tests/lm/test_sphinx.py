@@ -37,8 +37,9 @@ def test_the_trigram_is_read_as_pocketsphinx_reads_it_and_sums_to_one_when_prune
 
 def test_cmudict_completes_only_a_lexicon_that_agrees_with_it():
     english = {"cat": [["k", "ae", "t"]], "at": [["ae", "t"]], "act": [["ae", "t"]]}
-    assert completed(Lexicon(english)).entries.items() >= english.items()
-    assert completed(Lexicon(english)).entries["tack"] == [["t", "ae", "k"]]
+    entries = completed(Lexicon(english)).entries
+    assert entries.items() >= english.items()
+    assert entries["tack"] == [["t", "ae", "k"]]
     german = Lexicon({"kind": [["k", "ih", "n", "t"]], "die": [["d", "iy"]]})
     assert completed(german) == german
 
