@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 from safetensors.numpy import load_file
 
-from asrdnn.alignment.cutting import word_frames
+from asrdnn.alignment.flat_start import word_frames
 from asrdnn.alignment.forced import align
 from asrdnn.arrays import Floats, Ints
 from asrdnn.filenames import MIXTURES

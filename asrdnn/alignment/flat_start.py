@@ -1,39 +1,30 @@
 """Alignments from transcripts alone: Viterbi training of monophone mixtures from a flat start."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import pairwise
 
 import numpy as np
 
-from asrdnn.alignment.cutting import fitting_pieces
 from asrdnn.alignment.first_labels import LOCKED_GAIN, OPENING_SECONDS, first_labels
-from asrdnn.alignment.forced import align, is_long, is_long_enough
+from asrdnn.alignment.fit import SPAN_DOUBTFUL
+from asrdnn.alignment.forced import Alignment, align, is_long, is_long_enough
+from asrdnn.alignment.mixture_training import MONOPHONES, Labelled, Schedule, viterbi_training
 from asrdnn.arrays import Floats, Ints
-from asrdnn.errors import AsrdnnError
 from asrdnn.features.framing import STANDARD_FRAMING, Framing
-from asrdnn.hmm.frame_labels import share_among_states
+from asrdnn.hmm.frame_labels import Token, share_among_states
 from asrdnn.hmm.gmm import Mixtures
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.phones import NOISE_PHONE, SpokenText
 from asrdnn.progress import counted, duration, log, progress
-from asrdnn.search.graphs import alignment_graph
-from asrdnn.search.viterbi import viterbi
 
 TRAINING_SECONDS = 2500  # monophone mixtures gain little from more
-PASSES = 24
-SPLIT_AFTER = (9, 13, 16, 19)
-PASSES_WITHOUT_PAUSES = 2  # until silence has a model, a pause would swallow speech
 ROUGH_SECONDS = 900  # of audio, for the mixtures that cut long recordings
 CUTTINGS = 2
 ENOUGH_FITTING = 0.8  # if less of the text fits, better mixtures cut the recordings again
+PIECE_SECONDS = 4, 12
+KEPT_PAUSE_SECONDS = 1
 
 Utterance = tuple[SpokenText, Floats]
-
-
-class _Labelled(NamedTuple):
-    words: SpokenText
-    frames: Floats
-    states: Ints
 
 
 def train_mixtures(
@@ -48,18 +39,22 @@ def train_mixtures(
     Utterances that are too short for their transcripts are passed over.
     """
     outputs, inventory = inventory.size, _with_noise(inventory)
-    short, long = _chosen(inventory, transcripts, cepstra, framing)
-    labelled = [_Labelled(*each, _spread_evenly(inventory, *each)) for each in short]
+    short, long = list[Utterance](), list[Utterance]()
+    for key in to_learn_from(inventory, transcripts, lambda key: len(cepstra(key)), framing):
+        words, frames = transcripts[key], cepstra(key)
+        (long if words and is_long(len(frames), framing) else short).append((words, frames))
+    labelled = [Labelled(*each, _spread_evenly(inventory, *each)) for each in short]
     if long:
         mixtures = _rough_mixtures(inventory, labelled, long, pauses, framing)
         for _ in range(CUTTINGS):
             pieces, share = _pieces(mixtures, inventory, long, pauses, framing)
             if pieces or labelled:
-                mixtures = _train(inventory, labelled + pieces, pauses, 0, framing)
+                schedule = MONOPHONES._replace(pauses_from=0)
+                mixtures = _train(inventory, labelled + pieces, pauses, framing, schedule)
             if not 0 < share < ENOUGH_FITTING:
                 break
     else:
-        mixtures = _train(inventory, labelled, pauses, PASSES_WITHOUT_PAUSES, framing)
+        mixtures = _train(inventory, labelled, pauses, framing)
     return Mixtures(*(array[:, :outputs].copy() for array in vars(mixtures).values()))
 
 
@@ -71,32 +66,25 @@ def _with_noise(inventory: Inventory) -> Inventory:
     return inventory.with_phones({NOISE_PHONE: list(range(inventory.size, size))})
 
 
-def _chosen(
+def to_learn_from(
     inventory: Inventory,
     transcripts: Mapping[str, SpokenText],
-    cepstra: Callable[[str], Floats],
+    frames: Callable[[str], int],
     framing: Framing,
-) -> tuple[list[Utterance], list[Utterance]]:
-    """The short utterances and the long ones to learn from."""
-    short, long, total = list[Utterance](), list[Utterance](), 0
-    # Short utterances first: an even spread is closest to the truth in those.
+) -> list[str]:
+    """Short utterances first: an even spread is closest to the truth in those."""
+    chosen, total = [], 0
     for key in sorted(transcripts, key=lambda key: len(transcripts[key])):
-        words, frames = transcripts[key], cepstra(key)
-        if is_long_enough(inventory, words, len(frames)):
-            (long if words and is_long(len(frames), framing) else short).append((words, frames))
+        if is_long_enough(inventory, transcripts[key], frames(key)):
+            chosen.append(key)
             # A long one counts for less than it is, so that more speakers are heard.
-            total += min(len(frames), round(OPENING_SECONDS * framing.rate))
+            total += min(frames(key), round(OPENING_SECONDS * framing.rate))
         if total >= TRAINING_SECONDS * framing.rate:
             break
-    if not total:
-        raise AsrdnnError(
-            "all training utterances are too short for their transcripts: "
-            "check that the ids and audio are right"
-        )
-    return short, long
+    return chosen
 
 
-def _seconds(labelled: Sequence[_Labelled], framing: Framing) -> float:
+def _seconds(labelled: Sequence[Labelled], framing: Framing) -> float:
     return sum(len(each.frames) for each in labelled) / framing.rate
 
 
@@ -118,32 +106,19 @@ def _spread_evenly(inventory: Inventory, words: SpokenText, frames: Floats) -> I
 
 def _train(
     inventory: Inventory,
-    labelled: Sequence[_Labelled],
+    labelled: Sequence[Labelled],
     pauses: bool,
-    pauses_from: int,
     framing: Framing,
+    schedule: Schedule = MONOPHONES,
 ) -> Mixtures:
-    log.info(f"flat start: {PASSES} passes over {duration(_seconds(labelled, framing))} of audio")
-    frames = np.concatenate([each.frames for each in labelled])
-    aligned = [each.states for each in labelled]
-    mixtures = Mixtures.flat(inventory.size, frames.shape[1])
-    for done in progress(range(PASSES), "flat start", "pass"):
-        if done in (0, pauses_from):
-            allowed = pauses and done >= pauses_from
-            graphs = [alignment_graph(inventory, each.words, allowed)[0] for each in labelled]
-        states = np.concatenate(aligned)
-        if done in SPLIT_AFTER:
-            mixtures = mixtures.split(states)
-        mixtures = mixtures.reestimated(frames, states).reestimated(frames, states)
-        for index, graph in enumerate(graphs):
-            if path := viterbi(graph, mixtures.log_likelihoods(labelled[index].frames)):
-                aligned[index] = path.states
-    return mixtures
+    audio = duration(_seconds(labelled, framing))
+    log.info(f"flat start: {schedule.passes} passes over {audio} of audio")
+    return viterbi_training(inventory, labelled, pauses, schedule)
 
 
 def _rough_mixtures(
     inventory: Inventory,
-    short: Sequence[_Labelled],
+    short: Sequence[Labelled],
     long: Sequence[Utterance],
     pauses: bool,
     framing: Framing,
@@ -151,7 +126,7 @@ def _rough_mixtures(
     """From the short utterances, or from the long ones' openings if those are more."""
     openings = np.cumsum([min(len(frames) / framing.rate, OPENING_SECONDS) for _, frames in long])
     if _seconds(short, framing) >= min(openings[-1], ROUGH_SECONDS):
-        return _train(inventory, short, pauses, PASSES_WITHOUT_PAUSES, framing)
+        return _train(inventory, short, pauses, framing)
     used, found = long[: int(np.searchsorted(openings, ROUGH_SECONDS)) + 1], []
     for number, recording in enumerate(used, 1):
         log.info(f"flat start: finding first labels in long recording {number} of {len(used)}")
@@ -170,15 +145,43 @@ def _pieces(
     long: Sequence[Utterance],
     pauses: bool,
     framing: Framing,
-) -> tuple[list[_Labelled], float]:
+) -> tuple[list[Labelled], float]:
     """Pieces to train on, and the share of the words that lie in pieces which fit."""
     pieces = []
     for words, frames in progress(long, "cutting", "recording"):
         if found := align(inventory, words, mixtures.log_likelihoods(frames), pauses, framing):
-            for own_words, own in fitting_pieces(found, len(words)):
-                pieces.append(_Labelled(words[own_words], frames[own], found.states[own]))
-    share = sum(len(each.words) for each in pieces) / sum(len(words) for words, _ in long)
+            for own_words, own in _fitting_pieces(found, len(words)):
+                pieces.append(Labelled(words[own_words], frames[own], found.states[own]))
+    share = sum(len(each.words or ()) for each in pieces) / sum(len(words) for words, _ in long)
     log.info(
         f"flat start: cut {counted(len(long), 'long recording')}; {share:.0%} of the text fits"
     )
     return pieces[:: 1 + int(_seconds(pieces, framing) / TRAINING_SECONDS)], share
+
+
+def _fitting_pieces(found: Alignment, words: int) -> Iterator[tuple[slice, slice]]:
+    """The words and the frames of each piece that fits. Cuts fall in the longest pauses."""
+    starts, ends = word_frames(found.labels, found.tokens, words)
+    shortest, longest = (round(seconds * found.framing.rate) for seconds in PIECE_SECONDS)
+    # Each side of a cut takes half of the pause there.
+    pauses = np.r_[2 * starts[0], starts[1:] - ends[:-1], 2 * (len(found.states) - ends[-1])]
+    margins = np.minimum(pauses // 2, round(KEPT_PAUSE_SECONDS * found.framing.rate))
+    first = 0
+    while first < words:
+        low, high = np.searchsorted(ends, starts[first] + np.array([shortest, longest]))
+        high = max(high, first + 1)
+        low = min(low + 1, high)
+        stop = int(low + pauses[low : high + 1].argmax())
+        frames = slice(starts[first] - margins[first], ends[stop - 1] + margins[stop])
+        if found.losses.misfit(frames) < SPAN_DOUBTFUL and frames.stop - frames.start < 2 * longest:
+            yield slice(first, stop), frames
+        first = stop
+
+
+def word_frames(labels: Ints, tokens: Sequence[Token], words: int) -> tuple[Ints, Ints]:
+    """The first frame of each word, and the one after its last."""
+    starts, ends = np.full(words, len(labels)), np.zeros(words, int)
+    for start, end in pairwise([*np.flatnonzero(labels >= 0), len(labels)]):
+        if (word := tokens[labels[start]].word) is not None:
+            starts[word], ends[word] = min(starts[word], start), end
+    return starts, ends

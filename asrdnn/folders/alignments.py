@@ -4,22 +4,26 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import numpy as np
 from pydantic import TypeAdapter
 
+from asrdnn.arrays import Ints
 from asrdnn.atomic import DamagedFile, read_json, write_json, write_text
 from asrdnn.errors import AsrdnnError, raise_together
 from asrdnn.filenames import ALIGNER, ALIGNMENTS, INVENTORY, STATES
+from asrdnn.folders.features import FeatureSet
+from asrdnn.hmm.frame_labels import states_from_segments
 from asrdnn.hmm.inventory import Inventory
+from asrdnn.kaldi.alignments import import_alignments
+from asrdnn.kaldi.archives import write_archive
 from asrdnn.kaldi.locate import AlignmentFiles
+from asrdnn.memory import Computed
 from asrdnn.phones import silence_among
 from asrdnn.progress import counted, log
 from asrdnn.textfiles import numbered_lines
-
-if TYPE_CHECKING:
-    from asrdnn.arrays import Ints
-    from asrdnn.folders.features import FeatureSet
+from asrdnn.transcripts.ctm import read_ctm
 
 FRAME_SLACK = 2  # front ends differ by this much in how they treat a recording's ends
 
@@ -65,38 +69,28 @@ def read_inventory(folder: Path) -> Inventory:
 @dataclass(frozen=True)
 class Alignments:
     inventory: Inventory
-    states: "Mapping[str, Ints]"
+    states: Mapping[str, Ints]
     # How they were made: `own_phones` (those of the transcripts), `own_tree` and so on.
     facts: dict[str, Any]
 
     @classmethod
-    def read(cls, folder: Path, features: "FeatureSet") -> "Alignments":
+    def read(cls, folder: Path, features: FeatureSet) -> "Alignments":
         """Those of the utterances in `features`, fitted to their frames."""
-        from asrdnn.kaldi.alignments import import_alignments
-
-        kaldi, lengths = (
-            _kaldi_files(folder),
-            dict(zip(features.keys, features.lengths, strict=True)),
-        )
+        kaldi = _kaldi_files(folder)
         own = Inventory({}, "", 0) if kaldi else read_inventory(folder)
         files = kaldi or AlignmentFiles("states", [folder / ALIGNMENTS], None)
-        inventory, found = import_alignments(files, own, lengths, features.facts.framing)
         facts = read_json(folder / ALIGNER) if (folder / ALIGNER).exists() else {}
-        return cls(inventory, fitted(found, features, folder), facts)
+        return cls(*imported(files, features, own), facts)
 
     def write(self, folder: Path) -> None:
-        from asrdnn.kaldi.archives import write_archive
-
         write_archive(folder / ALIGNMENTS, ((key, self.states[key]) for key in sorted(self.states)))
         write_text(folder / STATES, self.inventory.table())
         write_json(folder / INVENTORY, asdict(self.inventory))
         write_json(folder / ALIGNER, self.facts)
 
 
-def fitted(found: "Mapping[str, Ints]", features: "FeatureSet", source: Path) -> "dict[str, Ints]":
-    import numpy as np
-
-    lengths = dict(zip(features.keys, features.lengths, strict=True))
+def _fitted(found: Mapping[str, Ints], features: FeatureSet, source: Path) -> dict[str, Ints]:
+    lengths = lengths_of(features)
     off = {key: len(found[key]) - n for key, n in lengths.items() if len(found.get(key, ()))}
     problems = [
         f"{key}: {len(found[key])} frames, but {lengths[key]} of features"
@@ -111,3 +105,35 @@ def fitted(found: "Mapping[str, Ints]", features: "FeatureSet", source: Path) ->
         log.info(f"trimmed or extended {counted(changed, 'alignment')} by a frame or two, to fit")
     longer = {key: np.pad(found[key], (0, FRAME_SLACK), "edge") for key in off if off[key] < 0}
     return {key: longer.get(key, found[key])[: lengths[key]] for key in off}
+
+
+def from_times(ctm: Path, features: FeatureSet, own: Inventory) -> Mapping[str, Ints]:
+    _check_that_times_apply(features)
+    times, lengths = read_ctm(ctm), lengths_of(features)
+    labels = {segment.label for segments in times.values() for segment in segments}
+    raise_together(f"{ctm} has phones that the transcripts lack", sorted(labels - set(own.phones)))
+    return Computed(
+        (key for key, count in lengths.items() if count and key in times),
+        lambda key: states_from_segments(times[key], lengths[key], own, features.facts.framing),
+    )
+
+
+def imported(
+    files: AlignmentFiles, features: FeatureSet, own: Inventory
+) -> tuple[Inventory, dict[str, Ints]]:
+    if files.kind == "ctm":
+        _check_that_times_apply(features)
+    inventory, found = import_alignments(files, own, lengths_of(features), features.facts.framing)
+    return inventory, _fitted(found, features, files.alignments[0])
+
+
+def lengths_of(features: FeatureSet) -> dict[str, int]:
+    return dict(zip(features.keys, features.lengths, strict=True))
+
+
+def _check_that_times_apply(features: FeatureSet) -> None:
+    if not features.facts.spans_audio:
+        raise AsrdnnError(
+            "phone times cannot label features that are not as long as their audio: set "
+            "features.frame_shift, or learn the labels with align.flat_start=true"
+        )

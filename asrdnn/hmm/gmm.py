@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
+from safetensors.numpy import load_file, save_file
 
 from asrdnn.arrays import Floats, Ints
 
@@ -19,8 +21,6 @@ def with_squares(frames: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Mixtures:
-    """`vars(mixtures)` are the arrays to save, and `Mixtures(**arrays)` loads them."""
-
     weights: Floats  # (gaussians, states); 0 where a state has fewer
     means: Floats  # (gaussians, states, dims)
     variances: Floats  # (gaussians, states, dims)
@@ -28,6 +28,13 @@ class Mixtures:
     @classmethod
     def flat(cls, states: int, dims: int) -> "Mixtures":
         return cls(np.ones((1, states)), np.zeros((1, states, dims)), np.ones((1, states, dims)))
+
+    @classmethod
+    def load(cls, path: Path) -> "Mixtures":
+        return cls(**load_file(path))
+
+    def save(self, path: Path) -> None:
+        save_file(vars(self), path)
 
     def reestimated(self, frames: Floats, states: Ints) -> "Mixtures":
         """One step of EM with each frame's state given."""

@@ -7,6 +7,12 @@ from itertools import count
 from statistics import mode
 
 STATES_PER_PHONE = 3
+_SHORTEST_PHONE_SECONDS = 0.03
+
+
+def states_per_phone(frame_rate: float) -> int:
+    """A phone lasts a frame for each state at least, so longer frames need fewer states."""
+    return min(max(round(_SHORTEST_PHONE_SECONDS * frame_rate + 0.01), 1), STATES_PER_PHONE)
 
 
 @dataclass(frozen=True)

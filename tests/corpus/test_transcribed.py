@@ -36,7 +36,7 @@ def test_too_short_for_its_transcript_is_not_trained_on_but_is_scored(tmp_path, 
     experiment = made.run_stages(
         root, tmp_path / "w", "data.dev_speakers=FEEE0", "data.test_speakers=MFFF0"
     )
-    assert "left out 1 too short" in caplog.text
+    assert "was left out of training, as too short" in caplog.text
     assert read_table(experiment.folder / "decode_test" / "hyp.txt")["MFFF0-take_21"] == ""
     assert made.per(experiment) > 15
 
