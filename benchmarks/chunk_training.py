@@ -10,7 +10,7 @@ from asrdnn.features.frames import Frames
 from asrdnn.nnet.batches import Labelled
 from asrdnn.nnet.convolutional import CHUNK_FRAMES, Convolutional
 from asrdnn.nnet.hardware import Hardware
-from asrdnn.nnet.kinds import Sizes
+from asrdnn.nnet.sizes import Sizes
 from benchmarks.timing import Contender, race, timed
 
 

@@ -16,9 +16,9 @@ from asrdnn.nnet.activations import ACTIVATIONS
 from asrdnn.nnet.batches import Labelled, shuffled
 from asrdnn.nnet.feedforward import FeedForward
 from asrdnn.nnet.hardware import CPU, Hardware
-from asrdnn.nnet.kinds import Sizes
 from asrdnn.nnet.layerwise import LayerInputs
 from asrdnn.nnet.rbm import Rbm
+from asrdnn.nnet.sizes import Sizes
 from benchmarks import kaldi_nnet
 from benchmarks.timing import Contender, has_kaldi, race, timed
 

@@ -103,13 +103,14 @@ def run(
     from asrdnn.cli.steps import is_up_to_date
     from asrdnn.experiment.choice import choose_experiment
     from asrdnn.experiment.config import parse_overrides
+    from asrdnn.experiment.uses import warn_of_ignored_settings
     from asrdnn.migrations.upgrade import upgrade
     from asrdnn.runner.companion import accompany
-    from asrdnn.runner.invocation import Run, warn_of_ignored_settings
+    from asrdnn.runner.invocation import Run
 
     experiment = choose_experiment(work, exp, corpus, config, overrides)
     upgrade(work, experiment.folder)
-    warn_of_ignored_settings(experiment, parse_overrides(overrides))
+    warn_of_ignored_settings(experiment.config, experiment.resolved, parse_overrides(overrides))
     command = shlex.join([os.environ["ASRDNN_RECIPE"], *sys.argv[2:]])
     this = Run(experiment, command, stage, stop_stage)
     status, lines = accompany(this, int(shell), nj, is_up_to_date)

@@ -15,7 +15,8 @@ from asrdnn.fingerprints import digest_of
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.model.ready import model_folder
 from asrdnn.nnet.encoders.encoder import Encoder
-from asrdnn.nnet.kinds import KINDS, Sizes
+from asrdnn.nnet.kinds import KINDS
+from asrdnn.nnet.sizes import Sizes
 from asrdnn.settings import Config, FeatureSettings, ModelSettings, NormaliseSettings
 
 if TYPE_CHECKING:

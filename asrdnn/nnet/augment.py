@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from asrdnn.nnet.hardware import Hardware
-from asrdnn.nnet.kinds import Sizes
+from asrdnn.nnet.sizes import Sizes
 from asrdnn.settings import AugmentSettings, FinetuneSettings
 
 _COLOURS = 5  # the smoothest shapes that a change of microphone or room gives a spectrum

@@ -18,7 +18,7 @@ from asrdnn.nnet.batches import Labelled
 from asrdnn.nnet.checkpoint import Tensors, under
 from asrdnn.nnet.costs import COSTS
 from asrdnn.nnet.hardware import CPU, Hardware
-from asrdnn.nnet.kinds import Sizes
+from asrdnn.nnet.sizes import Sizes
 from asrdnn.nnet.speedups import fusable, fusing
 from asrdnn.settings import Config
 

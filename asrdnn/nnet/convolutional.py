@@ -12,7 +12,7 @@ from asrdnn.nnet.augment import apart, warp_frequency
 from asrdnn.nnet.batches import Labelled
 from asrdnn.nnet.chunks import ChunkLearner, Chunks
 from asrdnn.nnet.hardware import CPU, Hardware
-from asrdnn.nnet.kinds import Sizes
+from asrdnn.nnet.sizes import Sizes
 from asrdnn.nnet.speedups import fusable
 from asrdnn.settings import Config, ModelSettings
 

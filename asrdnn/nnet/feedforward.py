@@ -17,7 +17,7 @@ from asrdnn.nnet.backprop import Layer, backprop_for
 from asrdnn.nnet.batches import Labelled, Splicer, shuffled
 from asrdnn.nnet.checkpoint import Tensors
 from asrdnn.nnet.hardware import Hardware
-from asrdnn.nnet.kinds import Sizes
+from asrdnn.nnet.sizes import Sizes
 from asrdnn.nnet.speedups import replayed
 from asrdnn.settings import Config, FinetuneSettings, ModelSettings
 

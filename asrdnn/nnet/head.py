@@ -17,7 +17,7 @@ from asrdnn.nnet.encoders.encoder import Encoder
 from asrdnn.nnet.encoders.families import load_network
 from asrdnn.nnet.encoders.pieces import LONGEST
 from asrdnn.nnet.hardware import Hardware
-from asrdnn.nnet.kinds import Sizes
+from asrdnn.nnet.sizes import Sizes
 from asrdnn.settings import Config, ModelSettings
 
 _CHUNK_FRAMES = 64  # the encoder has already gathered the context

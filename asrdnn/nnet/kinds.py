@@ -1,49 +1,37 @@
 """The kinds of network, with all that is known of them without loading torch."""
 
-import pkgutil
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from asrdnn.arrays import Floats
+from asrdnn.nnet.sizes import Sizes
 from asrdnn.settings import Config, ModelSettings
 from asrdnn.settings.fields import Choices
 from asrdnn.settings.keys import SCARCE_KEYS, USES
 
 if TYPE_CHECKING:
-    from asrdnn.nnet.encoders.encoder import Encoder
+    from asrdnn.nnet.acoustic_model import AcousticModel
 
 
-@dataclass(frozen=True)
-class Sizes:
-    dims: int  # of one frame
-    planes: int  # side by side in a frame: the features, and each order of deltas
-    context: int  # frames on each side
-    states: int
-    encoder: "Encoder | None" = field(default=None, compare=False)
-    adapted: int = 0  # the last of the `dims` are fMLLR features, and belong to no plane
-
-    @property
-    def spliced(self) -> int:
-        return (2 * self.context + 1) * self.dims
-
-
-@dataclass(frozen=True)
-class Kind:
-    network: str  # its `AcousticModel`, as `module:class`
+class Kind(ABC):
     preset: str  # whose training settings suit it
     groups: tuple[str, ...] = ()  # it also uses the settings that are declared `of` these
     rate: float | None = None  # the default; None for that of plain gradient descent
     encoder: bool | None = None  # whether it needs one or refuses one; None if either will do
-    pretrained: bool = False  # by stage 4
-    parallel: bool = False  # it trains in several processes
+    pretrained = False  # by stage 4
+    parallel = False  # it trains in several processes
     first_layer: str | None = None  # the weights that the report draws
 
-    def build(self, settings: ModelSettings, sizes: Sizes, dropout: float) -> Any:
-        return pkgutil.resolve_name(self.network)(settings, sizes, dropout)
+    @abstractmethod
+    def network_class(self) -> "type[AcousticModel]":
+        """Imported here by name, so that a result knows the code of its network."""
+
+    def build(self, settings: ModelSettings, sizes: Sizes, dropout: float) -> "AcousticModel":
+        return self.network_class()(settings, sizes, dropout)
 
     def operations(self, config: Config, sizes: Sizes, frames: int) -> float:
-        return float(pkgutil.resolve_name(self.network).operations(config, sizes, frames))
+        return self.network_class().operations(config, sizes, frames)
 
     @property
     def decoding_keys(self) -> list[str]:
@@ -51,7 +39,7 @@ class Kind:
         return [
             key
             for key, uses in USES.items()
-            if any("tune" in use.steps and use.of in self.groups for use in uses)
+            if any("posteriors" in use.steps and use.of in self.groups for use in uses)
         ]
 
     def misfit(self, encoder: bool, tuned: bool) -> str | None:
@@ -86,30 +74,45 @@ class Kind:
         return planes[:, :, 0].transpose(0, 2, 1)
 
 
+class _FeedForward(Kind):
+    preset = "small"
+    groups = ("spliced",)
+    pretrained = True
+    first_layer = "layers.0.weight"
+
+    def network_class(self) -> "type[AcousticModel]":
+        from asrdnn.nnet.feedforward import FeedForward
+
+        return FeedForward
+
+
+class _Convolutional(Kind):
+    preset = "best"
+    groups = ("blocks", "convolutions")
+    rate = 0.006
+    encoder = False
+    parallel = True
+    first_layer = "members.0.front.0.weight"
+
+    def network_class(self) -> "type[AcousticModel]":
+        from asrdnn.nnet.convolutional import Convolutional
+
+        return Convolutional
+
+
+class _Head(Kind):
+    preset = "pretrained"
+    groups = ("blocks",)
+    rate = 0.004
+    encoder = True
+    parallel = True
+
+    def network_class(self) -> "type[AcousticModel]":
+        from asrdnn.nnet.head import Head
+
+        return Head
+
+
 KINDS = Choices(
-    "model.kind",
-    feedforward=Kind(
-        "asrdnn.nnet.feedforward:FeedForward",
-        preset="small",
-        groups=("spliced",),
-        pretrained=True,
-        first_layer="layers.0.weight",
-    ),
-    convolutional=Kind(
-        "asrdnn.nnet.convolutional:Convolutional",
-        preset="best",
-        groups=("blocks", "convolutions"),
-        rate=0.006,
-        encoder=False,
-        parallel=True,
-        first_layer="members.0.front.0.weight",
-    ),
-    head=Kind(
-        "asrdnn.nnet.head:Head",
-        preset="pretrained",
-        groups=("blocks",),
-        rate=0.004,
-        encoder=True,
-        parallel=True,
-    ),
+    "model.kind", feedforward=_FeedForward(), convolutional=_Convolutional(), head=_Head()
 )

@@ -120,8 +120,7 @@ class _Run:
                 self.save()
         return self.cost
 
-    def train_epoch(self, dev: Labelled, estimate: Estimate) -> str:
-        """Returns a line for the log."""
+    def train_epoch(self, dev: Labelled, estimate: Estimate) -> None:
         settings, learner, number = self.config.finetune, self.learner, len(self.epochs) + 1
         accuracies = [epoch.dev_accuracy for epoch in self.epochs]
         shares = SCHEDULES[settings.schedule_name].shares(settings, accuracies, learner.steps)
@@ -131,21 +130,24 @@ class _Run:
         train_cost = self._train(name, rates, estimate)
         self.step, self.cost = 0, 0.0
         if not math.isfinite(train_cost):
-            return self._restart(name)
+            self._restart(name)
+            return
         speed = frames / (time.perf_counter() - started)
         dev_cost, accuracy = evaluate(self.model, dev)
         if not math.isfinite(dev_cost):
-            return self._restart(name)
+            self._restart(name)
+            return
         figures = [round(figure, 4) for figure in (train_cost, dev_cost, accuracy)]
         self.epochs.append(Epoch(number, float(f"{rates.mean():.4g}"), *figures))
         if kept_epoch(self.epochs, self.config) == number:
             self.best = _copy(self._state())
-        return (
+        self.save()
+        log.info(
             f"{name}: rate {rates.mean():.2g}, cross-entropy {train_cost:.3f} "
             f"(dev {dev_cost:.3f}), dev frame accuracy {accuracy:.1f}%, {speed:.0f} frames/s"
         )
 
-    def _restart(self, name: str) -> str:
+    def _restart(self, name: str) -> None:
         if self.restarts == MAX_RESTARTS:
             raise TrainingDiverged(
                 f"fine-tuning diverged in {name}, even with its rate halved {MAX_RESTARTS} times: "
@@ -153,7 +155,8 @@ class _Run:
             )
         self.restarts += 1
         self.restore(self.best)
-        return f"warning: {name} diverged; back to the best weights, at half the rate"
+        self.save()
+        log.warning(f"warning: {name} diverged; back to the best weights, at half the rate")
 
 
 def finetune(
@@ -176,9 +179,7 @@ def finetune(
     epochs_left = config.finetune.max_epochs - len(run.epochs)
     estimate = Estimate("fine-tuning", run.learner.steps * epochs_left - run.step)
     while not _finished(run.epochs, config):
-        line = run.train_epoch(dev, estimate)
-        run.save()
-        log.info(line)
+        run.train_epoch(dev, estimate)
     run.restore(run.best)
     kept = run.epochs[kept_epoch(run.epochs, config) - 1]
     log.info(f"kept epoch {kept.epoch}, with {kept.dev_accuracy:.1f}% dev frame accuracy")

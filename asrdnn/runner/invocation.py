@@ -1,7 +1,7 @@
 """One run of `run.sh`: what is done before its first stage, and after its last."""
 
 import shutil
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,8 +9,6 @@ from pathlib import Path
 from asrdnn.atomic import write_bytes
 from asrdnn.corpus.named import NAMED_CORPORA, corpus_folder, obtain_corpus
 from asrdnn.errors import REFUSED_EXIT_STATUS, AsrdnnError
-from asrdnn.experiment import uses
-from asrdnn.experiment.config import DEFAULT_PRESET, load_config
 from asrdnn.experiment.corpus_survey import corpus_listing, untouched_since
 from asrdnn.experiment.directory import CONFIG_FILE, Experiment, locked
 from asrdnn.experiment.record import restamp
@@ -18,7 +16,6 @@ from asrdnn.experiment.script import named, stage_of, why_refused
 from asrdnn.filenames import PER
 from asrdnn.fingerprints import Fingerprint, fingerprint
 from asrdnn.model.description import Description, find_model
-from asrdnn.nnet.kinds import KINDS
 from asrdnn.progress import log, shown
 from asrdnn.results.scores import Score
 from asrdnn.results.status import FOR_KALDI, Result
@@ -191,27 +188,3 @@ def check_corpus(experiment: Experiment, obtain: bool) -> None:
         from asrdnn.corpus.kinds import check_listing
 
         check_listing(corpus_listing(config.corpus, config.data, work), config.data, work)
-
-
-def warn_of_ignored_settings(experiment: Experiment, given: Collection[str]) -> None:
-    """`given` are the keys of `--set`. Any other counts if it is not as a preset has it."""
-    asked, used = experiment.config.flat(), experiment.resolved.flat()
-    kind = experiment.resolved.model.kind
-    presets = [load_config(DEFAULT_PRESET).flat()]
-
-    def chosen(key: str) -> bool:
-        if key not in given and asked[key] != presets[0][key] and len(presets) == 1:
-            presets.extend(load_config(each.preset).flat() for each in KINDS.values())
-        return key in given or all(asked[key] != preset[key] for preset in presets)
-
-    ignored = [key for key in uses.ignored_by_kind(experiment.resolved) if chosen(key)]
-    # Giving a setting empties its stand-in, which the user did not ask for.
-    if ignored := [key for key in ignored if asked[key] is not None]:
-        log.warning(f"warning: a {kind} model does not use {', '.join(ignored)}")
-    replaced = [key for key in asked if asked[key] != used[key] and chosen(key)]
-    if replaced and experiment.config.finetune.init:
-        log.warning(f"warning: the model in finetune.init decides {', '.join(replaced)}")
-    if asked["decode.lexicon"] and not asked["decode.word_lm"]:
-        log.warning("warning: decode.lexicon is not used without decode.word_lm")
-    if asked["decode.lm"] and "decode.lm_order" in given:
-        log.warning("warning: decode.lm_order is not used with decode.lm; add --set decode.lm=")

@@ -144,7 +144,7 @@ class ModelSettings(Section):
     channels: Annotated[Channels, OF_CONVOLUTIONS]
     front_layers: Annotated[FrontLayers, OF_CONVOLUTIONS]
     members: Annotated[Members, OF_BLOCKS]
-    views: Annotated[int, Field(ge=1, le=25), Used("tune", of="convolutions")]
+    views: Annotated[int, Field(ge=1, le=25), Used("posteriors", of="convolutions")]
 
 
 class PretrainSettings(Section):

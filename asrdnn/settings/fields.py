@@ -64,7 +64,8 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
 
-# The steps, and two parts of steps: aligning with a given model, and the search for words.
+# The steps, and three parts of steps: `realign` aligns with a given model, `posteriors` runs a
+# trained network, and `decode_words` searches for words.
 Step = Literal[
     "prepare_data",
     "make_features",
@@ -76,6 +77,7 @@ Step = Literal[
     "finetune",
     "make_lm",
     "make_graph",
+    "posteriors",
     "tune",
     "decode",
     "decode_words",

@@ -17,13 +17,13 @@ from asrdnn.settings import Config, NormaliseSettings
 
 def job(context: Context, feats: Path, out: Path) -> Job:
     require({feats / FEATURES: "make_features"})
-    keys, inputs = uses.cmvn_keys(context.config), roles("feats", feats, FEATURE_FILES)
+    keys, inputs = uses.keys("compute_cmvn", context.config), roles("feats", feats, FEATURE_FILES)
     return Job(
         "compute_cmvn",
         context,
         out,
         lambda job: _compute(job, feats),
-        [key for key in keys if not key.startswith("scarce.")],  # they count through what they set
+        uses.without_stand_ins(keys),
         inputs,
         used=for_training_set(context.config, feats),
         also_asked=keys,

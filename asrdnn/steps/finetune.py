@@ -9,6 +9,7 @@ from asrdnn.experiment.record import load_record, record_path
 from asrdnn.filenames import CMVN_FILES, FEATURE_FILES, NETWORK_FILES, STACK
 from asrdnn.folders.alignments import alignment_inputs
 from asrdnn.model.description import find_model
+from asrdnn.nnet.schedules import SCHEDULES
 from asrdnn.progress import log
 from asrdnn.runner.context import Context, require
 from asrdnn.runner.dispatch import forced
@@ -16,7 +17,6 @@ from asrdnn.runner.job import Job, roles
 from asrdnn.steps.compute_cmvn import for_training_set, normalisation_needs
 
 LAST_EPOCH = ".last_epoch"
-_STAND_INS = ("scarce.", "finetune.max_epochs_without_dropout")  # they count through what they set
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def job(context: Context, plan: Plan, out: Path, to_align: bool = False) -> Job:
             )
         sources = roles("init", init, NETWORK_FILES)
 
-    keys = uses.finetune_keys(config)
+    keys = uses.keys("finetune", config)
     used = for_training_set(config, plan.feats)
     if to_align and config.align.pass_epochs:
         used = used.with_values({"finetune.max_epochs": config.align.pass_epochs})
@@ -67,7 +67,7 @@ def job(context: Context, plan: Plan, out: Path, to_align: bool = False) -> Job:
         context,
         out,
         lambda job: _train(job, plan),
-        [key for key in keys if not key.startswith(_STAND_INS)],
+        uses.without_stand_ins(keys),
         inputs,
         sources,
         used=used,
@@ -93,7 +93,8 @@ def _train(job: Job, plan: Plan) -> None:
     if plan.dev_feats and plan.dev_ali:
         dev = AlignedSet.open(plan.dev_feats, plan.dev_ali, init)
     # Unless the schedule is planned for a count of epochs, more can follow the last one.
-    extensible, writes = config.finetune.schedule_name != "one_cycle", distributed.rank() == 0
+    extensible = not SCHEDULES[config.finetune.schedule_name].planned
+    writes = distributed.rank() == 0
     identity = job.identity(("finetune.max_epochs", "finetune.patience") if extensible else ())
     again = forced() and job.record is not None and job.record.settings == job.settings
     last = job.folder / LAST_EPOCH if extensible and not again else None

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from asrdnn.atomic import write_text
 from asrdnn.errors import AsrdnnError
+from asrdnn.experiment import uses
 from asrdnn.filenames import ALIGNED_TEXT, CORPUS_LEXICON, DESCRIPTION, LEXICON, LM, TEXT
 from asrdnn.folders.data import DataDir
 from asrdnn.hmm.inventory import Inventory
@@ -26,7 +27,7 @@ def job(context: Context, data: Path, out: Path, model: Path | None = None) -> J
         raise AsrdnnError(f"decode.lm: this step writes {own}, so give a copy under another name")
     inputs = folder.text_files() | {CORPUS_LEXICON: folder.lexicon_file}
     inputs |= roles("model", model, (DESCRIPTION, ALIGNED_TEXT)) if model else {}
-    keys = ["decode.lm"] if own else ["decode.lm", "decode.lm_order", "decode.bigram_under"]
+    keys = uses.keys("make_lm", context.config)
     sources = {"lm": Path(own)} if own else {}
     return Job(
         "make_lm", context, out, lambda job: _make(job, folder, model), keys, inputs, sources

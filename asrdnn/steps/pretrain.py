@@ -12,7 +12,7 @@ from asrdnn.steps.compute_cmvn import normalisation_needs
 
 
 def job(context: Context, feats: Path, cmvn: Path, out: Path) -> Job:
-    keys = uses.pretrain_keys(context.config)
+    keys = uses.keys("pretrain", context.config)
     if context.config.pretrain.method == "none":
         return Job("pretrain", context, out, lambda _: log.info("no pre-training"), keys)
     require({feats / FEATURES: "make_features"} | normalisation_needs(cmvn))

@@ -18,8 +18,9 @@ from asrdnn.corpus.prepare import training_seconds
 from asrdnn.experiment.corpus_survey import corpus_listing
 from asrdnn.experiment.directory import Experiment, locked
 from asrdnn.features.framing import STANDARD_FRAMING
-from asrdnn.nnet.kinds import KINDS, Sizes
+from asrdnn.nnet.kinds import KINDS
 from asrdnn.nnet.schedules import finetune_rate, layer_epochs
+from asrdnn.nnet.sizes import Sizes
 from asrdnn.progress import counted, duration, log
 from asrdnn.runner.companion import stop_children
 from asrdnn.settings import Config, DataSettings

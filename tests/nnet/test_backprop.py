@@ -12,7 +12,7 @@ from asrdnn.nnet.batches import Labelled, Splicer
 from asrdnn.nnet.costs import COSTS
 from asrdnn.nnet.feedforward import FeedForward
 from asrdnn.nnet.hardware import CPU, Hardware
-from asrdnn.nnet.kinds import Sizes
+from asrdnn.nnet.sizes import Sizes
 from asrdnn.nnet.speedups import MasterWeights, Noise
 
 RATE = 0.01

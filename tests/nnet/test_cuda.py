@@ -7,8 +7,8 @@ import torch
 from asrdnn.nnet.encoders.encoder import Encoder
 from asrdnn.nnet.hardware import Hardware
 from asrdnn.nnet.head import Head
-from asrdnn.nnet.kinds import Sizes
 from asrdnn.nnet.layerwise import pretrain
+from asrdnn.nnet.sizes import Sizes
 from asrdnn.nnet.training import finetune
 
 

@@ -16,8 +16,8 @@ from asrdnn.nnet.chunks import Muon
 from asrdnn.nnet.convolutional import Convolutional
 from asrdnn.nnet.feedforward import FeedForward
 from asrdnn.nnet.hardware import CPU, Hardware
-from asrdnn.nnet.kinds import Sizes
 from asrdnn.nnet.schedules import SCHEDULES, finetune_rate
+from asrdnn.nnet.sizes import Sizes
 from asrdnn.nnet.training import evaluate, finetune
 
 

@@ -16,9 +16,9 @@ from asrdnn import AsrdnnError
 from asrdnn.experiment.choice import choose_experiment
 from asrdnn.experiment.config import load_config
 from asrdnn.experiment.directory import Experiment
+from asrdnn.experiment.uses import warn_of_ignored_settings
 from asrdnn.folders.features import FeatureSet
 from asrdnn.recognition.weight_search import phone_rates
-from asrdnn.runner.invocation import warn_of_ignored_settings
 
 OWN = ("normalise.cmvn=speaker", "decode.loglikes=true")  # the settings of `work`
 
@@ -215,7 +215,9 @@ def test_timit_scoring_needs_transcripts_that_mark_silence(tmp_path):
 )
 def test_a_setting_that_the_kind_ignores_is_named(tmp_path, caplog, preset, overrides, warning):
     experiment = choose_experiment(tmp_path, None, None, preset, overrides)
-    warn_of_ignored_settings(experiment, [each.partition("=")[0] for each in overrides])
+    warn_of_ignored_settings(
+        experiment.config, experiment.resolved, [each.partition("=")[0] for each in overrides]
+    )
     assert warning in caplog.text if warning else not caplog.text
 
 
