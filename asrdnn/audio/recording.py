@@ -27,9 +27,6 @@ from asrdnn.audio.reading import (
 from asrdnn.audio.sources import Streamed
 from asrdnn.errors import AsrdnnError
 
-# Bytes and open files hold what an audio file holds. Arrays, lists and tensors hold samples.
-AudioSource: TypeAlias = "str | os.PathLike[str] | bytes | IO[bytes] | ArrayLike | Recording"
-
 STANDARD_INPUT = "-"
 PIECE_SECONDS = 60
 _SEARCH_SECONDS = 10
@@ -57,7 +54,7 @@ class Recording:
         return cls(Audio(_standard_input(sys.stdin.buffer) if name == STANDARD_INPUT else name))
 
     @classmethod
-    def of(cls, audio: AudioSource, rate: float = SAMPLE_RATE) -> "Recording":
+    def of(cls, audio: "AudioSource", rate: float = SAMPLE_RATE) -> "Recording":
         """`rate` is that of bare samples. An open file is read from where it stands to its end."""
         if isinstance(audio, Recording):
             return audio
@@ -110,6 +107,10 @@ class Recording:
         size = PIECE_SECONDS * self.rate
         for at in range(0, len(array), size):
             yield array[at : at + size] if channel is None else array[at : at + size, [channel]]
+
+
+# Bytes and open files hold what an audio file holds. Arrays, lists and tensors hold samples.
+AudioSource: TypeAlias = str | os.PathLike[str] | bytes | IO[bytes] | ArrayLike | Recording
 
 
 @lru_cache(maxsize=1)
