@@ -10,8 +10,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from random import Random
-from statistics import fmean
+from statistics import fmean, median
 
 import numpy as np
 
@@ -28,11 +27,11 @@ MANY_PHONES = 20  # with fewer, a wrong text finds more of its phones by chance,
 
 # Shares of what the shuffled texts lose
 SUSPECT, WRONG = 0.7, 0.85
-SPEAKER_HEARD, SPEAKER_MARGIN, SURELY_WRONG = 0.9, 0.25, 0.97
+SPEAKER_HEARD, SPEAKER_MARGIN, SURELY_WRONG = 0.92, 0.3, 0.97
 
 SHUFFLES = 4
 FEWEST_SECONDS = 1  # of sound; less cannot show that a text is wrong
-_RUN_PHONES = 3  # are shuffled together, so that the result can still be said
+_RUN_PHONES, _FEWEST_RUNS = 8, 5  # shorter runs would lose more than a real text does
 _UNHEARD = 0.02  # a phone's confidence
 _FEW_UNHEARD, _MANY_UNHEARD = 1 / 3, 0.4  # shares of the phones
 _GAP_SECONDS, _SILENT = 0.5, 0.25  # a pause this long, with less confidence, holds speech
@@ -98,13 +97,14 @@ def judge_labels(inventory: Inventory, states: Ints, scores: Floats, framing: Fr
     for n in range(1, SHUFFLES + 1):
         moved[spoken] = np.roll(states[spoken], n * spoken.sum() // (SHUFFLES + 1))
         others.append(losses(moved).misfit())
-    return Verdict(own.misfit(), _share(own.misfit(), others))
+    # No search helps these rivals, so they lose more. The root puts the share on the same scale.
+    return Verdict(own.misfit(), math.sqrt(_share(own.misfit(), others)))
 
 
 def wrong_texts(verdicts: Mapping[str, Verdict], speakers: Mapping[str, str]) -> set[str]:
     """The utterances whose texts do not fit, by a model that has not learned those texts.
 
-    The limit rises for a speaker who is heard badly, if their better utterances are still heard.
+    The limit rises for a speaker who is heard badly. It falls for one whose texts are mostly wrong.
     """
     shares = defaultdict(list)
     for key, verdict in verdicts.items():
@@ -113,7 +113,7 @@ def wrong_texts(verdicts: Mapping[str, Verdict], speakers: Mapping[str, str]) ->
     for speaker, own in shares.items():
         quartile = sorted(own)[(len(own) - 1) // 4]
         raised = min(max(quartile + SPEAKER_MARGIN, WRONG), SURELY_WRONG)
-        limits[speaker] = raised if quartile < SPEAKER_HEARD else WRONG
+        limits[speaker] = raised if median(own) < SPEAKER_HEARD else SUSPECT
     return {k for k, each in verdicts.items() if (each.against_shuffled or 0) > limits[speakers[k]]}
 
 
@@ -127,16 +127,16 @@ def _share(own: float, others: Sequence[float]) -> float:
 
 
 def _shuffles(words: SpokenText, silence: str) -> Iterator[SpokenText]:
-    """Silence at the ends stays there. A text of a few words is shuffled phone by phone."""
+    """Runs of words in reverse order, from several starts. Silence at the ends stays there."""
     spoken = [n for n, word in enumerate(words) if list(word[0]) != [silence]] or [0]
-    inner, random = words[spoken[0] : spoken[-1] + 1], Random(0)
+    inner = words[spoken[0] : spoken[-1] + 1]
     phones: SpokenText = [[[phone]] for word in inner for phone in word[0]]
-    step = max(round(_RUN_PHONES * len(inner) / max(len(phones), 1)), 1)
-    runs = [inner[n : n + step] for n in range(0, len(inner), step)]
-    if len(runs) <= SHUFFLES:
-        runs = [[phone] for phone in phones]
-    for _ in range(SHUFFLES):
-        mixed = (word for run in random.sample(runs, len(runs)) for word in run)
+    inner = inner if len(inner) > SHUFFLES else phones
+    step = max(min(_RUN_PHONES * len(inner) // max(len(phones), 1), len(inner) // _FEWEST_RUNS), 1)
+    runs = [inner[n : n + step] for n in range(0, len(inner), step)][::-1]
+    for number in range(SHUFFLES):
+        start = number * len(runs) // SHUFFLES
+        mixed = (word for run in runs[start:] + runs[:start] for word in run)
         yield [*words[: spoken[0]], *mixed, *words[spoken[-1] + 1 :]]
 
 

@@ -1,6 +1,7 @@
 """Which utterances of a set are fit to train on, by the verdicts of `fit.py`."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -160,7 +161,7 @@ def _in_rounds(
     """
     first = last = attempt(keys)
     for number in range(1, ROUNDS + 1):
-        suspects = {key for key in keys if last.verdicts[key].suspect}
+        suspects = _suspects(keys, last.verdicts, speakers)
         trusted = [key for key in keys if key not in suspects]
         if len(trusted) < FEWEST_FITTING * len(keys):
             found = Screening.of(last, speakers)
@@ -173,6 +174,16 @@ def _in_rounds(
         last = attempt(trusted)
     found = Screening.of(last, speakers)
     return found if found.wrong else Screening(first, found.utterances, {})
+
+
+def _suspects(
+    keys: Sequence[str], verdicts: Mapping[str, Verdict], speakers: Mapping[str, str]
+) -> set[str]:
+    """If most of a speaker's utterances are suspect, the rest may have been learned by heart."""
+    votes = Counter[str]()
+    for key in keys:
+        votes[speakers[key]] += 1 if verdicts[key].suspect else -1
+    return {key for key in keys if verdicts[key].suspect or votes[speakers[key]] > 0}
 
 
 def screen_labels(speech: Speech, inventory: Inventory, given: Mapping[str, Ints]) -> Screening:
