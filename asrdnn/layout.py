@@ -7,6 +7,7 @@ from pathlib import Path
 
 from asrdnn.errors import AsrdnnError
 
+PACKAGE = Path(__file__).resolve().parent
 RECIPE_PARTS = ("run.sh", "path.sh", "conf", "local", "recipes", "steps")
 
 
@@ -14,8 +15,7 @@ def recipe_root() -> Path:
     """The folder of the `run.sh` in use: the user's copy, the wheel's, or the checkout."""
     if chosen := os.environ.get("ASRDNN_ROOT"):
         return Path(chosen)
-    package = Path(__file__).resolve().parent
-    return package / "recipe" if (package / "recipe").is_dir() else package.parent
+    return PACKAGE / "recipe" if (PACKAGE / "recipe").is_dir() else PACKAGE.parent
 
 
 def cache_folder(name: str) -> Path:

@@ -11,7 +11,7 @@ import soundfile
 import torch
 
 from asrdnn.cli.steps import step
-from asrdnn.experiment.choice import choose_experiment
+from asrdnn.experiment.choice import choose_experiment, with_shared_folders
 from asrdnn.experiment.config import load_config, parse_overrides
 from asrdnn.experiment.corpus_survey import look_again
 from asrdnn.experiment.directory import Experiment
@@ -110,7 +110,9 @@ def run_step(name, *arguments):
 def run_stages(corpus, work, *overrides, last=7, name="e"):
     """The lines of `run.sh` in this process, which is much quicker."""
     look_again()
-    e = choose_experiment(work, name, str(corpus), "small", [*TINY, *overrides])
+    e = with_shared_folders(
+        choose_experiment(work, name, str(corpus), "small", [*TINY, *overrides])
+    )
     check_corpus(e, obtain=True)
     e.save_config()
 

@@ -101,7 +101,7 @@ def run(
         _become_the_script()
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background process ignores it
     from asrdnn.cli.steps import is_up_to_date
-    from asrdnn.experiment.choice import choose_experiment
+    from asrdnn.experiment.choice import choose_experiment, with_shared_folders
     from asrdnn.experiment.config import parse_overrides
     from asrdnn.experiment.uses import warn_of_ignored_settings
     from asrdnn.migrations.upgrade import upgrade
@@ -112,7 +112,7 @@ def run(
     upgrade(work, experiment.folder)
     warn_of_ignored_settings(experiment.config, experiment.resolved, parse_overrides(overrides))
     command = shlex.join([os.environ["ASRDNN_RECIPE"], *sys.argv[2:]])
-    this = Run(experiment, command, stage, stop_stage)
+    this = Run(with_shared_folders(experiment), command, stage, stop_stage)
     status, lines = accompany(this, int(shell), nj, is_up_to_date)
     for line in lines:
         click.echo(line)

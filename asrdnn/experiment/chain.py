@@ -1,7 +1,7 @@
 """The records behind a file. A result is current when all of them are."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -34,13 +34,16 @@ def producer_of(path: Path) -> Record | None:
     return next((record for record in found if record.at_home), None)
 
 
-def records_behind(last: Iterable[Record]) -> list[Record]:
-    """These records and all that they rest on, each after those behind it."""
+def records_behind(last: Iterable[Record], until: Collection[str] = ()) -> list[Record]:
+    """These records and all that they rest on, each after those behind it.
+
+    The records of the steps in `until` are left out, with what lies only behind them.
+    """
     found: dict[Path, Record] = {}
     seen: set[Path] = set()
 
     def visit(record: Record) -> None:
-        if record.path not in seen:
+        if record.path not in seen and record.step not in until:
             seen.add(record.path)
             for earlier in filter(None, map(load_record, record.after)):
                 visit(earlier)
@@ -68,10 +71,16 @@ def _read_from(record: Record, earlier: Record) -> Iterator[Fingerprint]:
     return (file for file in record.inputs.values() if file.path in paths)
 
 
+def edited_code(records: Iterable[Record]) -> Iterator[Stale]:
+    for record in records:
+        if file := record.code.edited():
+            yield Stale(record.step, record.folder, f"its code in {file} was edited")
+
+
 def changed_files(
     records: list[Record], experiment: Path | None, sound: set[Path] | None = None
 ) -> Iterator[Stale]:
-    """Every input must be as it was read. So must the outputs that lie in `experiment`.
+    """The code and every input must be as they were. So must the outputs in `experiment`.
 
     `sound` gathers the records that passed, so that a shared one is checked once.
     """
@@ -85,9 +94,11 @@ def changed_files(
         yield from (Stale(path.stem, path.parents[1], "it has not finished") for path in missing)
         unread = [file for file in record.outputs.values() if file.path not in read]
         files = (*record.inputs.values(), *(unread if record in own else ()))
+        outdated = [*edited_code([record])]
         if file := next(filter(Fingerprint.changed, files), None):
-            yield _blame(file, record, records, own)
-        elif not missing and record not in own:
+            outdated.append(_blame(file, record, records, own))
+        yield from outdated
+        if not (missing or outdated) and record not in own:
             sound.add(record.path)
 
 

@@ -1,12 +1,23 @@
-"""From the options of `run.sh` to an experiment."""
+"""From the options of `run.sh` to an experiment, and to the shared folders that it may use."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from asrdnn.errors import AsrdnnError
 from asrdnn.experiment.config import DEFAULT_PRESET, dotted, find_yaml, load_config, parse_overrides
-from asrdnn.experiment.directory import CONFIG_FILE, Experiment, check_name, default_name
+from asrdnn.experiment.directory import (
+    CONFIG_FILE,
+    SHARED,
+    Experiment,
+    check_name,
+    default_name,
+    experiment_folders,
+)
+from asrdnn.experiment.record import Record, load_record
 from asrdnn.fingerprints import digest_of
 from asrdnn.layout import recipe_root
 from asrdnn.model.description import Description, find_model
@@ -59,3 +70,39 @@ def _corpus_of(folder: Path) -> str | None:
         return Experiment.open(folder).config.corpus
     except AsrdnnError:
         return None
+
+
+def with_shared_folders(experiment: Experiment) -> Experiment:
+    """It keeps the folders that it has, until their code is edited while others rest on them.
+
+    Any other folder that it takes was computed by today's code, or is still to be computed.
+    """
+    names = _names_in_use(experiment.folder)
+    for kind in SHARED:
+        usual = replace(experiment, chosen=names).usual_folder(kind)
+        if usual.name not in names or _must_leave(usual.with_name(names[usual.name]), experiment):
+            folders = (usual.with_name(usual.name + f"-{n}" * (n > 1)) for n in count(1))
+            names[usual.name] = next(filter(_has_only_todays_work, folders)).name
+    return replace(experiment, chosen=names)
+
+
+def _names_in_use(folder: Path) -> dict[str, str]:
+    with suppress(AsrdnnError):
+        stored = Experiment.open(folder)  # earlier releases stored no names, and used the usual
+        return dict(stored.shared_names) or {n: n for n in (stored.shared(k).name for k in SHARED)}
+    return {}
+
+
+def _records_in(folder: Path) -> list[Record | None]:
+    paths = (*folder.glob("records/*.json"), *folder.glob("*/records/*.json"))
+    return list(map(load_record, paths))
+
+
+def _has_only_todays_work(folder: Path) -> bool:
+    return all(record and record.code.is_todays() for record in _records_in(folder))
+
+
+def _must_leave(folder: Path, experiment: Experiment) -> bool:
+    others = (each for each in experiment_folders(experiment.work) if each != experiment.folder)
+    edited = any(record and record.code.edited() for record in _records_in(folder))
+    return edited and any(folder.name in _names_in_use(each).values() for each in others)

@@ -9,6 +9,7 @@ from asrdnn.corpus.named import corpus_folder
 from asrdnn.errors import AsrdnnError
 from asrdnn.experiment.record import Record, load_record, record_path
 from asrdnn.fingerprints import stat_of
+from asrdnn.reachability import read_the_source_again
 from asrdnn.settings import DataSettings
 
 if TYPE_CHECKING:
@@ -42,9 +43,11 @@ def untouched_since(prepared: Path, corpus: str, data: DataSettings, work: Path)
     """
     record = load_record(record_path(prepared, "prepare_data"))
     same = record and record.survey and record.survey == corpus_survey(corpus, data, work)
-    return record if same else None
+    return record if record and same and not record.code.edited() else None
 
 
 def look_again() -> None:
+    """Forget the corpus and the source, which may have changed while this process ran."""
+    read_the_source_again()
     corpus_listing.cache_clear()
     corpus_survey.cache_clear()

@@ -3,15 +3,16 @@
 import os
 import re
 import socket
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
+from asrdnn.atomic import read_json, write_json
 from asrdnn.errors import AsrdnnError
 from asrdnn.experiment import uses
 from asrdnn.experiment.config import load_config, save_config
@@ -24,6 +25,8 @@ from asrdnn.settings import Config
 from asrdnn.settings.portable import portable_settings
 
 CONFIG_FILE = "config.yaml"
+SHARED_FILE = ".shared.json"
+SHARED = ("data", "feats", "ali", "cmvn", "stack")  # each is named after those before it
 SCORED_SETS = ("dev", "test")
 _LONGEST_NAME = 100
 
@@ -32,6 +35,7 @@ _LONGEST_NAME = 100
 class Experiment:
     folder: Path
     config: Config
+    chosen: Mapping[str, str] | None = field(default=None, compare=False)  # see `shared_names`
 
     @classmethod
     def open(cls, folder: Path) -> "Experiment":
@@ -60,35 +64,59 @@ class Experiment:
     def settings(self) -> dict[str, Any]:
         return recorded_settings(self.resolved, self.work)
 
-    def _shared(self, keys: Callable[[Config], list[str]], *inputs: Path) -> str:
+    @cached_property
+    def shared_names(self) -> Mapping[str, str]:
+        """From the usual name of each shared folder that it has used, to the name it really has.
+
+        The two differ where the folder of the usual name was computed by other code.
+        """
+        path = self.folder / SHARED_FILE
+        return self.chosen or (read_json(path) if path.exists() else {})
+
+    def usual_folder(self, kind: str) -> Path:
         """A shared folder is named for its step's settings, and for the folders that it reads."""
-        own = self.settings.keys() & keys(self.resolved)
-        return digest_of([{k: self.settings[k] for k in own}, [each.name for each in inputs]])[:10]
+
+        def key(keys: list[str], *inputs: Path, also: Mapping[str, str] = {}) -> str:
+            own = {each: self.settings[each] for each in self.settings.keys() & keys}
+            return digest_of([{**own, **also}, [each.name for each in inputs]])[:10]
+
+        config, store = self.resolved, self.work / "store"
+        if kind == "data":
+            # Users' scripts name this folder, so it keeps the name that format 1 gave it.
+            own = key(uses.prepare_keys(self.config), also={"data.scoring": "auto"})
+            return self.work / "data" / f"{_plain(Path(self.config.corpus).name)[:40]}-{own}"
+        if kind == "feats":
+            return store / f"features-{key(uses.feature_keys(config), self.data)}"
+        if kind == "ali":
+            return store / f"align-{key(uses.align_keys(config), self.data, self.feats)}"
+        if kind == "cmvn":
+            inputs = [self.feats, *[self.ali] * config.normalise.adapts]
+            return store / f"normalise-{key(uses.cmvn_folder_keys(config), *inputs)}"
+        return store / f"pretrain-{key(uses.pretrain_keys(config), self.cmvn)}"
+
+    def shared(self, kind: str) -> Path:
+        usual = self.usual_folder(kind)
+        return usual.with_name(self.shared_names.get(usual.name, usual.name))
 
     @cached_property
     def data(self) -> Path:
-        own = self.settings.keys() & uses.prepare_keys(self.config)
-        # Users' scripts name this folder, so it keeps the name that format 1 gave it.
-        key = digest_of([{k: self.settings[k] for k in own} | {"data.scoring": "auto"}, []])[:10]
-        return self.work / "data" / f"{_plain(Path(self.config.corpus).name)[:40]}-{key}"
+        return self.shared("data")
 
     @cached_property
     def feats(self) -> Path:
-        return self.work / "store" / f"features-{self._shared(uses.feature_keys, self.data)}"
+        return self.shared("feats")
 
     @cached_property
     def cmvn(self) -> Path:
-        inputs = [self.feats, *[self.ali] * self.resolved.normalise.adapts]
-        return self.work / "store" / f"normalise-{self._shared(uses.cmvn_folder_keys, *inputs)}"
+        return self.shared("cmvn")
 
     @cached_property
     def ali(self) -> Path:
-        key = self._shared(uses.align_keys, self.data, self.feats)
-        return self.work / "store" / f"align-{key}"
+        return self.shared("ali")
 
     @cached_property
     def stack(self) -> Path:
-        return self.work / "store" / f"pretrain-{self._shared(uses.pretrain_keys, self.cmvn)}"
+        return self.shared("stack")
 
     def per_file(self, subset: str) -> Path:
         return self.folder / f"decode_{subset}" / PER
@@ -109,6 +137,12 @@ class Experiment:
     def save_config(self) -> None:
         used = Experiment(self.folder, self.config).used_config  # a step may have run since
         save_config(self.folder / CONFIG_FILE, self.config, self.work, used)
+        if self.chosen:
+            write_json(self.folder / SHARED_FILE, dict(self.chosen))
+
+
+def experiment_folders(work: Path) -> list[Path]:
+    return [path.parent for path in sorted((work / "exp").glob(f"*/{CONFIG_FILE}"))]
 
 
 def recorded_settings(config: Config, work: Path) -> dict[str, Any]:

@@ -6,16 +6,19 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, product
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
+
 from asrdnn.atomic import write_text
 from asrdnn.errors import AsrdnnError
+from asrdnn.experiment.code import Code
 from asrdnn.fingerprints import Fingerprint, Stat, digest_of, only_touched
 from asrdnn.layout import recipe_root
 
-RECORD_VERSION = 2
+RECORD_VERSION = 3
 _IN_RECIPES = "<recipes>/"
 _MANY = 1000  # files; json is ten times slower when it indents
 _ANY_EXPERIMENT = "*"  # it may be renamed
@@ -33,6 +36,7 @@ class Record:
     outputs: Files  # by path from the folder
     after: list[Path]  # the records of the steps that wrote the inputs
     made_by: dict[str, Any]
+    code: Code
     home: tuple[str, ...] = ()  # the last parts of the folder's path, when it was written
     survey: str | None = None  # of the corpus, in stage 0's record
 
@@ -49,9 +53,18 @@ class Record:
     def wrote(self, path: str) -> Fingerprint | None:
         return self.outputs.get(os.path.relpath(path, self.folder))
 
-    def home_under(self, root: Path) -> tuple[str, ...]:
-        home = self.folder.relative_to(root).parts if self.folder.is_relative_to(root) else ()
-        return tuple(_ANY_EXPERIMENT if a == "exp" else b for a, b in pairwise(("", *home)))
+    def refresh(self, root: Path, **changes: Any) -> None:
+        """Store `changes`, this release's code, and the new times of files that were only touched
+        or copied, so that no later run has to read them.
+        """
+
+        def now(files: Files) -> Files:
+            return {name: only_touched.get(file, file) for name, file in files.items()}
+
+        new = replace(self, **{"code": self.code.taken_over(), **changes})
+        new = replace(new, inputs=now(new.inputs), outputs=now(new.outputs))
+        if vars(new) != vars(self):
+            new.save(root)
 
     def save(self, root: Path) -> None:
         """Paths under `root` are stored relative, so that it may be moved or copied."""
@@ -60,7 +73,7 @@ class Record:
             return _spelled(path, str(self.folder), str(root))
 
         content = {
-            "home": self.home_under(root),
+            "home": home_under(self.folder, root),
             "settings": self.settings,
             "asked": self.asked,
             "inputs": {
@@ -73,6 +86,7 @@ class Record:
             },
             "after": [spell(str(path)) for path in self.after],
             "made_by": self.made_by,
+            "code": vars(self.code),
             "survey": self.survey,
         }
         whole = {"format_version": RECORD_VERSION, **content, "checksum": digest_of(content)}
@@ -83,6 +97,11 @@ class Record:
 
 def record_path(folder: Path, step: str) -> Path:
     return folder / "records" / f"{step}.json"
+
+
+def home_under(folder: Path, root: Path) -> tuple[str, ...]:
+    home = folder.relative_to(root).parts if folder.is_relative_to(root) else ()
+    return tuple(_ANY_EXPERIMENT if a == "exp" else b for a, b in pairwise(("", *home)))
 
 
 def lock_path(folder: Path, step: str) -> Path:
@@ -160,33 +179,17 @@ def _load(path: Path, _stat: Stat, _recipe: Path) -> Record | None:
         outputs,
         after,
         made_by,
+        Code(**content["code"]) if "code" in content else Code.unknown(path.stem, inputs),
         home,
         content.get("survey"),
     )
 
 
-_RECORDS = [
-    f"{top}/{levels}/records/*.json" for top in ("data", "store", "exp") for levels in ("*", "*/*")
-]
-
-
-def restamp(work: Path, root: Path) -> None:
-    """In every record under `work`, for the files that this process had to read."""
-    if not only_touched:
-        return
-    from filelock import FileLock
-
-    for path in [path for pattern in _RECORDS for path in work.glob(pattern)]:
-        record = load_record(path)
-        if record and record.at_home and vars(new := _restamped(record)) != vars(record):
+def refresh_records(work: Path, root: Path) -> None:
+    patterns = product(("data", "store", "exp"), ("*", "*/*"))
+    for path in [p for top, under in patterns for p in work.glob(f"{top}/{under}/records/*.json")]:
+        if (record := load_record(path)) and record.at_home:
             # A step that is running writes its own record. A read-only folder is only slower.
             with suppress(OSError), FileLock(lock_path(record.folder, record.step), timeout=0):
                 if load_record(path) is record:
-                    new.save(root)
-
-
-def _restamped(record: Record) -> Record:
-    def now(files: Files) -> Files:
-        return {name: only_touched.get(file, file) for name, file in files.items()}
-
-    return replace(record, inputs=now(record.inputs), outputs=now(record.outputs))
+                    record.refresh(root)

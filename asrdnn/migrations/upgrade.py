@@ -1,15 +1,17 @@
-"""Bringing a work directory of format 1 up to date, with no training."""
+"""Taking over a work directory that another release left, with no training."""
 
 import os
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from filelock import FileLock
+
 from asrdnn.errors import AsrdnnError
-from asrdnn.experiment.directory import CONFIG_FILE, Experiment, InUse, locked
-from asrdnn.experiment.record import contents
+from asrdnn.experiment.directory import CONFIG_FILE, Experiment, InUse, experiment_folders, locked
+from asrdnn.experiment.record import contents, refresh_records
 from asrdnn.progress import log
-from asrdnn.results.status import experiment_folders
+from asrdnn.settings.portable import moving_root
 
 if TYPE_CHECKING:
     from asrdnn.migrations.format1 import OldExperiment
@@ -23,14 +25,16 @@ def _is_old(folder: Path) -> bool:
 
 
 def upgrade(work: Path, running: Path | None = None) -> None:
-    """Each experiment's config is saved last, so an upgrade that is killed starts again.
+    """What format 1 lacks in `store/` is made again only for the experiment that is `running`."""
+    _upgrade_format1(work, running)
+    if "ASRDNN_IN_STUDY" not in os.environ:  # the study has done it for all its runs
+        refresh_records(work, moving_root(work))
 
-    What was deleted from `store/` is made again only for the experiment that is `running`.
-    """
+
+def _upgrade_format1(work: Path, running: Path | None) -> None:
+    """Each experiment's config is saved last, so an upgrade that is killed starts again."""
     if not (folders := list(filter(_is_old, experiment_folders(work)))):
         return
-    from filelock import FileLock
-
     from asrdnn.migrations.format1 import OldExperiment
 
     with FileLock(work / "exp" / ".upgrade.lock"):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from asrdnn.errors import AsrdnnError
 from asrdnn.experiment.chain import Stale, stale_behind
-from asrdnn.experiment.directory import CONFIG_FILE, SCORED_SETS, Experiment, InUse, locked
+from asrdnn.experiment.directory import SCORED_SETS, Experiment, InUse, experiment_folders, locked
 from asrdnn.experiment.record import load_record, record_path
 from asrdnn.experiment.script import earliest, named
 from asrdnn.filenames import PER, WER
@@ -97,10 +97,6 @@ def _first_due(experiment: Experiment, decoded: Path, sound: set[Path]) -> Stale
         if record is None
     ]
     return earliest([*stale_behind(filter(None, records[start:]), experiment, sound), *missing])
-
-
-def experiment_folders(work: Path) -> list[Path]:
-    return [path.parent for path in sorted((work / "exp").glob(f"*/{CONFIG_FILE}"))]
 
 
 def collect_results(work: Path, sound: set[Path] | None = None) -> list[Result]:

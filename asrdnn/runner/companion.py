@@ -18,6 +18,7 @@ from pathlib import Path
 
 import psutil
 
+from asrdnn.experiment.directory import SHARED
 from asrdnn.experiment.script import running_script
 from asrdnn.filenames import GRAPH
 from asrdnn.layout import recipe_root
@@ -33,9 +34,7 @@ INTERRUPTED = 128 + signal.SIGINT
 
 def _shell_variables(run: Run, jobs: int) -> dict[str, object]:
     experiment = run.experiment
-    folders = {
-        name: getattr(experiment, name) for name in ("data", "feats", "cmvn", "ali", "stack")
-    }
+    folders = {kind: experiment.shared(kind) for kind in SHARED}
     first = "" if run.first is None else f"{run.first:g}"
     return folders | {
         "exp": experiment.folder,

@@ -1,18 +1,21 @@
 """Running a job: skip it if it is current, refuse stale inputs, and withdraw what it outdates."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from asrdnn.errors import AsrdnnError, Refused
-from asrdnn.experiment.chain import Stale, stale_behind
+from asrdnn.experiment.chain import Stale, changed_files, edited_code, records_behind, stale_behind
+from asrdnn.experiment.directory import CONFIG_FILE, experiment_folders
 from asrdnn.experiment.record import Record, contents
 from asrdnn.experiment.script import earliest, named, why_refused
 from asrdnn.progress import copy_log_to, log, shown
 from asrdnn.results.scores import Score
-from asrdnn.results.status import experiment_folders, withdraw_outdated
+from asrdnn.results.status import withdraw_outdated
 from asrdnn.results.summaries import update_summaries
 from asrdnn.runner.context import MissingInputs
 from asrdnn.runner.job import Job, Shard
+
+_MODEL_STEPS = ("finetune", "make_lm", "make_graph", "tune")
 
 
 def forced() -> bool:
@@ -37,52 +40,65 @@ def due(plan: Callable[[], Job]) -> Job | None:
 
 
 def skip_if_current(plan: Callable[[], Job]) -> bool:
-    if current := (job := plan()).is_current(refresh=True):
+    if current := (job := plan()).confirm():
         job.tidy()
         log.info(f"up to date: {job.step}.sh, in {shown(job.folder)}")
     return current
 
 
 def _check_inputs(job: Job) -> None:
+    """A file that was changed by hand is an input like any other. A stale one is refused."""
     producers = job.producers()
-    written = [
-        (record, file)
+    changed = {
+        file.path: record
         for record in producers
         for path in job.inputs.values()
         if (file := record.wrote(str(path))) and file.changed()
-    ]
-    edited = [file.path for _, file in written if os.path.exists(file.path)]
+    }
+    edited = list(filter(os.path.exists, changed))
+    excused = [f"{path} was changed" for path in edited]
+    writers = [record.step for record in changed.values()]
     found = [
         stale
-        for stale in stale_behind(producers, job.context.experiment)
-        if stale.reason not in [f"{path} was changed" for path in edited]
-        or stale.step not in [record.step for record, _ in written]
+        for stale in _stale_behind(job, producers)
+        if stale.reason not in excused or stale.step not in writers
     ]
     found += [
-        Stale(record.step, record.folder, f"{file.path} is missing")
-        for record, file in written
-        if file.path not in edited
+        Stale(record.step, record.folder, f"{path} is missing")
+        for path, record in changed.items()
+        if path not in edited
     ]
     _refuse_if_skipped(found)
+    if stale := earliest(found):
+        Score(job.folder).withdraw()
+        _withdraw_outdated(job)
+        raise AsrdnnError(
+            f"{job.step}.sh would use {shown(stale.folder)}, which is out of date: "
+            f"{stale.reason}.\nRun {named(stale.step)} again first, and the steps after it."
+        )
     for path in edited:
         log.warning(f"warning: {path} was changed by hand, and is used as it is")
-    if stale := earliest(found):
-        log.warning(f"warning: an input is out of date: {stale.reason}; run {named(stale.step)}")
+
+
+def _stale_behind(job: Job, producers: list[Record]) -> Iterable[Stale]:
+    """Outside the experiments, a model may be used after its corpus has changed or gone."""
+    if any((folder / CONFIG_FILE).exists() for folder in (job.folder, job.folder.parent)):
+        return stale_behind(producers, job.context.experiment)
+    records = records_behind(producers, until=_MODEL_STEPS)
+    return [*changed_files(records, None), *edited_code(records_behind(producers))]
 
 
 def run(job: Job, force: bool = False) -> None:
     copy_log_to(job.log_file)
     with job.locked():
-        if not (force or forced()) and job.is_current(refresh=True):
+        if not (force or forced()) and job.confirm():
             return  # another run did it while this waited
         before = job.record
         try:
             job.perform()
         except AsrdnnError:
             if not job.is_current():
-                Score(
-                    job.folder
-                ).withdraw()  # a PER from other inputs must not look like this one's
+                Score(job.folder).withdraw()  # it came from other inputs
             raise
     if before and _content(before) != _content(job.record):
         _withdraw_outdated(job)
@@ -96,11 +112,9 @@ def assist(job: Job) -> None:
 
 def work_on_shard(job: Job, shard: Shard) -> None:
     """In one of the jobs of the step that is running `job`."""
-    if not (job.shard_work and shard.folder(job).is_dir()):
-        raise AsrdnnError(f"{job.step}.sh has not asked for this job, or cannot see {job.folder}")
     copy_log_to(job.log_file)
     log.setLevel("ERROR")  # the step itself says the rest, once
-    job.shard_work(job, shard)
+    job.perform_shard(shard)
 
 
 def _content(record: Record | None) -> object:

@@ -10,13 +10,14 @@ from asrdnn.atomic import write_bytes
 from asrdnn.corpus.named import NAMED_CORPORA, corpus_folder, obtain_corpus
 from asrdnn.errors import REFUSED_EXIT_STATUS, AsrdnnError
 from asrdnn.experiment.corpus_survey import corpus_listing, untouched_since
-from asrdnn.experiment.directory import CONFIG_FILE, Experiment, locked
-from asrdnn.experiment.record import restamp
+from asrdnn.experiment.directory import CONFIG_FILE, SHARED_FILE, Experiment, locked
+from asrdnn.experiment.record import refresh_records
 from asrdnn.experiment.script import named, stage_of, why_refused
 from asrdnn.filenames import PER
-from asrdnn.fingerprints import Fingerprint, fingerprint
+from asrdnn.fingerprints import Fingerprint, fingerprint, only_touched
 from asrdnn.model.description import Description, find_model
 from asrdnn.progress import log, shown
+from asrdnn.reachability import read_the_source_again
 from asrdnn.results.scores import Score
 from asrdnn.results.status import FOR_KALDI, Result
 from asrdnn.results.summaries import update_summaries
@@ -33,7 +34,7 @@ class Run:
     command: str
     first: float | None = None
     last: float | None = None
-    _old_config: bytes | None = None
+    _remembered: dict[Path, bytes | None] = field(default_factory=dict)
     _withdrawn: list[Score] = field(default_factory=list)
     _old_pers: set[Fingerprint] = field(default_factory=set)
     _old_logs: set[Fingerprint] = field(default_factory=set)
@@ -59,8 +60,10 @@ class Run:
             raise
         new = [path for path in (folder, *folder.parents) if not path.exists()]
         with locked(folder, self.command, process):
-            config = folder / CONFIG_FILE
-            self._old_config = config.read_bytes() if config.exists() else None
+            paths = (folder / CONFIG_FILE, folder / SHARED_FILE)
+            self._remembered = {
+                path: path.read_bytes() if path.exists() else None for path in paths
+            }
             experiment.save_config()
             self._withdrawn = self._withdraw()
             self._old_pers, self._old_logs = self._files(f"*/{PER}"), self._files("log/*")
@@ -100,6 +103,7 @@ class Run:
     def finish(self, status: int) -> tuple[int, list[str]]:
         """From the script's exit status to the run's, and the lines that show its PERs."""
         experiment = self.experiment
+        read_the_source_again()
         if status == REFUSED_EXIT_STATUS:
             status = 1
             if self._files("log/*") == self._old_logs:  # no step has begun its work
@@ -118,8 +122,8 @@ class Run:
             )
         if status:
             return status, []
-        if self.covers("prepare_data"):  # a later start leaves the earlier stages' files alone
-            restamp(experiment.work, moving_root(experiment.work))
+        if only_touched and self.covers("prepare_data"):  # a later start leaves those files alone
+            refresh_records(experiment.work, moving_root(experiment.work))
         if problem := self._why_a_per_is_lacking(result, written):
             log.error(f"error: {problem}")
         width = max(map(len, ["test", *result.scores]))
@@ -147,11 +151,11 @@ class Run:
         return None
 
     def _undo(self) -> None:
-        config = self.experiment.folder / CONFIG_FILE
-        if self._old_config is None:
-            config.unlink()
-            return
-        write_bytes(config, self._old_config)
+        for path, content in self._remembered.items():
+            if content is None:
+                path.unlink(missing_ok=True)
+            else:
+                write_bytes(path, content)
         for score in self._withdrawn:
             score.restore()
         Result.of(self.experiment.folder).withdraw()

@@ -6,24 +6,39 @@ import shutil
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from asrdnn.atomic import move_into_place, set_aside
+from filelock import FileLock, Timeout
+
+from asrdnn import __version__
+from asrdnn.atomic import move_into_place, replacing, set_aside
+from asrdnn.errors import AsrdnnError
 from asrdnn.experiment.chain import producer_of
+from asrdnn.experiment.code import Code
 from asrdnn.experiment.directory import recorded_settings
-from asrdnn.experiment.record import Files, Record, contents, load_record, lock_path, record_path
-from asrdnn.filenames import LM
-from asrdnn.fingerprints import digest_of, fingerprint
-from asrdnn.progress import log
+from asrdnn.experiment.record import (
+    Files,
+    Record,
+    contents,
+    home_under,
+    load_record,
+    lock_path,
+    record_path,
+)
+from asrdnn.filenames import CMUDICT_MARKER, EPOCHS, GRAPH, LM, MODEL_FILES, TENSORS
+from asrdnn.fingerprints import Fingerprint, digest_of, fingerprint
+from asrdnn.progress import log, shown
 from asrdnn.runner.context import Context
 from asrdnn.settings import Config
 from asrdnn.settings.keys import PATH_KEYS
 from asrdnn.settings.portable import moving_root
 
-_LIBRARIES = ("asrdnn", "torch", "numpy", "numba", "soundfile")
+_LIBRARIES = ("torch", "numpy", "numba", "soundfile")
+_LOADED = ".modules"  # each of the `--nj` jobs lists those that it loaded
 _LARGEST_KEPT = 100 << 20  # bytes; a larger output that differs was damaged, not edited
 
 
@@ -100,7 +115,9 @@ class Job:
     def identity(self, without: Sequence[str] = ()) -> str:
         """Equal for two jobs that would compute the same: a checkpoint fits no other."""
         settings = {key: value for key, value in self.settings.items() if key not in without}
-        return digest_of([settings, contents(self._read())])
+        inputs = self._read()
+        code = Code.unknown(self.step, inputs).as_it_is_now()
+        return digest_of([settings, contents(inputs), code.modules])
 
     def producers(self) -> list[Record]:
         found = (producer_of(path) for path in self.inputs.values())
@@ -120,27 +137,36 @@ class Job:
         asked = {key: value for key, value in behind if values.get(key) == value}
         return asked | {key: values.get(key) for key in (*self.keys, *self.also_asked)}
 
-    def is_current(self, refresh: bool = False) -> bool:
-        """With `refresh`, the record learns how the same content came, if that has changed."""
+    def is_current(self) -> bool:
         record = self.record
         if not record or self.faulty or record.settings != self.settings:
+            return False
+        if record.code.edited():
             return False
         inputs = self._read()
         if inputs != record.inputs and contents(inputs) != contents(record.inputs):
             return False
-        outputs = {name: fingerprint(file.path) for name, file in record.outputs.items()}
-        if contents(outputs) != contents(record.outputs):
+        return not any(map(Fingerprint.changed, record.outputs.values()))
+
+    def confirm(self) -> bool:
+        """Whether it is current. If so, its record learns how the same content came this time."""
+        if not (self.is_current() and (record := self.record)):
             return False
-        if refresh:
-            asked = self._asked() if self.context.governs(self.folder) else record.asked
-            new = self._placed(replace(record, asked=asked, inputs=inputs, outputs=outputs))
-            if vars(new) != vars(record):
-                new.save(moving_root(self.work_directory))
+        record.refresh(
+            moving_root(self.work_directory),
+            asked=self._asked() if self.context.governs(self.folder) else record.asked,
+            inputs=self._read(),
+            code=record.code.in_this_recipe(),
+            **self._place(),
+        )
         return True
 
-    def _placed(self, record: Record) -> Record:
-        after, root = [each.path for each in self.producers()], moving_root(self.work_directory)
-        return replace(record, after=after, home=record.home_under(root), survey=self.survey)
+    def _place(self) -> dict[str, Any]:
+        return {
+            "after": [each.path for each in self.producers()],
+            "home": home_under(self.folder, moving_root(self.work_directory)),
+            "survey": self.survey,
+        }
 
     def tidy(self) -> None:
         """Remove what a killed call left. A call that is still writing is waited for."""
@@ -150,8 +176,6 @@ class Job:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        from filelock import FileLock, Timeout
-
         self.folder.mkdir(parents=True, exist_ok=True)
         lock = FileLock(lock_path(self.folder, self.step))
         try:
@@ -167,32 +191,51 @@ class Job:
     def perform(
         self, work: Callable[["Job"], None] | None = None, made_by: dict[str, Any] | None = None
     ) -> None:
-        """Do the job's work, or this in its place. Then publish what it wrote, and record it."""
+        """Do the job's work. Then publish what it wrote, and record it.
+
+        An upgrade gives other `work` in its place, which takes over an earlier release's files.
+        """
         inputs = self._read()
+        code = Code.unknown(self.step, inputs).as_it_is_now()
         shutil.rmtree(self.out, ignore_errors=True)
         for leftover in self.folder.glob(f".{self.checkpoint.name}.*.partial"):
             leftover.unlink()
         self.out.mkdir(parents=True)
         try:
             (work or self.work)(self)
+            notes = (path.read_text() for path in self.scratch.glob(f"*{_LOADED}"))
+            code = code.within({*sys.modules, *(name for each in notes for name in each.split())})
             outputs = self._publish()
         finally:
             shutil.rmtree(self.out, ignore_errors=True)
-        made_by = made_by or self._made_by()
-        record = Record(
-            self.step, self.folder, self.settings, self._asked(), inputs, outputs, [], made_by
-        )
-        self._placed(record).save(moving_root(self.work_directory))
+        Record(
+            self.step,
+            self.folder,
+            self.settings,
+            self._asked(),
+            inputs,
+            outputs,
+            made_by=made_by or self._made_by(),
+            code=Code.unknown(self.step, inputs) if work else code,
+            **self._place(),
+        ).save(moving_root(self.work_directory))
         self.checkpoint.unlink(missing_ok=True)
 
-    def _made_by(self) -> dict[str, Any]:
-        from importlib import metadata
+    def perform_shard(self, shard: Shard) -> None:
+        """In one of the jobs of the step that is running this one."""
+        if not (self.shard_work and shard.folder(self).is_dir()):
+            raise AsrdnnError(
+                f"{self.step}.sh has not asked for this job, or cannot see {self.folder}"
+            )
+        self.shard_work(self, shard)
+        Path(f"{shard.folder(self)}{_LOADED}").write_text("\n".join(list(sys.modules)))
 
+    def _made_by(self) -> dict[str, Any]:
         versions = {name: metadata.version(name) for name in _LIBRARIES if name in sys.modules}
         return {
             "command": os.environ.get("ASRDNN_COMMAND"),
             "seed": self.config.seed,
-            "versions": {"python": platform.python_version()} | versions,
+            "versions": {"python": platform.python_version(), "asrdnn": __version__} | versions,
         }
 
     def _publish(self) -> Files:
@@ -205,6 +248,10 @@ class Job:
         old = (
             {Path(file.path): file for file in self.record.outputs.values()} if self.record else {}
         )
+        if (model := self.folder / TENSORS) in moves.values() and not (
+            model in old and old[model].changed()
+        ):
+            _keep_the_model(self.folder, self.out / TENSORS, record_path(self.folder, self.step))
         for path in old.keys() - moves.values():
             # Only inside the folder: a record must not point a deletion elsewhere.
             if path.is_relative_to(self.folder) and not old[path].changed():
@@ -214,6 +261,22 @@ class Job:
                 _keep_if_it_differs(target, source)
             move_into_place(source, target)
         return {os.path.relpath(path, self.folder): fingerprint(path) for path in moves.values()}
+
+
+def _keep_the_model(folder: Path, new: Path, record: Path) -> None:
+    """Copy the model that is about to be replaced, with the record of how it was trained."""
+    digest = fingerprint(folder / TENSORS).sha256
+    if not digest or digest == fingerprint(new).sha256:
+        return
+    kept = folder / "replaced" / digest[:8]
+    names = (*MODEL_FILES, CMUDICT_MARKER, EPOCHS)
+    paths = [*(folder / name for name in names), *(folder / GRAPH).glob("*")]
+    targets = {path: kept / path.relative_to(folder) for path in paths}
+    for path, target in [*targets.items(), (record, kept / record.name)]:
+        if path.is_file() and not target.exists():
+            with replacing(target) as partial:
+                shutil.copy2(path, partial)
+    log.info(f"the model that was in {shown(folder)} is kept in {shown(kept)}")
 
 
 def _keep_if_it_differs(path: Path, new: Path) -> None:

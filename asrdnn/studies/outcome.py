@@ -1,5 +1,6 @@
 """One run of a study, and the outcome of them all."""
 
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from asrdnn.atomic import write_text
 from asrdnn.errors import DIVERGED_EXIT_STATUS, AsrdnnError
 from asrdnn.experiment.chain import stale_behind
+from asrdnn.experiment.code import Code
 from asrdnn.experiment.config import save_config
 from asrdnn.experiment.directory import Experiment
 from asrdnn.experiment.record import contents, load_record, record_path
@@ -19,6 +21,9 @@ from asrdnn.settings import Config
 from asrdnn.settings.portable import portable_settings
 from asrdnn.studies.definition import Cell, Study
 
+_DIVERGED = "diverged"
+_STEPS = ("make_features", "compute_cmvn", "align", "train_fmllr", "pretrain", "finetune", "tune")
+
 
 def _corpus(experiment: Experiment) -> str | None:
     """A digest of the corpus as it is now. The run's name stands for its settings."""
@@ -29,12 +34,27 @@ def _corpus(experiment: Experiment) -> str | None:
 
 
 def mark_diverged(experiment: Experiment) -> None:
-    write_text(experiment.folder / "diverged", _corpus(experiment) or "")
+    code = [vars(Code(step).as_it_is_now()) for step in _STEPS]
+    write_text(experiment.folder / _DIVERGED, f"{_corpus(experiment) or ''}\n{json.dumps(code)}")
+
+
+def _still_diverges(experiment: Experiment) -> bool:
+    if not (marker := experiment.folder / _DIVERGED).exists():
+        return False
+    corpus, _, code = marker.read_text().partition("\n")
+    edited = (Code(**own).edited() for own in json.loads(code or "[]"))
+    return corpus == _corpus(experiment) and not any(edited)
 
 
 @dataclass(frozen=True)
 class StudyRun:
-    experiment: Experiment
+    folder: Path
+    config: Config
+
+    @property
+    def experiment(self) -> Experiment:
+        """It is not kept, since running it decides which shared folders it has."""
+        return Experiment(self.folder, self.config)
 
     @classmethod
     def of(cls, config: Config, folder: Path, seed: int, rate: float | None) -> "StudyRun":
@@ -43,7 +63,7 @@ class StudyRun:
         config = config.model_copy(update={"seed": seed, "finetune": finetune})
         key = digest_of(portable_settings(config.flat(omit_defaults=True), folder))[:10]
         name = f"{config.model.activation}-{config.finetune.cost}-seed{seed}-{key}"
-        return cls(Experiment(folder / "exp" / name, config))
+        return cls(folder / "exp" / name, config)
 
     @property
     def log(self) -> Path:
@@ -53,12 +73,7 @@ class StudyRun:
         """Either "done" or "diverged", or None if it has to run."""
         if {"dev", "test"} <= Result.of(self.experiment.folder, sound).scores.keys():
             return "done"
-        marker = self.experiment.folder / "diverged"
-        return (
-            "diverged"
-            if marker.exists() and marker.read_text() == _corpus(self.experiment)
-            else None
-        )
+        return "diverged" if _still_diverges(self.experiment) else None
 
     def score(self, subset: str) -> Score:
         return Score(self.experiment.per_file(subset).parent)
@@ -75,7 +90,7 @@ class StudyRun:
             recipe_root() / "steps" / "study_run.sh", [str(self.log), *arguments], variables
         )
         if status == DIVERGED_EXIT_STATUS:
-            mark_diverged(experiment)
+            mark_diverged(self.experiment)
             return "diverged"
         if status:
             said = self.log.read_text("utf-8", "replace").rpartition("error: ")[2].strip()[-2000:]
