@@ -11,6 +11,7 @@ import soundfile
 import torch
 
 from asrdnn.cli.steps import step
+from asrdnn.experiment import code
 from asrdnn.experiment.choice import choose_experiment, with_shared_folders
 from asrdnn.experiment.config import load_config, parse_overrides
 from asrdnn.experiment.corpus_survey import look_again
@@ -145,6 +146,13 @@ def run_stages(corpus, work, *overrides, last=7, name="e"):
         run(7, "score", e.data / subset, e.folder / f"decode_{subset}")
     e.save_config()
     return e
+
+
+def forget_the_release():
+    """As a new process would, after the package was installed or pulled."""
+    for each in (code._release, code._last_pull, code._before_edits, code._shipped_code):
+        each.cache_clear()
+    look_again()
 
 
 def due(work, *overrides, name="e"):

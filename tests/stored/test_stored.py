@@ -1,5 +1,6 @@
 """Work directories as releases left them. Never remake an archive: add one for a new format."""
 
+import os
 import shutil
 import tarfile
 from pathlib import Path
@@ -9,7 +10,8 @@ import numpy as np
 import pytest
 
 from asrdnn import Recognizer
-from asrdnn.experiment.directory import Experiment
+from asrdnn.experiment.choice import with_shared_folders
+from asrdnn.experiment.directory import SHARED, Experiment
 from asrdnn.kaldi.tables import read_token_table
 from asrdnn.layout import copy_recipe
 from asrdnn.migrations.adoption import Adoption
@@ -22,6 +24,13 @@ def unpacked(name, folder):
     with tarfile.open(Path(__file__).with_name(f"{name}.tar.xz")) as archive:
         archive.extractall(folder, filter="data")
     return folder
+
+
+@pytest.fixture(autouse=True)
+def _as_released(monkeypatch):
+    """In a clone, changes that are not committed would count as a user's edits."""
+    monkeypatch.setenv("GIT_DIR", os.devnull)
+    made.forget_the_release()
 
 
 @pytest.fixture
@@ -46,17 +55,35 @@ def stored(request, stored_work):
     return Experiment.open(stored_work / "exp" / request.param)
 
 
+def decode_again(folder, monkeypatch):
+    """Stages 6 and 7, in this process."""
+    e, config = Experiment.open(folder), ("--config", folder / "config.yaml")
+    with monkeypatch.context() as patch:
+        patch.setenv("ASRDNN_FORCE", "1")
+        made.run_step("make-lm", *config, "--model", folder, e.data / "train", folder)
+        if e.config.decode.word_lm:
+            made.run_step(
+                "make-graph", *config, "--data", e.data / "train", folder, folder / "graph"
+            )
+        for subset, step in (("dev", ["tune", "--update-model"]), ("test", ["decode"])):
+            data, out = e.data / subset, folder / f"decode_{subset}"
+            made.run_step(*step, *config, "--feats", e.feats / subset, folder, data, out)
+            made.run_step("score", *config, data, out)
+
+
 def untouched(work):
     return {path: path.read_bytes() for path in work.glob("exp/*/model.*")}
 
 
-def test_it_is_current_with_no_training_and_decodes_as_it_did(stored_work):
+def test_it_is_current_with_no_training_and_decodes_as_it_did(stored_work, monkeypatch):
     models = untouched(stored_work)
     pers = {path: path.read_text() for path in stored_work.glob("exp/*/decode_*/per")}
+    upgrade(stored_work)
+    said = made.asrdnn("run", "--work", stored_work, "--exp", "feedforward").stderr
+    assert said.count("up to date") == 14
     for name in ("feedforward", "convolutional"):
-        said = made.asrdnn("run", "--work", stored_work, "--exp", name).stderr
-        assert said.count("up to date") == 14
-        made.asrdnn("run", "--work", stored_work, "--exp", name, "--stage", "6")
+        assert made.due(stored_work, name=name) is None
+        decode_again(stored_work / "exp" / name, monkeypatch)
     assert {path: path.read_text() for path in pers} == pers
     assert untouched(stored_work) == models
     assert not list(stored_work.rglob("*~"))
@@ -131,14 +158,15 @@ def test_an_experiment_of_format_2_is_current_and_hears_what_it_heard(format2, n
     np.testing.assert_allclose(every_tenth, np.load(format2 / f"{name}.npy"), 1e-2, 1e-6)
 
 
-def test_an_init_copy_of_format_2_trains_nothing_and_decodes_as_it_did(format2):
+def test_an_init_copy_of_format_2_trains_nothing_and_decodes_as_it_did(format2, monkeypatch):
     models, wer = untouched(format2), format2 / "exp/words/decode_test/wer"
     command, before = (
         [format2 / "recipe/run.sh", "--work", format2, "--exp", "words"],
         wer.read_text(),
     )
     assert made.run(command).stderr.count("up to date") == 16
-    made.run([*command, "--stage", "6", "--nj", "1"])
+    assert "%WER" in made.run([*command, "--stage", "7"]).stdout
+    decode_again(format2 / "exp/words", monkeypatch)
     assert wer.read_text().splitlines()[0] == before.splitlines()[0]
     assert untouched(format2) == models
 
@@ -151,3 +179,10 @@ def test_an_export_of_format_2_hears_words_and_aligns_them(format2):
     words = made.speak(24)[0]
     assert recognizer.transcribe(recording, words=True).text.lower().split() == words
     assert [each.label for each in recognizer.align(recording, " ".join(words)).words] == words
+
+
+def test_a_new_experiment_leaves_the_stored_folders_alone(format2):
+    old = Experiment.open(format2 / "exp/feedforward")
+    new = with_shared_folders(Experiment(format2 / "exp/new", old.config))
+    assert [kind for kind in SHARED if new.shared(kind).exists()] == []
+    assert all(with_shared_folders(old).shared(kind).exists() for kind in SHARED)
