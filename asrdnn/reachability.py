@@ -28,6 +28,7 @@ _BOOKKEEPING = re.compile(
     r"|atomic|cores|errors|fingerprints|layout|progress|reachability)\b"
 )
 _SETTINGS = "asrdnn.settings"  # a setting is reached like a method, so a new one outdates nothing
+_FORMATS = "asrdnn.transcripts.formats"  # steps use its table only to read
 _PLAIN_BASES = {"ABC", "Generic", "NamedTuple", "Protocol"}  # they call no method of a subclass
 _ON_IMPORT = ""  # the name of a module's statements that define nothing
 
@@ -107,12 +108,25 @@ def _definitions(module: str, source: bytes) -> dict[str, list[_Definition]]:
         elif isinstance(body := getattr(node, "body", None), list):
             body[:] = [each for each in body if not _is_inert(each)]
     for statement in tree.body:
+        if module == _FORMATS and isinstance(statement, ast.Assign | ast.AnnAssign):
+            _drop_the_writers(statement)
         if isinstance(statement, ast.ClassDef):
             found[statement.name].append(_class(statement, module.startswith(_SETTINGS)))
         elif not isinstance(statement, ast.Import | ast.ImportFrom):
             for name in _defined_by(statement):
                 found[name].append(_definition(statement))
     return dict(found)
+
+
+def _drop_the_writers(table: ast.stmt) -> None:
+    """So that a writer may be edited, and a format with no reader added, with nothing outdated."""
+    for row in [each for each in ast.walk(table) if isinstance(each, ast.Call)]:
+        row.args = [each for each in row.args if "write" not in ast.unparse(each)]
+        row.keywords = [each for each in row.keywords if each.arg != "write"]
+    for rows in [each for each in ast.walk(table) if isinstance(each, ast.Dict)]:
+        texts = enumerate(map(ast.unparse, rows.values))
+        read = [n for n, text in texts if "read" in text or not text.startswith("Format(")]
+        rows.keys, rows.values = [rows.keys[n] for n in read], [rows.values[n] for n in read]
 
 
 def _is_inert(node: ast.stmt) -> bool:
@@ -134,7 +148,7 @@ class _Search:
         self._unnamed = defaultdict[str, list[tuple[str, _Definition]]](list)  # members, by name
 
     def __call__(self, root: str) -> dict[str, str]:
-        self._enter(root, "")
+        self._enter(root, "job" if "job" in self._names_in(root) else "")
         self._enter(_SETTINGS, "Config")  # every step is given one
         while self._due:
             self._follow(self._due.pop())
@@ -190,7 +204,7 @@ class _Search:
 def reached_from(root: str, sources: Sources, unused: str = "") -> dict[str, str]:
     """For each module, a digest of those of its definitions that the module `root` can reach.
 
-    No way leads through the package `unused`.
+    A step's module is entered at its function `job`. No way leads through the package `unused`.
     """
     used = (name for name in sources if not (unused and name.startswith(unused)))
     return _Search({name: sources[name] for name in used if not _BOOKKEEPING.match(name)})(root)

@@ -4,8 +4,10 @@ import shutil
 
 import made
 import pytest
+import soundfile
 from made import ROOT, recipe_command, run
 
+from asrdnn import AsrdnnError, Recognizer
 from asrdnn.experiment.choice import choose_experiment
 from asrdnn.experiment.directory import Experiment
 from asrdnn.results.status import Result
@@ -97,3 +99,34 @@ def test_a_corpus_recipe_run_from_its_own_folder_leaves_its_results_page(corpus,
     assert (tmp_path / "RESULTS.md").exists()
     page = "recipes/timit/RESULTS.md"
     assert (tmp_path / page).read_bytes() == (ROOT / page).read_bytes()
+
+
+def test_a_model_is_kept_when_its_name_is_used_again(work, tmp_path, corpus):
+    folder, recording = work / "exp/e", corpus / "TEST/DR1/MFFF0/SI21.WAV"
+    heard = Recognizer.load(folder).posteriors(recording)
+    other = made.make_folder(tmp_path / "other", dict(zip(made.TONES, "аимск", strict=True)))
+    for _ in range(2):
+        made.run_stages(other, work, "finetune.max_epochs=1", "pretrain.method=none")
+    (kept,) = folder.glob("replaced/*")
+    assert "iy" not in (folder / "lm.arpa").read_text()
+    assert (Recognizer.load(kept).posteriors(recording) == heard).all()
+    assert "iy" in (kept / "lm.arpa").read_text()
+
+
+def test_steps_run_by_hand_refuse_a_recording_that_has_changed(own_corpus, tmp_path):
+    e = made.run_stages(own_corpus, tmp_path / "w", "pretrain.method=none")
+    data, out = e.data / "test", e.folder / "decode_test"
+    recording = own_corpus / "TEST/DR1/MFFF0/SI21.WAV"
+    soundfile.write(recording, soundfile.read(recording)[0][::-1], 16000, format="NIST")
+    for arguments in (
+        ("decode", "--feats", e.feats / "test", e.folder, data, out),
+        ("score", data, out),
+        ("decode", "--feats", e.feats / "test", e.folder, data, tmp_path / "elsewhere"),
+    ):
+        with pytest.raises(AsrdnnError, match=r"SI21\.WAV was changed.\nRun stage 0"):
+            made.run_step(*arguments)
+        assert not (out / "per").exists()
+    mine = shutil.copytree(data, tmp_path / "mine")  # the model itself is still of use
+    made.run_step("decode", e.folder, mine, tmp_path / "elsewhere")
+    made.run_step("score", mine, tmp_path / "elsewhere")
+    assert float((tmp_path / "elsewhere/per").read_text().split()[1]) > 5
