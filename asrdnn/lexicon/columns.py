@@ -1,11 +1,15 @@
 """The columns of a lexicon file. What a column means is decided for the whole file."""
 
-import csv
 import re
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 
 from asrdnn.errors import AsrdnnError
+from asrdnn.lexicon.text import are_phones, has_ipa, is_noise
+from asrdnn.phones import bare, is_arpabet
+from asrdnn.progress import log
+from asrdnn.textfiles import cells_of, guess_separator
 
 _NUMBER = re.compile(r"-?([0-9]*[.,])?[0-9]+([eE][-+]?[0-9]+)?")
 _PHRASE = re.compile(r"\S+( [^\W\d]\S*)+")
@@ -16,10 +20,11 @@ _HEADINGS = [
     re.compile(r"(?i)\W*(pron|pronunciations?|phones|phonemes|transcription|ipa|arpabet)\b.*"),
 ]
 _TITLE_LINES = 5
-_SPREADSHEETS = {
-    ",": re.compile(r'("[^"]+"|[^\s,]+|[^,]*[^\W\d](?=,\S)),[^\t]*$'),
-    ";": re.compile(r'("[^"]+"|[^\s;]+|[^;]*[^\W\d](?=;\S));[^\t]*$'),
-    "\t": re.compile(r'"[^"]+"\t|.*\t"[^"]+"$'),
+_LOOKED_AT = 200  # lines, to see what an entry is like
+# A mark parts cells only where it ends the first: it may also stand in a number or a comment.
+_IN_CELLS = {"\t": re.compile(r'"[^"]+"\t|.*\t"[^"]+"$')} | {
+    mark: re.compile(rf'("[^"]+"|[^\s{mark}]+ ?|[^{mark}]*[^\W\d](?=[{mark}]\S))[{mark}][^\t]*$')
+    for mark in ";|,"
 }
 
 
@@ -29,15 +34,17 @@ class Row:
     word: str
     said: str  # the pronunciation as it is written
     weight: float | None = None
+    has_gap: bool = False  # the cell after the word is empty
 
 
 def read_rows(path: Path, lines: list[tuple[int, str]]) -> list[Row]:
     """A word, any numbers, and the one column that holds phones."""
     rows = [_row(number, line) for number, line in _by_headings(_with_tabs(lines))]
+    rows = _without_titles(path, rows)
     _take_numbers(rows)
     for row in filter(_is_decimal, rows):
         row.said = ""  # a probability with no phones after it
-    _choose_column(path, [row for row in rows if "\t" in row.said])
+    _choose_column(path, rows)
     return rows
 
 
@@ -47,11 +54,14 @@ def _is_decimal(row: Row) -> bool:
 
 def _with_tabs(lines: list[tuple[int, str]]) -> list[tuple[int, str]]:
     """A spreadsheet has commas, semicolons or quotes. Lines that were added later may not."""
-    for mark, in_cells in _SPREADSHEETS.items():
-        if 2 * sum(mark in line and bool(in_cells.match(line)) for _, line in lines) > len(lines):
-            cells = [(n, next(csv.reader([line[:100_000]], delimiter=mark))) for n, line in lines]
-            return [(n, "\t".join(own).strip()) for n, own in cells if "".join(own).strip()]
-    return lines
+    texts = [line for _, line in lines[:: len(lines) // _LOOKED_AT + 1]]
+    marks = (
+        m for m, own in _IN_CELLS.items() if 2 * sum(map(bool, map(own.match, texts))) > len(texts)
+    )
+    if not (mark := guess_separator(texts, "".join(marks))):
+        return lines
+    tabbed = ((number, "\t".join(cells_of(line, mark)).strip()) for number, line in lines)
+    return [(number, line) for number, line in tabbed if line]
 
 
 def _by_headings(lines: list[tuple[int, str]]) -> list[tuple[int, str]]:
@@ -81,7 +91,51 @@ def _row(number: int, line: str) -> Row:
     word, tab, said = line.partition("\t")
     if not tab or (" " in word.strip() and not _is_phrase(word.strip(), said)):
         word, said = [*line.split(None, 1), ""][:2]
-    return Row(number, word.strip(), said.strip())
+    return Row(number, word.strip(), said.strip(), has_gap=said.startswith("\t"))
+
+
+def _without_titles(path: Path, rows: list[Row]) -> list[Row]:
+    """A title, a date, or the columns' names in another language may stand above the entries."""
+    for count in range(min(_TITLE_LINES, len(rows) - 1), 0, -1):
+        if all(_is_title(row, rows[count:_LOOKED_AT]) for row in rows[:count]):
+            for row in rows[:count]:
+                text = " ".join([row.word, *row.said.split()])
+                log.info(f"{path}, line {row.line}: read as a title, and not an entry: {text}")
+            return rows[count:]
+    return rows
+
+
+def _is_title(row: Row, entries: list[Row]) -> bool:
+    """It goes on in prose where the entries have phones, or in capitals where they have IPA."""
+    if is_noise(row.word) or row.word.startswith("!") or seems_ipa(row.said):
+        return False
+    cells, used = _cells(row), {token for entry in entries for token in entry.said.split()}
+    if any(first in used or is_arpabet([bare(first)]) for first in row.said.split()[:1]):
+        return False
+    if not (prose := [cell for cell in cells if any(map(str.isalpha, cell))]):
+        return any(map(str.isalpha, "".join(used)))
+    if any(are_phones([cell]) for cell in prose):
+        return False
+    columns = _columns(entries)
+    if any(are_phones(own) and any(" " in cell for cell in own) for own in columns):
+        return True
+    # IPA without spaces looks like prose. Only a capital, or a second word, tells them apart.
+    theirs = "".join(columns[0]) if columns else ""
+    differs = not cells[0].islower() or (" " in cells[0] and " " not in theirs)
+    return differs and seems_ipa(theirs) and theirs.islower()
+
+
+def _cells(row: Row) -> list[str]:
+    return [cell.strip() for cell in row.said.split("\t") if cell.strip()]
+
+
+def _columns(rows: list[Row]) -> list[list[str]]:
+    return [list(filter(None, each)) for each in zip_longest(*map(_cells, rows))]
+
+
+def seems_ipa(said: str) -> bool:
+    """In a pronunciation, also the letters that the IPA shares with alphabets show it."""
+    return has_ipa(said) or bool(re.search("[æðθŋ]", said))
 
 
 def _is_phrase(word: str, rest: str) -> bool:
@@ -118,16 +172,24 @@ def _past_silence_numbers(said: str) -> str:
 
 def _choose_column(path: Path, rows: list[Row]) -> None:
     """Tabs separate either the phones, or the column of phones from others, such as a gloss."""
-    cells = [[cell.strip() for cell in row.said.split("\t") if cell.strip()] for row in rows]
-    slashed = {n for own in cells for n, cell in enumerate(own) if re.fullmatch("/.+/", cell)}
-    spaced = slashed or {n for own in cells for n, cell in enumerate(own) if " " in cell}
-    if not spaced:
+    tabbed = [row for row in rows if "\t" in row.said]
+    cells, columns = list(map(_cells, tabbed)), _columns(tabbed)
+    slashed = [n for n, own in enumerate(columns) if any(re.fullmatch("/.+/", c) for c in own)]
+    spaced = [n for n, own in enumerate(columns) if " " in "".join(own)]
+    if not (slashed or spaced) and are_phones(map(" ".join, cells)):
         return
-    column = min(spaced)
-    for row, own in zip(rows, cells, strict=True):
-        if column >= len(own) or any(" " in own[n] for n in spaced - {column} if n < len(own)):
+    found = slashed or [
+        n
+        for n, own in enumerate(columns)
+        if seems_ipa("".join(own)) or (n in spaced and are_phones(own))
+    ]
+    for row, own in zip(tabbed, cells, strict=True):
+        if len(found) != 1 or found[0] >= len(own):
             raise AsrdnnError(
-                f"{path}, line {row.line}: it is not clear which column holds the phones; "
-                "keep only the word and its phones"
+                f"{path}, line {row.line}: it is not clear which column holds the phones; keep "
+                "only the word and its phones, or head their columns `word` and `pronunciation`"
             )
-        row.said = own[column]
+        row.said = own[found[0]]
+    if found == [0] and 2 * sum(not row.has_gap for row in tabbed) > len(rows):
+        for row in rows:
+            row.said = "" if row.has_gap else row.said  # or its gloss would be its phones

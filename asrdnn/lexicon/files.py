@@ -12,9 +12,9 @@ from itertools import chain
 from pathlib import Path
 
 from asrdnn.errors import AsrdnnError
-from asrdnn.lexicon.columns import Row, read_rows
+from asrdnn.lexicon.columns import Row, read_rows, seems_ipa
 from asrdnn.lexicon.entries import Lexicon, Origin
-from asrdnn.lexicon.text import exact, folded, has_ipa, is_noise, segments
+from asrdnn.lexicon.text import exact, folded, is_noise, segments
 from asrdnn.phones import is_non_speech, plain_spellings
 from asrdnn.textfiles import numbered_lines
 
@@ -100,7 +100,9 @@ def _is_unspaced_ipa(spoken: list[str]) -> bool:
     """Nearly all have no spaces, or many are too long for one phone: the rest were added later."""
     whole = [said for said in spoken if " " not in said.replace(", ", ",") and "\t" not in said]
     long = sum(len(segments(said)) > 2 for said in whole)
-    return (len(whole) > 0.8 * len(spoken) or long > 0.2 * len(spoken)) and has_ipa("".join(whole))
+    return (len(whole) > 0.8 * len(spoken) or long > 0.2 * len(spoken)) and seems_ipa(
+        "".join(whole)
+    )
 
 
 def _is_noise_row(row: Row) -> bool:

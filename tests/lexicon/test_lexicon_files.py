@@ -39,6 +39,14 @@ def read(tmp_path):
         "Mine\nword\tpron\tcount\nthe\tDH IY\t2\nthe\tDH AH\t9\ncat\tK AE T\t4\n",
         "word pronunciation\nthe DH AH\nthe DH IY\ncat K AE T\n",
         "the\tDH AH, DH IY\ncat\tK AE T\n",
+        "My lexicon\nthe DH AH\nthe DH IY\ncat K AE T\n",
+        "Field notes, second trip\nExported 2024-03-01\n\nthe DH AH\nthe DH IY\ncat K AE T\n",
+        "Lexicon,\nthe,DH AH\nthe,DH IY\ncat,K AE T\n",
+        "Wort;Aussprache\nthe;DH AH\nthe;DH IY\ncat;K AE T\n",
+        "the;0,2;DH IY\nthe;0,8;DH AH\ncat;1,0;K AE T\n",
+        "the|DH AH\nthe|DH IY\ncat|K AE T\n",
+        "the\tDH\tAH\nthe\tDH\tIY\ncat\tK\tAE\tT\n",
+        "the,the article,DH AH\nthe,before a vowel,DH IY\ncat,a small pet,K AE T\n",
     ],
 )
 def test_other_columns_do_not_become_phones(read, text):
@@ -49,6 +57,9 @@ def test_other_columns_do_not_become_phones(read, text):
     "text",
     [
         "tu\t/tu/, /tə/\nchalk\t/ˈt͡ʃɔːk/\n",
+        "tu,tu,you\ntu,tə,you\nchalk,t͡ʃɔːk,craie\n",
+        "tu;you there;tu\ntu;you;tə\nchalk;soft white rock;t͡ʃɔːk\n",
+        "Mot\tPrononciation\ntu\ttu\ntu\ttə\nchalk\tt͡ʃɔːk\n",
         "tu [tu]\ntu [tə]\nchalk [ˈt͡ʃɔːk]\n",
         "tu\ttu\ntu\ttə\nchalk\tt͡ʃɔːk\n",
         "tu\tt u\ntu\ttə\nchalk\tt͡ʃɔːk\n",
@@ -69,7 +80,9 @@ def test_a_digit_is_a_phone_where_there_is_no_column_of_numbers(read, gap):
     [
         ("cat K AE T\ndog\n", "line 2: expected a word"),
         ("cat K AE T\nrun verb R AH N\n", "line 2: verb seems to be a part of speech"),
-        ("cat\tK AE T\ta small pet\n", "line 1: it is not clear which column"),
+        ("cat\tK AE T\tk a t\n", "line 1: it is not clear which column"),
+        ("gato,gato,cat\nmesa,mesa,table\n", "line 1: it is not clear which column"),
+        ("cat,kæt,gato\ndog,,perro\nfish,fɪʃ,pez\n", "line 2: expected a word"),
         ("cat\t0.5\tK AE T\ndog\t0.5\t\n", "line 2: expected a word"),
         (";;; nothing\n", "empty"),
         ("word,phones\n", "empty"),
@@ -78,6 +91,19 @@ def test_a_digit_is_a_phone_where_there_is_no_column_of_numbers(read, gap):
 def test_what_is_unclear_is_refused_with_its_line(read, text, message):
     with pytest.raises(AsrdnnError, match=message):
         read(text)
+
+
+def test_a_title_is_named_and_an_odd_first_entry_is_no_title(read, caplog):
+    assert list(read("<noise> NOISE\noh OW\ncat K AE T\n").entries) == ["<noise>", "oh", "cat"]
+    assert list(read("Mesa mesa\npero peɾo\n").entries) == ["mesa", "pero"]
+    assert not caplog.text
+    read("My lexicon\ncat K AE T\n")
+    assert "line 1: read as a title, and not an entry: My lexicon" in caplog.text
+
+
+def test_excels_unicode_text_is_read(tmp_path):
+    (tmp_path / "lexicon").write_text("word\tipa\r\nshe\tʃ iː\r\n", "utf-16")
+    assert read_lexicon(tmp_path / "lexicon").entries == {"she": [["ʃ", "iː"]]}
 
 
 def test_spellings_that_only_case_tells_apart_survive_being_written(read):
