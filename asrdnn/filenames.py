@@ -1,6 +1,6 @@
 """The names of the files that steps hand to each other."""
 
-# A data directory, as in Kaldi. Stage 0 puts the last three in the folder above its sets.
+# A data directory, as in Kaldi. Stage 0 puts the last two in the folder above its sets.
 AUDIO_TABLES = ("wav.scp", "segments", "utt2spk")
 TEXT = "text"
 WORDS = "words"
@@ -8,7 +8,6 @@ PHONE_TIMES = "phones.ctm"
 CAVEATS = "caveats.txt"
 CORPUS = "corpus.json"
 CORPUS_LEXICON = "lang/lexicon.txt"
-CORPUS_LM = "lang/lm.arpa"
 
 # Features
 FEATURES = "features.json"

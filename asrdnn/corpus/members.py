@@ -5,10 +5,9 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from asrdnn.corpus.forms import Form, are_in_phones, form_of, has_form
 from asrdnn.corpus.listing import Faults, Listing
 from asrdnn.corpus.opened import Opened, open_corpus
-from asrdnn.corpus.references import Sets
+from asrdnn.corpus.references import Form, Sets, are_in_phones, form_of, has_form
 from asrdnn.corpus.split import split_corpus, split_utterances, with_further_sets
 from asrdnn.errors import AsrdnnError
 from asrdnn.lexicon.entries import Lexicon

@@ -4,15 +4,16 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
+from typing import Literal
 
-from asrdnn.corpus.forms import Form
 from asrdnn.corpus.opened import Opened
 from asrdnn.lexicon.entries import Entries, Lexicon, Origin
 from asrdnn.lexicon.guesses import spelling_lexicon
 from asrdnn.lexicon.pronouncer import Pronouncer
-from asrdnn.lexicon.text import are_ipa, is_noise, is_unspoken, tokens
+from asrdnn.lexicon.text import are_ipa, are_phones, folded, is_noise, is_unspoken, tokens
 from asrdnn.phones import (
     NOISE_PHONE,
+    SILENCE,
     TIMIT_SILENCE,
     is_pause,
     is_pause_among_words,
@@ -26,6 +27,10 @@ from asrdnn.settings import DataSettings
 from asrdnn.transcripts.tiers import Interval
 
 _MOSTLY_KNOWN = 0.5  # below this share of its words, a lexicon is for other phones
+_NEARLY_ALL = 0.9
+
+Form = Literal["times", "phones", "words"]  # of a corpus's transcripts
+Sets = dict[str, list[Opened]]
 
 
 @dataclass(frozen=True)
@@ -44,7 +49,47 @@ class References:
     spelled: bool = False  # letters stand for phones
 
 
-Sets = dict[str, list[Opened]]
+def form_of(utterances: Sequence[Opened], lexicon: Lexicon | None, settings: DataSettings) -> Form:
+    """Where only some utterances have timed phones, the form that most have."""
+    untimed = [each.text for each in utterances if not each.phones]
+    if not untimed:
+        return "times"
+    if are_in_phones(untimed, lexicon, settings):
+        return "phones"
+    wanted = settings.phone_tiers and len(untimed) < len(utterances)
+    return "times" if wanted or 2 * len(untimed) < len(utterances) else "words"
+
+
+def has_form(each: Opened, form: Form) -> bool:
+    return bool({"times": each.phones, "words": each.text}.get(form, True))
+
+
+def are_in_phones(
+    texts: Sequence[str], lexicon: Lexicon | None, settings: DataSettings, timed: bool = False
+) -> bool:
+    """A lexicon is there to be used, unless the texts are plainly not in its words."""
+    if settings.transcripts != "auto":
+        return settings.transcripts == "phones"
+    if lexicon and _maps_phones_to_themselves(lexicon):
+        return True
+    if not are_phones(texts):
+        return False
+    if lexicon is None:
+        return True
+    counts = Counter(token for text in texts for token in tokens(text))
+    counts = Counter({t: n for t, n in counts.items() if not is_pause(t, settings.silences, timed)})
+    words = sum(n for token, n in counts.items() if not lexicon.unknown(lexicon.words(token)))
+    phones = sum(n for t, n in counts.items() if respelled(t, lexicon.phones) in lexicon.phones)
+    enough = _NEARLY_ALL * counts.total()
+    return words < enough and (timed or phones > enough)
+
+
+def _maps_phones_to_themselves(lexicon: Lexicon) -> bool:
+    """As the lexicon of Kaldi's TIMIT recipe does."""
+    return all(
+        folded(" ".join(ways[0])) == folded(word) or is_noise(word) or word.startswith("!")
+        for word, ways in lexicon.entries.items()
+    )
 
 
 def timit_references(sets: Sets) -> References:
@@ -131,7 +176,7 @@ def _keys(each: Opened, lexicon: Lexicon, settings: DataSettings) -> list[str]:
 
 
 def _may_be_spelled(token: str, lexicon: Lexicon) -> bool:
-    return not lexicon.entries and token.lower() == "sil"
+    return not lexicon.entries and token.lower() == SILENCE
 
 
 def _with_extra(lexicon: Lexicon, extra: Lexicon | None) -> Lexicon:

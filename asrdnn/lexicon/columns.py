@@ -23,7 +23,9 @@ _TITLE_LINES = 5
 _LOOKED_AT = 200  # lines, to see what an entry is like
 # A mark parts cells only where it ends the first: it may also stand in a number or a comment.
 _IN_CELLS = {"\t": re.compile(r'"[^"]+"\t|.*\t"[^"]+"$')} | {
-    mark: re.compile(rf'("[^"]+"|[^\s{mark}]+ ?|[^{mark}]*[^\W\d](?=[{mark}]\S))[{mark}][^\t]*$')
+    mark: re.compile(
+        rf'[{mark}]*("[^"]+"|[^\s{mark}]+ ?|[^{mark}]*[^\W\d](?=[{mark}]\S))[{mark}][^\t]*$'
+    )
     for mark in ";|,"
 }
 
@@ -34,7 +36,7 @@ class Row:
     word: str
     said: str  # the pronunciation as it is written
     weight: float | None = None
-    has_gap: bool = False  # the cell after the word is empty
+    tabs: int = 0  # after the word; with more than one, a cell may be empty
 
 
 def read_rows(path: Path, lines: list[tuple[int, str]]) -> list[Row]:
@@ -45,7 +47,17 @@ def read_rows(path: Path, lines: list[tuple[int, str]]) -> list[Row]:
     for row in filter(_is_decimal, rows):
         row.said = ""  # a probability with no phones after it
     _choose_column(path, rows)
+    _check_order(path, rows[:_LOOKED_AT])
     return rows
+
+
+def _check_order(path: Path, rows: list[Row]) -> None:
+    turned = [row for row in rows if " " in row.word and " " not in row.said]
+    if 2 * len(turned) > len(rows) and are_phones(row.word for row in turned):
+        raise AsrdnnError(
+            f"{path}, line {turned[0].line}: the phones seem to come before the word; "
+            "head the columns `pronunciation` and `word`"
+        )
 
 
 def _is_decimal(row: Row) -> bool:
@@ -60,8 +72,9 @@ def _with_tabs(lines: list[tuple[int, str]]) -> list[tuple[int, str]]:
     )
     if not (mark := guess_separator(texts, "".join(marks))):
         return lines
-    tabbed = ((number, "\t".join(cells_of(line, mark)).strip()) for number, line in lines)
-    return [(number, line) for number, line in tabbed if line]
+    rows = [(number, "\t".join(cells_of(line, mark)).rstrip()) for number, line in lines]
+    margin = min((len(row) - len(row.lstrip("\t")) for _, row in rows if row), default=0)
+    return [(number, row[margin:]) for number, row in rows if row]
 
 
 def _by_headings(lines: list[tuple[int, str]]) -> list[tuple[int, str]]:
@@ -89,9 +102,10 @@ def _row(number: int, line: str) -> Row:
     if "#" in line or "/" in line or ";" in line:
         line = _COMMENT.sub("", line)
     word, tab, said = line.partition("\t")
+    tabs = len(tab + said) - len(said.lstrip("\t"))
     if not tab or (" " in word.strip() and not _is_phrase(word.strip(), said)):
         word, said = [*line.split(None, 1), ""][:2]
-    return Row(number, word.strip(), said.strip(), has_gap=said.startswith("\t"))
+    return Row(number, word.strip(), said.strip(), tabs=tabs)
 
 
 def _without_titles(path: Path, rows: list[Row]) -> list[Row]:
@@ -119,9 +133,10 @@ def _is_title(row: Row, entries: list[Row]) -> bool:
     columns = _columns(entries)
     if any(are_phones(own) and any(" " in cell for cell in own) for own in columns):
         return True
-    # IPA without spaces looks like prose. Only a capital, or a second word, tells them apart.
+    # IPA without spaces looks like prose. A capital, a second word or no tab gives it away.
     theirs = "".join(columns[0]) if columns else ""
     differs = not cells[0].islower() or (" " in cells[0] and " " not in theirs)
+    differs = differs or (not row.tabs and all(entry.tabs for entry in entries))
     return differs and seems_ipa(theirs) and theirs.islower()
 
 
@@ -190,6 +205,6 @@ def _choose_column(path: Path, rows: list[Row]) -> None:
                 "only the word and its phones, or head their columns `word` and `pronunciation`"
             )
         row.said = own[found[0]]
-    if found == [0] and 2 * sum(not row.has_gap for row in tabbed) > len(rows):
+    if found == [0] and 2 * sum(row.tabs == 1 for row in tabbed) > len(rows):
         for row in rows:
-            row.said = "" if row.has_gap else row.said  # or its gloss would be its phones
+            row.said = "" if row.tabs > 1 else row.said  # or its gloss would be its phones

@@ -56,7 +56,7 @@ def read_lexicon(path: Path) -> Lexicon:
     if not said:
         raise AsrdnnError(f"{path}: the lexicon is empty")
     for row, phones in said:
-        if not phones:
+        if not (row.word and phones):
             raise AsrdnnError(f"{path}, line {row.line}: expected a word, then its phones")
     plain = plain_spellings(Counter(chain.from_iterable(phones for _, phones in said)))
     if any(phone != form for phone, form in plain.items()):

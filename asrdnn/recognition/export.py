@@ -19,10 +19,12 @@ from asrdnn.fingerprints import fingerprint
 from asrdnn.lexicon.entries import Lexicon, Origin
 from asrdnn.lexicon.files import read_lexicon
 from asrdnn.lexicon.guesses import Guesser
+from asrdnn.lexicon.text import is_noise
 from asrdnn.model.description import Description
 from asrdnn.model.graph_folder import copy_graph, own_graph
 from asrdnn.model.graph_sources import word_graph
 from asrdnn.model.ready import model_folder
+from asrdnn.phones import NOISE_PHONE
 from asrdnn.progress import counted, log
 from asrdnn.recognition.recognizer import Recognizer
 from asrdnn.textfiles import numbered_lines
@@ -83,12 +85,16 @@ def _with_origins(lexicon: Lexicon, model: Path) -> Lexicon:
         spelled = (word for word, ways in lexicon.entries.items() if ways == [guesser.guess(word)])
         return replace(lexicon, origins=dict.fromkeys(spelled, Origin.SPELLED))
     digest = fingerprint(model / LEXICON).sha256
-    guessed = (
+    guessed = {
         line.split()[0]
         for listed in model.resolve().parent.parent.glob("data*/missing_words.txt")
         if fingerprint(listed.parent / CORPUS_LEXICON).sha256 == digest
         for _, line in numbered_lines(listed)
-    )
+    }
+    if guessed:  # noises are not in that list, and need no entry
+        guessed |= {
+            w for w, ways in lexicon.entries.items() if is_noise(w) and ways == [[NOISE_PHONE]]
+        }
     return replace(lexicon, origins=dict.fromkeys(guessed, Origin.GUESSED))
 
 

@@ -8,6 +8,7 @@ from annotated import LEXICON, recordings, three_sets
 
 from asrdnn.errors import AsrdnnError
 from asrdnn.folders.data import DataDir
+from asrdnn.lexicon.files import read_lexicon
 
 WORDS = {"lexicon.txt": "".join(f"{a}{b} {a} {b}\n" for a in "bdk" for b in "aiu")}
 
@@ -20,6 +21,8 @@ def test_an_unknown_word_is_guessed_listed_and_can_be_corrected(prepare, tmp_pat
     assert data.read("test/caveats.txt") == (
         "guessed pronunciations in 1 of 1 references: 1 of the set's 2 words\n"
     )
+    given = read_lexicon(data.folder / "lang/lexicon.txt").for_export()
+    assert sorted(given.entries) == WORDS["lexicon.txt"].split()[::3]
     assert "spn for unknown words in 1 of 2 references" in data.read("train/caveats.txt")
     corrected = data.read("guessed_words.txt").replace("k u d i", "k u d").replace("spn", "d a")
     data = prepare({"fixed.txt": corrected}, f"data.extra_lexicon={tmp_path}/mine/fixed.txt")
