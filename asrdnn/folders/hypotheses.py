@@ -12,7 +12,7 @@ from asrdnn.atomic import read_json, write_json
 from asrdnn.filenames import DECODED, GRAPH_FACTS, HYPOTHESES, WORD_CTM, WORD_HYPOTHESES
 from asrdnn.folders.features import FeatureSet
 from asrdnn.folders.heard import TrainingSpeech
-from asrdnn.folders.posteriors import Posteriors
+from asrdnn.folders.posteriors import Posteriors, Survey
 from asrdnn.kaldi.tables import format_table
 from asrdnn.lm.arpa import read_arpa
 from asrdnn.lm.ngram import NGram, for_phones
@@ -33,6 +33,7 @@ class Decoders:
     """A model's decoder of phones and any of words, on one set. `stored` is what tuning stores."""
 
     posteriors: Posteriors
+    survey: Survey
     lm_file: Path
     graph_folder: Path | None
     beam: float
@@ -83,8 +84,9 @@ class Decoders:
                     write(key, words.segments([own], framing).words, WORD_HYPOTHESES, WORD_CTM)
 
     def notes(self, stored: Mapping[str, Any]) -> dict[str, Any]:
-        """Those of `write_notes` that depend on the language models."""
-        notes: dict[str, Any] = {"lm_order": self.lm.order}
+        """Those of `write_notes` that depend on the audio and the language models."""
+        notes: dict[str, Any] = {"lm_order": self.lm.order, "caveats": self.survey.caveats}
+        notes["other_band"] = self.survey.other_band
         if self.graph_folder:
             how = "not tuned"
             if tuned := stored.get("words"):
@@ -100,12 +102,11 @@ def write_notes(
     features: FeatureSet,
     stored: Mapping[str, Any],
     notes: Mapping[str, Any],
-    conditions: Sequence[str] = (),
 ) -> None:
     """What scoring must know of the model and the audio, since it is given neither."""
     heard, test = TrainingSpeech.read(model), TrainingSpeech.of(features)
     unknown = "overlap with training not checked: this model does not record what it heard"
-    caveats = [*(heard.caveats(test) if heard else [unknown]), *conditions]
+    caveats = [*(heard.caveats(test) if heard else [unknown]), *notes.get("caveats", [])]
     if tuned := TrainingSpeech(utterances=stored.get("tuning_set", [])).count_in(test.utterances):
         caveats.append(f"{tuned} of {len(test.utterances)} utterances were used for tuning")
     if not stored:
@@ -118,4 +119,4 @@ def write_notes(
         "tuned_on": stored.get("tuned_on", "dev") if stored else None,
         "caveats": caveats,
     }
-    write_json(out / DECODED, {**own, **notes})
+    write_json(out / DECODED, {**notes, **own})

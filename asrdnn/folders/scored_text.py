@@ -7,7 +7,15 @@ from typing import Literal
 from asrdnn.errors import AsrdnnError
 from asrdnn.filenames import TEXT
 from asrdnn.folders.data import DataDir
-from asrdnn.phones import SILENCE, ScoringRule, bare, is_arpabet, respelled
+from asrdnn.phones import (
+    NOISE_PHONE,
+    SILENCE,
+    TIMIT_SILENCE,
+    ScoringRule,
+    bare,
+    is_arpabet,
+    respelled,
+)
 
 HOPELESS_PER = 90
 _CLOSURES = {"cl", "vcl", "bcl", "dcl", "gcl", "pcl", "tcl", "kcl"}
@@ -16,6 +24,13 @@ _CLOSURES = {"cl", "vcl", "bcl", "dcl", "gcl", "pcl", "tcl", "kcl"}
 def _has_closures(phones: Iterable[str]) -> bool:
     """TIMIT's phones do, and its rule scores them as silence. CMUdict's have none."""
     return not _CLOSURES.isdisjoint(map(str.lower, phones))
+
+
+def _usual_rule(data: DataDir, used: Collection[str]) -> Literal["timit", "plain"]:
+    """TIMIT's phones, all 61 or Kaldi's 48, get TIMIT's rule in whatever form they came."""
+    marked = TIMIT_SILENCE in used or (_has_closures(used) and data.marks_silence)
+    as_timit = marked and is_arpabet(set(used) - {data.facts["silence"], NOISE_PHONE})
+    return "timit" if as_timit or data.facts["scoring"] == "timit" else "plain"
 
 
 @dataclass(frozen=True)
@@ -40,8 +55,8 @@ class ScoredText:
                 "data.scoring=timit scores silence, which these transcripts do not mark: "
                 "set data.scoring=plain"
             )
-        name = data.facts["scoring"] if asked == "auto" else asked
         used = {phone for sentence in data.text.values() for phone in sentence}
+        name = _usual_rule(data, used) if asked == "auto" else asked
         spelling = {phone: respelled(phone, phones) for phone in used}
         spoken = [bare(phone) for phone in used if phone != data.facts["silence"]]
         arpabet = 2 * sum(is_arpabet([phone]) for phone in spoken) > len(spoken)

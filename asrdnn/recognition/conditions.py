@@ -20,7 +20,7 @@ _SPEECH_RANGE = 35  # decibels under the loudest frames
 _LEAST_RANGE = 12  # a steadier sound is no speech, and making it louder would invent phones
 _BETWEEN_CLASSES = 0.8  # how much of a filterbank's spread lies between speech and silence
 _CLIPPED_SHARE = 0.002
-_NARROW_SHARE = 1e-5  # of the energy, above the telephone's band
+_NARROW_SHARE, _WIDE_SHARE = 1e-5, 1e-3  # of the energy, above the telephone's band
 _NARROW_DECIBELS = 25  # by which a narrow-band model's top filters lie under the others
 _HIGH_BAND = 4400  # Hz
 _FAINT_PEAK = 256  # on the 16-bit scale
@@ -30,7 +30,13 @@ _SPECTRUM = 512
 @dataclass(frozen=True)
 class Conditions:
     lacking: float | None  # decibels under the training speech, where that is known and matters
-    notes: list[str]
+    # What may cause errors: in a few words that follow "utterances", and as a note on this one.
+    faults: dict[str, str]
+    other_band: bool = False  # a telephone's where the model knows a wide one, or the reverse
+
+    @property
+    def notes(self) -> list[str]:
+        return list(self.faults.values())
 
 
 def measure(pieces: Iterable[Piece], model: TrainedModel) -> Conditions:
@@ -46,26 +52,32 @@ def measure(pieces: Iterable[Piece], model: TrainedModel) -> Conditions:
         spectrum += _spectrum(samples)
         if isinstance(model.front_end, Filterbanks):  # an encoder sets the level for itself
             levels.append(_frame_levels(samples, model.front_end))
-    notes = []
+    faults = {}
     if not total:
-        notes.append("there is no sound in it")
+        faults["have no sound"] = "there is no sound in it"
     elif rounded:
-        notes.append(
+        faults["were recorded too quietly"] = (
             f"it is so quiet (peak {20 * np.log10(loudest / FULL_SCALE):.0f} dB) that rounding "
             "has added noise, which may cause errors; record louder"
         )
     elif clipped > _CLIPPED_SHARE * total:
-        notes.append(
+        faults["are clipped"] = (
             f"{clipped / total:.1%} of its samples are clipped, which may cause errors; "
             "record more quietly"
         )
     high = spectrum[_HIGH_BAND * _SPECTRUM // SAMPLE_RATE :].sum()
-    if high < _NARROW_SHARE * spectrum.sum() and not _knows_only_telephones(model):
-        notes.append(
+    telephones = _knows_only_telephones(model)
+    if narrow := high < _NARROW_SHARE * spectrum.sum() and not telephones:
+        faults["have only a telephone's band, under 4 kHz"] = (
             "it has no sound above 4 kHz, as from a telephone, which may cause errors; "
             "record at 16 kHz or more"
         )
-    return Conditions(_lacking(np.concatenate(levels), model), notes)
+    if wide := high > _WIDE_SHARE * spectrum.sum() and telephones:
+        faults["are wide-band, and the model knows only a telephone's band"] = (
+            "it has sound above 4 kHz, and the model knows only a telephone's band, which may "
+            "cause errors; resample it to 8 kHz"
+        )
+    return Conditions(_lacking(np.concatenate(levels), model), faults, bool(narrow or wide))
 
 
 def _clipped(raw: Floats) -> int:

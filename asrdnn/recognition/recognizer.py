@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import torch
 
 from asrdnn.arrays import Floats
 from asrdnn.audio import SAMPLE_RATE
@@ -93,7 +92,7 @@ class Recognizer:
         }
 
     def for_speaker(
-        self, recordings: Iterable[AudioSource] | AudioSource, *, rate: float = SAMPLE_RATE
+        self, recordings: "Iterable[AudioSource] | AudioSource", *, rate: float = SAMPLE_RATE
     ) -> "Recognizer":
         """A recognizer that normalises by these recordings of one speaker, as the recipe does.
 
@@ -222,9 +221,9 @@ class Recognizer:
         return np.concatenate([np.exp(piece.values) for piece in pieces])
 
 
-def _recordings(given: Iterable[AudioSource] | AudioSource, rate: float) -> list[Recording]:
+def _recordings(given: Any, rate: float) -> list[Recording]:
     """One recording serves as a list of one. So the rows of an array are channels, if few."""
-    if isinstance(given, np.ndarray | torch.Tensor):
+    if hasattr(given, "ndim"):  # an array or a tensor
         one = given.ndim < 2 or (given.ndim == 2 and given.shape[0] > given.shape[1])
         return [Recording.of(each, rate) for each in ([given] if one else given)]
     if isinstance(given, str | os.PathLike) or not isinstance(given, Iterable):

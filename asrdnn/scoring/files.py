@@ -1,8 +1,10 @@
-"""Scoring two files of phones that need not come from the recipe."""
+"""sclite's `.trn` files, and scoring two files of phones that need not come from the recipe."""
 
 import re
+import string
 import unicodedata
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
 from asrdnn.errors import AsrdnnError, raise_together
@@ -13,10 +15,34 @@ from asrdnn.scoring.errors import Errors, count_errors
 from asrdnn.textfiles import numbered_lines
 
 _TRN_LINE = re.compile(r"(.*)\(([^()\s]+)(?: -?[0-9]+)?\)")  # Sphinx adds its score to the id
+_SCLITE_SYNTAX = "@{}/()<>;:*%\\"
+_FULL_WIDTH = 0xFEE0  # from an ASCII character to Unicode's wide form of it
+_AS_ASCII = {ord(each) + _FULL_WIDTH: each for each in _SCLITE_SYNTAX + string.ascii_uppercase}
 _NOTABLE_SHARE = 0.1
 _ENOUGH_TO_JUDGE = 200  # in fewer phones, many symbols are missing by chance
 
 Table = dict[str, list[str]]
+
+
+def trn_texts(*tables: Table) -> list[str]:
+    """Each table as a `.trn` file, in which sclite tells the same symbols apart as we do.
+
+    It ignores case and reads some marks as its own syntax, so those are written full-width.
+    """
+    units = _for_sclite(unit for table in tables for own in table.values() for unit in own)
+    ids = _for_sclite(key for table in tables for key in table)
+    return [
+        "".join(f"{' '.join(units[unit] for unit in own)} ({ids[key]})\n" for key, own in items)
+        for items in map(dict.items, tables)
+    ]
+
+
+def _for_sclite(symbols: Iterable[str]) -> dict[str, str]:
+    distinct = set(symbols)
+    case_counts = len({symbol.lower() for symbol in distinct}) < len(distinct)
+    unsafe = _SCLITE_SYNTAX + string.ascii_uppercase * case_counts
+    table = {ord(each): ord(each) + _FULL_WIDTH for each in unsafe}
+    return {symbol: symbol.translate(table) for symbol in distinct}
 
 
 def read_phone_strings(path: Path) -> Table:
@@ -38,6 +64,7 @@ def read_phone_strings(path: Path) -> Table:
             key, phones = match[2], match[1].split()
             if {"{", "/", "}"} <= set(phones):
                 problems.append(f"line {number}: has alternatives; choose one, or use sclite")
+            key, *phones = (each.translate(_AS_ASCII) for each in (key, *phones))
         if key in table:
             problems.append(f"line {number}: duplicate key {key}; keep one line for each key")
         table[key] = [phone for phone in phones if phone not in ("<s>", "</s>")]

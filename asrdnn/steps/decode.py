@@ -27,7 +27,7 @@ from asrdnn.filenames import (
 from asrdnn.folders.data import DataDir
 from asrdnn.model.description import Description, read_tuning
 from asrdnn.model.graph_folder import own_graph
-from asrdnn.progress import log
+from asrdnn.progress import counted, log
 from asrdnn.runner.context import Context, require
 from asrdnn.runner.job import Job, Shard, roles
 from asrdnn.runner.shards import in_shards
@@ -138,12 +138,19 @@ def _decode(plan: Plan, tuning: Path, job: Job) -> None:
 
 
 def _decoders(job: Job, plan: Plan, settings: Mapping[str, Any]) -> "Decoders":
+    """The step surveys the audio once, and its jobs read what it found."""
     from asrdnn.folders.hypotheses import Decoders
+    from asrdnn.folders.posteriors import Survey
 
     posteriors = posteriors_for(job, plan.model, plan.data, plan.feats, settings)
-    if set(posteriors.features.keys) != plan.data.audio.keys():
+    audio, pipes = plan.data.audio, job.config.data.allow_pipes
+    if set(posteriors.features.keys) != audio.keys():
         raise AsrdnnError(f"{plan.feats} and {plan.data.folder} hold different utterances")
-    return Decoders(posteriors, plan.lm_file, plan.graph, job.config.decode.beam)
+    if not (path := job.scratch / "survey.json").exists():
+        write_json(path, vars(Survey.of(posteriors.model, posteriors.features, audio, pipes)))
+    survey = Survey(**read_json(path))
+    levelled = posteriors.with_gains(survey.gains, audio, pipes)
+    return Decoders(levelled, survey, plan.lm_file, plan.graph, job.config.decode.beam)
 
 
 def start_decoding(job: Job, plan: Plan, settings: Mapping[str, Any]) -> "Decoders | None":
@@ -151,6 +158,8 @@ def start_decoding(job: Job, plan: Plan, settings: Mapping[str, Any]) -> "Decode
     from asrdnn.kaldi.archives import write_archive
 
     decoders = _decoders(job, plan, settings)
+    if levelled := len(decoders.survey.gains):
+        log.info(f"brought {counted(levelled, 'utterance')} to the level of the training speech")
     description = decoders.posteriors.model.description
     if job.config.decode.loglikes or description.for_kaldi or not description.inventory.states:
         write_archive(job.out / LOGLIKES, decoders.posteriors.for_kaldi())

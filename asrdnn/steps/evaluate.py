@@ -1,11 +1,12 @@
 """`asrdnn evaluate`: the steps from a corpus of any kind to its PER and WER."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from asrdnn.errors import AsrdnnError
-from asrdnn.filenames import CMUDICT_MARKER, LEXICON
+from asrdnn.filenames import CMUDICT_MARKER, LEXICON, TEXT
 from asrdnn.folders.data import DataDir, word_files
 from asrdnn.model.description import Description
 from asrdnn.model.graph_folder import own_graph
@@ -30,7 +31,6 @@ def evaluate_corpus(
     if not (inventory := Description.read(model).inventory).states:
         raise AsrdnnError(f"{model}: its states are context-dependent; only Kaldi can decode them")
     context = Context.load(config, [*overrides, f"corpus={corpus}"])
-    data = out / "data"
     own = next(filter(Path.exists, (model / LEXICON, model / CMUDICT_MARKER)), None)
 
     def run(plan: Callable[[], Job]) -> None:
@@ -38,8 +38,11 @@ def evaluate_corpus(
             Score(out).withdraw()  # if a step fails, the old figure must not stay
             dispatch.run(job)
 
-    run(lambda: prepare_data.job(context, data, whole=True, lexicon=own or lexicon))
-    plan = decode.Plan(model, DataDir(data / "test"), lm)
+    data = DataDir(Path(os.path.abspath(corpus)))
+    if not _is_ready(data, overrides):
+        run(lambda: prepare_data.job(context, out / "data", whole=True, lexicon=own or lexicon))
+        data = DataDir(out / "data" / "test")
+    plan = decode.Plan(model, data, lm)
     if words and not (lm and lexicon) and not context.config.decode.word_lm:
         from asrdnn.model.graph_sources import word_graph
 
@@ -51,5 +54,13 @@ def evaluate_corpus(
     elif (graph := own_graph(model, inventory)) and word_files(plan.data):
         plan = replace(plan, graph=graph)
     run(lambda: decode.job(context, plan, out))
-    run(lambda: score.job(context, data / "test", out))
+    run(lambda: score.job(context, data.folder, out))
     return Score(out)
+
+
+def _is_ready(data: DataDir, overrides: Sequence[str]) -> bool:
+    """A data directory in phones goes to `decode.sh` and `score.sh` as it is, so they agree."""
+    keys = {each.partition("=")[0] for each in overrides} - {"data.scoring", "data.allow_pipes"}
+    if any(key.startswith("data.") for key in keys):  # only stage 0 can follow these
+        return False
+    return all((data.folder / n).is_file() for n in ("wav.scp", TEXT)) and not data.text_is_in_words

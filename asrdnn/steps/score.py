@@ -15,6 +15,7 @@ from asrdnn.filenames import (
     DECODING,
     HYPOTHESES,
     LOGLIKES,
+    MISFITS,
     TEXT,
     VOCABULARY,
     WORD_HYPOTHESES,
@@ -28,6 +29,8 @@ from asrdnn.progress import log, shown
 from asrdnn.results.scores import OTHER_SETTINGS, PHONES, WORDS, Measure
 from asrdnn.runner.context import Context, require
 from asrdnn.runner.job import Job
+from asrdnn.scoring.errors import count_errors
+from asrdnn.scoring.files import trn_texts
 from asrdnn.textfiles import numbered_lines
 
 Table = dict[str, list[str]]
@@ -57,12 +60,13 @@ def _score(job: Job, data: DataDir) -> None:
         return
     # Hypotheses from another decoder come with no notes.
     notes = read_json(job.folder / DECODED) if (job.folder / DECODED).exists() else {}
+    misfits = None
     if WORD_HYPOTHESES in job.inputs and data.text_is_in_words:
         log.info(f"no PER: {data.folder / TEXT} is in words")
     elif HYPOTHESES in job.inputs:
-        _score_phones(job, data, notes)
+        misfits = _score_phones(job, data, notes)
     if WORD_HYPOTHESES in job.inputs:
-        _score_words(job, data, notes)
+        _score_words(job, data, notes, misfits)
     for line in notes.get("caveats", []):
         if "also in training" in line:
             log.warning(f"warning: in {data.folder.name}, {line}, which flatters the error rate")
@@ -75,19 +79,36 @@ def _hypotheses(job: Job, data: DataDir, name: str) -> Table:
     return found
 
 
-def _score_phones(job: Job, data: DataDir, notes: dict[str, Any]) -> None:
+def _misfits(job: Job, notes: dict[str, Any], said: Table, heard: Table) -> list[str]:
+    """A caveat, if some references are not the text of their audio."""
+    from asrdnn.scoring.mismatches import mismatched
+
+    unheard = set(notes.get("other_band", []))  # their errors have a cause already
+    if not (keys := mismatched({k: own for k, own in said.items() if k not in unheard}, heard)):
+        return []
+    write_text(job.out / MISFITS, "".join(f"{key}\n" for key in keys))
+    return [
+        f"{len(keys)} of {len(said)} references do not fit what was heard: they are scored, and "
+        f"listed in {MISFITS}; check that those texts and recordings belong together"
+    ]
+
+
+def _score_phones(job: Job, data: DataDir, notes: dict[str, Any]) -> list[str]:
+    """Returns any caveat on references that do not fit, which holds for the words too."""
     found = _hypotheses(job, data, HYPOTHESES)
     phones = notes.get("phones") or {*data.facts["phones"], *(p for h in found.values() for p in h)}
     silence = notes.get("silence", data.facts["silence"])
     references = ScoredText.of(data, phones, silence, job.config.data.scoring)
     heard = {key: references.scored(found.get(key, [])) for key in references.phones}
     lines = [f"scoring rule: {references}", *_how_it_was_decoded(notes)]
-    caveats = [*_caveats(job, data, found, notes, PHONES), *references.caveats]
+    misfits = _misfits(job, notes, references.phones, heard)
+    caveats = [*_caveats(job, data, found, notes, PHONES), *references.caveats, *misfits]
     if (per := _write(job, PHONES, references.phones, heard, lines, caveats)) > HOPELESS_PER:
         log.warning(f"warning: the PER is {per:.1f}%; check {data.folder / TEXT}")
+    return misfits
 
 
-def _score_words(job: Job, data: DataDir, notes: dict[str, Any]) -> None:
+def _score_words(job: Job, data: DataDir, notes: dict[str, Any], misfits: list[str] | None) -> None:
     found, listed = _hypotheses(job, data, WORD_HYPOTHESES), job.folder / VOCABULARY
     known = set(scored_words(read_words(listed))) if listed.exists() else set()
     said = {key: scored_words(own) for key, own in spoken_words(data, known).items()}
@@ -104,7 +125,10 @@ def _score_words(job: Job, data: DataDir, notes: dict[str, Any]) -> None:
         )
     lines += filter(None, [notes.get("word_weights")])
     heard = {key: scored_words(found.get(key, [])) for key in said}
-    caveats = _caveats(job, data, found, notes, WORDS)
+    if misfits is None:  # letters serve in place of phones
+        letters = ({key: list("".join(own[key])) for key in own} for own in (said, heard))
+        misfits = _misfits(job, notes, *letters)
+    caveats = [*_caveats(job, data, found, notes, WORDS), *misfits]
     of_words = [line for line in caveats if not line.startswith(_OF_PHONES)]
     _write(job, WORDS, said, heard, lines, of_words, **figures)
 
@@ -119,13 +143,11 @@ def _write(
     **figures: float,
 ) -> float:
     """Returns the error rate."""
-    from asrdnn.scoring.errors import count_errors
     from asrdnn.scoring.significance import bootstrap_interval
 
-    for name, table in zip(measure.tables, (said, heard), strict=True):
+    for name, table, trn in zip(measure.tables, (said, heard), trn_texts(said, heard), strict=True):
         write_text(job.out / name, format_table(table))
-        for_sclite = "".join(f"{' '.join(own)} ({key})\n" for key, own in table.items())
-        write_text((job.out / name).with_suffix(".trn"), for_sclite)
+        write_text((job.out / name).with_suffix(".trn"), trn)
     errors = count_errors([(said[key], heard[key]) for key in said])
     low, high = bootstrap_interval(errors)
     interval = f"95% interval: {low:.2f} to {high:.2f} (bootstrap over {len(said)} utterances)"

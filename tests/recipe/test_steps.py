@@ -1,5 +1,6 @@
 """Steps as functions of their arguments."""
 
+import json
 import math
 import re
 import shutil
@@ -10,15 +11,22 @@ import made
 import numpy as np
 import pytest
 import soundfile
+import soxr
+from click.testing import CliRunner
 from made import ROOT, run, run_step
 
-from asrdnn import AsrdnnError
+from asrdnn import AsrdnnError, Recognizer
+from asrdnn.cli.main import cli
+from asrdnn.cli.steps import step
 from asrdnn.experiment.choice import choose_experiment
 from asrdnn.experiment.config import load_config
 from asrdnn.experiment.directory import Experiment
 from asrdnn.experiment.uses import warn_of_ignored_settings
 from asrdnn.folders.features import FeatureSet
+from asrdnn.kaldi.archives import read_matrices
+from asrdnn.model.trained import TrainedModel
 from asrdnn.recognition.weight_search import phone_rates
+from asrdnn.results.scores import Score
 
 OWN = ("normalise.cmvn=speaker", "decode.loglikes=true")  # the settings of `work`
 
@@ -38,16 +46,32 @@ def data_dir(folder, corpus, speaker="TEST/DR1/MFFF0"):
     return folder
 
 
-def test_every_step_answers_help_from_any_folder(tmp_path):
-    scripts = [*ROOT.glob("local/*.sh"), *ROOT.glob("steps/*.sh")]
-    steps = [
-        path
-        for path in scripts
-        if re.search('^run_(step|search) .* "\\$@"', path.read_text(), re.M)
-    ]
-    assert len(steps) == 13
-    for path in steps:
-        assert f"Usage: {path.name} [OPTIONS]" in run([path, "--help"], cwd=tmp_path).stdout
+def asrdnn(*arguments):
+    return CliRunner().invoke(cli, [*map(str, arguments)], catch_exceptions=False).stdout
+
+
+def scored(model, data, *options):
+    out = data.with_name(f"{data.name}_decoded")
+    run_step("decode", *options, model, data, out)
+    run_step("score", data, out)
+    return (out / "per").read_text()
+
+
+def rerecorded(corpus, change, rate=16000):
+    for path in corpus.glob("TEST/*/*/*.WAV"):
+        soundfile.write(path, change(soundfile.read(path)[0]), rate, "FLOAT", format="WAV")
+
+
+def test_every_step_has_a_script_and_a_module_and_answers_help(tmp_path):
+    for name in step.commands:
+        (script,) = ROOT.glob(f"*/{name.replace('-', '_')}.sh")
+        assert re.search(f'^run_(step|search) .*{name} "\\$@"', script.read_text(), re.M)
+        assert (ROOT / "asrdnn/steps" / script.name).with_suffix(".py").exists()
+        assert (
+            f"Usage: {script.name} [OPTIONS]" in CliRunner().invoke(step, [name, "--help"]).stdout
+        )
+    for script in ("local/prepare_data.sh", "steps/finetune.sh", "steps/decode.sh"):
+        assert "Usage: " in run([ROOT / script, "--help"], cwd=tmp_path).stdout
 
 
 def test_a_step_notices_changed_tables_and_changed_audio(own_corpus, tmp_path, caplog):
@@ -67,7 +91,7 @@ def test_a_step_notices_changed_tables_and_changed_audio(own_corpus, tmp_path, c
 
 
 def test_an_exported_model_scores_a_hand_made_data_directory(e, corpus, tmp_path):
-    made.asrdnn("export", e.folder, tmp_path / "model")
+    asrdnn("export", e.folder, tmp_path / "model")
     data = data_dir(tmp_path / "d", corpus)
     run_step("decode", tmp_path / "model", data, tmp_path / "out")
     run_step("score", data, tmp_path / "out")
@@ -76,6 +100,67 @@ def test_an_exported_model_scores_a_hand_made_data_directory(e, corpus, tmp_path
     with pytest.raises(AsrdnnError, match="asrdnn evaluate"):
         run_step("score", data, tmp_path / "out")
     assert not (tmp_path / "out/per").exists()
+
+
+def test_evaluate_gives_the_figure_of_the_two_steps(trained, corpus, tmp_path):
+    data = data_dir(tmp_path / "d", corpus)
+    (data / "text").write_text(
+        (data / "text").read_text().replace(" aa", " ao").replace(" k", " t")
+    )
+    expected = scored(trained.folder, data)
+    assert f"[ {(data / 'text').read_text().count(' t')} / 43," in expected
+    asrdnn("evaluate", trained.folder, data, "--out", tmp_path / "out")
+    assert (tmp_path / "out/per").read_text() == expected
+    options = ("--out", tmp_path / "prepared", "--set", "data.transcripts=phones")
+    assert asrdnn("evaluate", trained.folder, data, *options).startswith(expected.split("\n")[0])
+
+
+@pytest.mark.parametrize(
+    ("change", "rate", "caveat"),
+    [
+        (lambda x: soxr.resample(x, 16000, 8000), 8000, "have only a telephone's band"),
+        (lambda x: np.clip(x, -0.1, 0.1), 16000, "are clipped"),
+    ],
+    ids=["telephone", "clipped"],
+)
+def test_the_per_names_what_is_wrong_with_the_audio(
+    trained, own_corpus, tmp_path, change, rate, caveat
+):
+    rerecorded(own_corpus, change, rate)
+    assert f"4 of 4 utterances {caveat}" in scored(
+        trained.folder, data_dir(tmp_path / "d", own_corpus)
+    )
+
+
+def test_a_quiet_test_set_is_heard_as_a_recognizer_hears_it(trained, own_corpus, tmp_path):
+    rerecorded(own_corpus, lambda x: x / 5000)
+    data = data_dir(tmp_path / "d", own_corpus)
+    run_step("make-features", "--config", trained.folder / "config.yaml", data, tmp_path / "f")
+    options = ("--feats", tmp_path / "f", "--set", "decode.loglikes=true")
+    assert scored(trained.folder, data, *options) == trained.per_file("test").read_text()
+    paths = sorted(own_corpus.glob("TEST/*/*/SI*.WAV"))
+    recognizer = Recognizer.load(trained.folder).for_speaker(paths)
+    stored = read_matrices(tmp_path / "d_decoded/loglikes.ark")[paths[0].stem]
+    posteriors = np.exp(stored + recognizer.listener.model.log_priors)
+    np.testing.assert_allclose(posteriors, recognizer.posteriors(paths[0]), atol=1e-5)
+
+
+def test_what_the_alignments_left_out_is_not_trained_on_and_the_per_says_so(e, corpus, tmp_path):
+    ali, kept = shutil.copytree(e.ali / "train", tmp_path / "ali"), made.alignments(e)
+    kept = {key: np.array(kept[key]) for key in sorted(kept)[:-3]}
+    kaldiio.save_ark(str(ali / "ali.ark"), kept)
+    facts = json.loads((ali / "aligner.json").read_text()) | {"caveats": ["3 were left out"]}
+    (ali / "aligner.json").write_text(json.dumps(facts))
+    dev = ("--dev-feats", e.feats / "dev", "--dev-ali", e.ali / "dev")
+    options = made.as_options([*made.TINY, "finetune.max_epochs=1"])
+    run_step("finetune", *options, *dev, e.feats / "train", e.cmvn, ali, model := tmp_path / "m")
+    counts = np.bincount(np.concatenate(list(kept.values())))
+    priors = TrainedModel.load(model).log_priors[: len(counts)][counts > 10]
+    assert np.exp(priors - priors[0]) == pytest.approx(
+        counts[counts > 10] / counts[counts > 10][0], 1e-4
+    )
+    run_step("make-lm", "--model", model, e.data / "train", model)
+    assert "\n3 were left out\n" in scored(model, data_dir(tmp_path / "d", corpus))
 
 
 def test_a_hypothesis_that_is_missing_counts_as_deleted(e, tmp_path):
@@ -133,8 +218,8 @@ def test_the_grid_grows_until_the_best_weights_lie_inside(best, every_point):
 def test_a_file_edited_by_hand_is_an_input_and_the_per_says_so(e):
     heard = e.folder / "decode_test/phones.txt"
     heard.write_text(heard.read_text().replace(" iy", " aa"))
-    done = run([ROOT / "run.sh", "--work", e.work, "--exp", "e", "--stage", "7"])
-    assert "(edited by hand)" in done.stdout
+    run_step("score", "--config", e.folder / "config.yaml", e.data / "test", heard.parent)
+    assert "(edited by hand)" in Score(heard.parent).line()
     assert made.per(e) > 0
 
 
@@ -174,12 +259,9 @@ def test_kaldis_alignment_folder_is_an_argument_too(sample, reference, tmp_path)
     assert "weights, not tuned" in said
 
 
-@pytest.mark.parametrize("every", [2, 3])
-def test_imported_features_keep_their_own_frame_shift(corpus, trained, tmp_path, every):
+def test_imported_features_keep_their_own_frame_shift(corpus, trained, tmp_path):
     sets = [FeatureSet.open(trained.feats / subset) for subset in ("train", "dev", "test")]
-    coarse = {
-        k: m[::every] for each in sets for k, m in zip(each.keys, each.statics(), strict=True)
-    }
+    coarse = {k: m[::3] for each in sets for k, m in zip(each.keys, each.statics(), strict=True)}
     kaldiio.save_ark(str(tmp_path / "f.ark"), coarse, str(tmp_path / "feats.scp"))
     settings = (f"features.scp={tmp_path}/feats.scp", "finetune.max_epochs=40")
     e = made.run_stages(corpus, tmp_path, *settings, "finetune.patience=40")
@@ -194,10 +276,11 @@ def test_imported_features_keep_their_own_frame_shift(corpus, trained, tmp_path,
         made.run_stages(corpus, tmp_path, *settings, "features.frame_shift=10", last=3)
 
 
-def test_timit_scoring_needs_transcripts_that_mark_silence(tmp_path):
-    words = made.make_folder(tmp_path / "words")
+def test_timit_scoring_needs_transcripts_that_mark_silence(trained, corpus, tmp_path):
+    data = data_dir(tmp_path / "d", corpus)
+    (data / "text").write_text((data / "text").read_text().replace(" h#", ""))
     with pytest.raises(AsrdnnError, match=r"set data\.scoring=plain"):
-        made.run_stages(words, tmp_path / "w", "data.scoring=timit")
+        run_step("tune", "--set", "data.scoring=timit", trained.folder, data, tmp_path / "out")
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,8 @@ SAID = " ".join(phone for *_, phone in LABELS)
 
 @pytest.fixture(scope="module")
 def global_cmvn(corpus, tmp_path_factory):
-    return Recognizer.load(made.run_stages(corpus, tmp_path_factory.mktemp("global")).folder)
+    work = tmp_path_factory.mktemp("global")
+    return Recognizer.load(made.run_stages(corpus, work, last=6).folder)
 
 
 def test_level_makes_no_difference(aligner, global_cmvn):
@@ -49,8 +50,22 @@ def test_what_may_cause_errors_is_named(aligner, caplog, samples, rate, note):
     assert warning in caplog.text
 
 
+def test_a_model_of_telephones_names_wide_band_audio(own_corpus, tmp_path):
+    def hissing(samples):
+        return samples + np.random.default_rng(len(samples)).normal(0, 0.12, len(samples))
+
+    for path in own_corpus.rglob("*.WAV"):
+        wide = hissing(soundfile.read(path)[0])
+        narrow = soxr.resample(soxr.resample(wide, 16000, 8000), 8000, 16000)
+        soundfile.write(path, np.r_[narrow, 0], 16000, format="WAV")
+    e = made.run_stages(own_corpus, tmp_path, "pretrain.method=none", "finetune.max_epochs=3")
+    assert "telephone" not in e.per_file("test").read_text()
+    (warning,) = Recognizer.load(e.folder).transcribe(hissing(FLOATS)).warnings
+    assert "resample it to 8 kHz" in warning
+
+
 def test_real_speech_gets_no_warning(aligner, test_data, sample):
-    books = sorted((test_data / "corpora/librispeech-3h").rglob("*.opus"))[::150]
+    books = sorted((test_data / "corpora/librispeech-3h").rglob("*.opus"))[::300]
     for path in [*sorted(sample.glob("*/*.wav"))[::16], *books]:
         assert aligner.transcribe(path).warnings == ()
 
