@@ -41,7 +41,9 @@ def test_pre_training_learns(hardware, method):
 
 
 def test_a_convolutional_ensemble_learns(hardware):
-    assert made.train(*made.ENSEMBLE, hardware=hardware)[1][-1].dev_accuracy > 80
+    assert (
+        made.train(*made.ENSEMBLE, "model.channels=8", hardware=hardware)[1][-1].dev_accuracy > 80
+    )
 
 
 def test_a_head_learns(hardware):

@@ -40,7 +40,7 @@ def test_the_parts_of_an_epoch_draw_every_frame_once():
 
 @pytest.mark.parametrize("kind", [[], made.CONVOLUTIONAL], ids=["feedforward", "convolutional"])
 def test_fine_tuning_goes_on_from_inside_an_epoch_to_the_same_model(kind, caplog):
-    settings, stopping = (*kind, "finetune.max_epochs=3"), StopsInsideAnEpoch()
+    settings, stopping = (*kind, "finetune.max_epochs=2", "model.channels=4"), StopsInsideAnEpoch()
     with pytest.raises(KeyboardInterrupt):
         made.train(*settings, checkpoint=stopping)
     resumed, unbroken = (made.train(*settings, checkpoint=each) for each in (stopping, None))

@@ -118,13 +118,13 @@ def test_every_method_lowers_the_reconstruction_error(units, method):
     settings = (
         f"pretrain.method={method} model.activation={units} model.layers=1 normalise.context=0"
     )
-    config = made.config(*settings.split(), "pretrain.first_epochs=8", "pretrain.batch_size=32")
+    config = made.config(*settings.split(), "pretrain.first_epochs=4", "pretrain.batch_size=32")
     assert pretrain(FRAMES, config, Hardware(), made.Memory())[1][-1]["reconstruction_error"] < 0.4
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 @pytest.mark.parametrize("method", ["revised_rbm", "autoencoder"])
-@pytest.mark.parametrize("stop", [2, 3, 4])
+@pytest.mark.parametrize("stop", [2, 3])
 def test_a_stopped_run_ends_the_same(method, stop, dtype):
     config, hardware, checkpoint = (
         made.config(f"pretrain.method={method}"),

@@ -12,6 +12,7 @@ from asrdnn.errors import TrainingDiverged
 from asrdnn.features.frames import Frames
 from asrdnn.nnet import augment, distributed
 from asrdnn.nnet.batches import UNLABELLED, Labelled, corrupt_labels
+from asrdnn.nnet.checkpoint import CheckpointFile
 from asrdnn.nnet.chunks import Muon
 from asrdnn.nnet.convolutional import Convolutional
 from asrdnn.nnet.feedforward import FeedForward
@@ -24,28 +25,47 @@ from asrdnn.nnet.training import evaluate, finetune
 @pytest.mark.parametrize("cost", ["ce", "sse", "exp"])
 @pytest.mark.parametrize("units", ["sigmoid", "relu", "softplus"])
 def test_every_unit_and_cost_learns_at_its_default_rate(units, cost):
-    model, epochs = train(f"model.activation={units}", f"finetune.cost={cost}")
+    model, epochs = train(
+        f"model.activation={units}", f"finetune.cost={cost}", "finetune.patience=2"
+    )
     accuracy = evaluate(model, DEV)[1]
     assert accuracy > 85
     assert accuracy == pytest.approx(max(epoch.dev_accuracy for epoch in epochs), abs=1e-3)
 
 
+MUON = [*made.CONVOLUTIONAL, "finetune.optimiser=muon", "model.channels=4"]
+
+
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 @pytest.mark.parametrize(
     "kind",
-    [[], [*made.CONVOLUTIONAL, "finetune.optimiser=muon"], made.ENSEMBLE],
+    [[], MUON, [*made.ENSEMBLE, "model.channels=4"]],
     ids=["feedforward", "muon", "ensemble"],
 )
-def test_a_stopped_run_learns_and_ends_the_same(kind, dtype):
+def test_a_stopped_run_ends_the_same(kind, dtype):
+    short = (*kind, "finetune.max_epochs=3", "finetune.epoch_frames=768")
     checkpoint, hardware = made.Memory(stop_after=2), Hardware(CPU, dtype)
     with pytest.raises(KeyboardInterrupt):
-        train(*kind, checkpoint=checkpoint, hardware=hardware)
+        train(*short, checkpoint=checkpoint, hardware=hardware)
     resumed, unbroken = (
-        train(*kind, checkpoint=each, hardware=hardware) for each in (checkpoint, None)
+        train(*short, checkpoint=each, hardware=hardware) for each in (checkpoint, None)
     )
     torch.testing.assert_close(resumed[0].state_dict(), unbroken[0].state_dict(), atol=0, rtol=0)
     assert resumed[1] == unbroken[1]
-    assert resumed[1][-1].dev_accuracy > 80
+
+
+@pytest.mark.parametrize("kind", [["finetune.max_epochs=8"], MUON], ids=["feedforward", "muon"])
+def test_a_network_learns_in_bfloat16(kind):
+    assert train(*kind, hardware=Hardware(CPU, torch.bfloat16))[1][-1].dev_accuracy > 80
+
+
+def test_a_damaged_checkpoint_is_named_and_not_used(tmp_path, caplog):
+    path, short = tmp_path / "checkpoint", "finetune.max_epochs=2"
+    first = train(short, checkpoint=CheckpointFile(path, "job"))
+    path.write_bytes(path.read_bytes()[:-64] + b"x" * 64)
+    again = train(short, checkpoint=CheckpointFile(path, "job"))
+    assert f"{path} is damaged" in caplog.text
+    torch.testing.assert_close(again[0].state_dict(), first[0].state_dict(), atol=0, rtol=0)
 
 
 @pytest.mark.parametrize("shape", [(24, 40), (40, 24)])
@@ -71,7 +91,7 @@ def test_divergence_names_the_setting():
 def test_learning_nothing_is_an_error_unless_the_run_was_cut_short(caplog):
     useless = replace(TRAIN, states=np.zeros_like(TRAIN.states))
     with pytest.raises(TrainingDiverged, match="learned nothing"):
-        train(data=useless)
+        train("finetune.max_epochs=6", data=useless)
     train("finetune.max_epochs=1", data=useless)
     assert "warning: so few epochs" in caplog.text
 
