@@ -83,16 +83,16 @@ class Experiment:
         config, store = self.resolved, self.work / "store"
         if kind == "data":
             # Users' scripts name this folder, so it keeps the name that format 1 gave it.
-            own = key(uses.prepare_keys(self.config), also={"data.scoring": "auto"})
+            own = key(uses.keys("prepare_data", self.config), also={"data.scoring": "auto"})
             return self.work / "data" / f"{_plain(Path(self.config.corpus).name)[:40]}-{own}"
         if kind == "feats":
-            return store / f"features-{key(uses.feature_keys(config), self.data)}"
+            return store / f"features-{key(uses.keys('make_features', config), self.data)}"
         if kind == "ali":
-            return store / f"align-{key(uses.align_keys(config), self.data, self.feats)}"
+            return store / f"align-{key(uses.keys('align', config), self.data, self.feats)}"
         if kind == "cmvn":
             inputs = [self.feats, *[self.ali] * config.normalise.adapts]
             return store / f"normalise-{key(uses.cmvn_folder_keys(config), *inputs)}"
-        return store / f"pretrain-{key(uses.pretrain_keys(config), self.cmvn)}"
+        return store / f"pretrain-{key(uses.keys('pretrain', config), self.cmvn)}"
 
     def shared(self, kind: str) -> Path:
         usual = self.usual_folder(kind)

@@ -1,7 +1,6 @@
 """Which settings a step uses under a config. A change to any other leaves the step up to date."""
 
 from collections.abc import Collection
-from functools import partial
 from typing import get_args
 
 from asrdnn.experiment.config import DEFAULT_PRESET, load_config
@@ -65,9 +64,3 @@ def warn_of_ignored_settings(config: Config, resolved: Config, given: Collection
         log.warning(f"warning: the model in finetune.init decides {', '.join(replaced)}")
     if config.decode.lexicon and not config.decode.word_lm:
         log.warning("warning: decode.lexicon is not used without decode.word_lm")
-
-
-prepare_keys = partial(keys, "prepare_data")
-feature_keys = partial(keys, "make_features")
-align_keys = partial(keys, "align")
-pretrain_keys = partial(keys, "pretrain")

@@ -96,10 +96,10 @@ def job(
     if like and (like / TIED_MIXTURES).exists():
         inputs |= roles("like", like, [TIED_MIXTURES])
     inputs |= {CORPUS_LEXICON: folder.lexicon_file} if folder.has_words else {}
-    sources, keys = dict[str, Path | str](), uses.align_keys(context.config)
+    sources, keys = dict[str, Path | str](), uses.keys("align", context.config)
     if model:
         plan = Plan(folder, feats, like, model)
-        keys = ["align.pronunciations", "align.states", "align.leaves", "align.tying_minutes"]
+        keys = uses.keys("realign", context.config)
         inputs |= roles("model", model, NETWORK_FILES)
     elif settings.model:
         plan = Plan(folder, feats, like, find_model(settings.model))

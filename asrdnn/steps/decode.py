@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from asrdnn.atomic import read_json, write_json
 from asrdnn.errors import AsrdnnError
+from asrdnn.experiment import uses
 from asrdnn.experiment.chain import producer_of
 from asrdnn.filenames import (
     DECODING,
@@ -31,7 +32,8 @@ from asrdnn.progress import counted, log
 from asrdnn.runner.context import Context, require
 from asrdnn.runner.job import Job, Shard, roles
 from asrdnn.runner.shards import in_shards
-from asrdnn.settings import AUTO
+from asrdnn.settings import AUTO, Config
+from asrdnn.settings.fields import Step
 from asrdnn.steps.make_features import feature_sources, posteriors_for, write_features_shard
 
 if TYPE_CHECKING:
@@ -53,9 +55,8 @@ class Plan:
     def lm_file(self) -> Path:
         return self.lm or self.model / LM
 
-    @property
-    def keys(self) -> list[str]:
-        return ["decode.loglikes", *["decode.beam"] * bool(self.graph)]
+    def keys(self, step: Step, config: Config) -> list[str]:
+        return uses.keys(step, config) + uses.keys("decode_words", config) * bool(self.graph)
 
     def files(self) -> tuple[dict[str, Path], dict[str, Path | str]]:
         """The inputs, and the user's own files."""
@@ -120,7 +121,7 @@ def job(context: Context, plan: Plan, out: Path, weights: Path | None = None) ->
         context,
         out,
         partial(_decode, plan, tuning),
-        plan.keys,
+        plan.keys("decode", context.config),
         inputs,
         sources,
         also_asked=WORD_KEYS,

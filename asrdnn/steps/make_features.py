@@ -41,7 +41,7 @@ def job(context: Context, data: Path, out: Path, copies: bool = False) -> Job:
     sources = feature_sources(folder, config.features)
     if config.encoder.name and (weights := Path(config.encoder.name)).is_dir():
         sources |= {f"encoder {path.name}": path for path in files_in(weights)}
-    keys, inputs = uses.feature_keys(config), folder.audio_tables()
+    keys, inputs = uses.keys("make_features", config), folder.audio_tables()
     return Job(
         "make_features",
         context,

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from asrdnn.errors import AsrdnnError
+from asrdnn.experiment import uses
 from asrdnn.filenames import DESCRIPTION, GRAPH, WORD_LM
 from asrdnn.folders.data import DataDir, spoken_words
 from asrdnn.model.description import Description
@@ -25,7 +26,8 @@ def job(
     """`lm` and `lexicon` take the place of the settings. `data` is the text for `auto`."""
     require({model / DESCRIPTION: "finetune"})
     settings = context.config.decode
-    keys = ["decode.word_lm"] * (not lm) + ["decode.lexicon"] * (not lexicon)
+    given = {"decode.word_lm": lm, "decode.lexicon": lexicon}
+    keys = [key for key in uses.keys("make_graph", context.config) if not given.get(key)]
     lexicon = lexicon or _file("decode.lexicon", settings.lexicon)
     if not lm and settings.word_lm != AUTO:
         lm = _file("decode.word_lm", settings.word_lm)

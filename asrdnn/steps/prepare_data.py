@@ -42,7 +42,7 @@ def job(context: Context, out: Path, whole: bool = False, lexicon: Path | None =
             add_caveat(job.out, SYNTHETIC)
 
     inputs = {_LEXICON_ROLE: lexicon} if lexicon else {}
-    keys, options = uses.prepare_keys(config), {"whole": True} if whole else {}
+    keys, options = uses.keys("prepare_data", config), {"whole": True} if whole else {}
     planned = Job("prepare_data", context, out, write, keys, inputs, options=options)
     if record := untouched_since(out, *corpus):
         known = {role: file.path for role, file in record.inputs.items() if role != _LEXICON_ROLE}

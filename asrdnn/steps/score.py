@@ -6,6 +6,7 @@ from typing import Any
 
 from asrdnn.atomic import read_json, write_json, write_text
 from asrdnn.errors import AsrdnnError
+from asrdnn.experiment import uses
 from asrdnn.experiment.chain import edited_inputs, records_behind
 from asrdnn.experiment.directory import CONFIG_FILE, Experiment
 from asrdnn.experiment.record import Record
@@ -49,7 +50,8 @@ def job(context: Context, data: Path, out: Path) -> Job:
     inputs |= {decoded.name: decoded, DECODED: out / DECODED}
     if (out / WORD_HYPOTHESES).exists():
         inputs |= {name: out / name for name in (WORD_HYPOTHESES, VOCABULARY)} | word_files(folder)
-    return Job("score", context, out, lambda job: _score(job, folder), ["data.scoring"], inputs)
+    keys = uses.keys("score", context.config)
+    return Job("score", context, out, lambda job: _score(job, folder), keys, inputs)
 
 
 def _score(job: Job, data: DataDir) -> None:

@@ -46,7 +46,7 @@ def job(context: Context, plan: Plan, out: Path, update_model: bool = False) -> 
         context,
         out,
         partial(_tune, plan, own),
-        [*GRID_KEYS, *plan.keys, "data.scoring", *own],
+        [*plan.keys("tune", context.config), *own],
         inputs | plan.data.text_files() | (word_files(plan.data) if plan.graph else {}),
         sources,
         also_asked=WORD_KEYS,
