@@ -148,6 +148,21 @@ def run_stages(corpus, work, *overrides, last=7, name="e"):
     return e
 
 
+def decode_again(folder):
+    """Stages 6 and 7 of an experiment in this process, even if they are up to date."""
+    e, config = Experiment.open(folder), ("--config", folder / "config.yaml")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ASRDNN_FORCE", "1")
+        run_step("make-lm", *config, "--model", folder, e.data / "train", folder)
+        if e.config.decode.word_lm:
+            run_step("make-graph", *config, "--data", e.data / "train", folder, folder / "graph")
+        for subset, command in (("dev", ["tune", "--update-model"]), ("test", ["decode"])):
+            data, out = e.data / subset, folder / f"decode_{subset}"
+            run_step(*command, *config, "--feats", e.feats / subset, folder, data, out)
+            run_step("score", *config, data, out)
+    return e
+
+
 def forget_the_release():
     """As a new process would, after the package was installed or pulled."""
     for each in (code._release, code._last_pull, code._before_edits, code._shipped_code):

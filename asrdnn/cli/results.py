@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from asrdnn.cli.options import FOLDER, config_option, set_option, work_option
+from asrdnn.cli.options import FILE, FOLDER, config_option, set_option, work_option
 from asrdnn.cli.step_command import MODEL
 from asrdnn.cli.steps import lexicon_option, lm_option
 from asrdnn.errors import AsrdnnError
@@ -15,9 +15,6 @@ from asrdnn.progress import log
 if TYPE_CHECKING:
     from asrdnn.experiment.directory import Experiment
     from asrdnn.results.scores import Score
-
-
-from asrdnn.cli.options import FILE
 
 
 @click.command()

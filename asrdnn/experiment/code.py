@@ -22,7 +22,8 @@ from asrdnn.fingerprints import Fingerprint, digest_of
 from asrdnn.layout import PACKAGE, recipe_root
 from asrdnn.reachability import Sources, code_of, module_name, package_sources, reached_from
 
-_PULLS = "^pull|origin/|upstream/|FETCH_HEAD"  # in git's log of how HEAD has moved
+# In git's log of how HEAD has moved: a pull, or its second half done by hand.
+_PULLS = "^pull|^(merge|rebase|reset|checkout).*(origin/|upstream/|FETCH_HEAD)"
 
 
 @dataclass(frozen=True)

@@ -53,9 +53,9 @@ class Record:
     def wrote(self, path: str) -> Fingerprint | None:
         return self.outputs.get(os.path.relpath(path, self.folder))
 
-    def refresh(self, root: Path, **changes: Any) -> None:
-        """Store `changes`, this release's code, and the new times of files that were only touched
-        or copied, so that no later run has to read them.
+    def refreshed(self, **changes: Any) -> "Record | None":
+        """With `changes`, this release's code, and the new times of files that were only touched
+        or copied, so that no later run has to read them. None if it says all that already.
         """
 
         def now(files: Files) -> Files:
@@ -63,8 +63,7 @@ class Record:
 
         new = replace(self, **{"code": self.code.taken_over(), **changes})
         new = replace(new, inputs=now(new.inputs), outputs=now(new.outputs))
-        if vars(new) != vars(self):
-            new.save(root)
+        return new if vars(new) != vars(self) else None
 
     def save(self, root: Path) -> None:
         """Paths under `root` are stored relative, so that it may be moved or copied."""
@@ -188,8 +187,8 @@ def _load(path: Path, _stat: Stat, _recipe: Path) -> Record | None:
 def refresh_records(work: Path, root: Path) -> None:
     patterns = product(("data", "store", "exp"), ("*", "*/*"))
     for path in [p for top, under in patterns for p in work.glob(f"{top}/{under}/records/*.json")]:
-        if (record := load_record(path)) and record.at_home:
+        if (record := load_record(path)) and record.at_home and (new := record.refreshed()):
             # A step that is running writes its own record. A read-only folder is only slower.
             with suppress(OSError), FileLock(lock_path(record.folder, record.step), timeout=0):
                 if load_record(path) is record:
-                    record.refresh(root)
+                    new.save(root)

@@ -70,7 +70,7 @@ def _check_inputs(job: Job) -> None:
     ]
     _refuse_if_skipped(found)
     if stale := earliest(found):
-        Score(job.folder).withdraw()
+        Score(job.folder).withdraw()  # the figure of an earlier call must not pass for this one's
         _withdraw_outdated(job)
         raise AsrdnnError(
             f"{job.step}.sh would use {shown(stale.folder)}, which is out of date: "

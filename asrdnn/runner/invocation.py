@@ -25,6 +25,7 @@ from asrdnn.settings import AUTO
 from asrdnn.settings.keys import MODEL_KEYS, PATH_KEYS
 from asrdnn.settings.portable import moving_root
 
+_REMEMBERED = (CONFIG_FILE, SHARED_FILE)
 _STEPS = ("make_features", "compute_cmvn", "align", "pretrain", "finetune", "decode", "score")
 
 
@@ -34,7 +35,7 @@ class Run:
     command: str
     first: float | None = None
     last: float | None = None
-    _remembered: dict[Path, bytes | None] = field(default_factory=dict)
+    _remembered: dict[Path, bytes] = field(default_factory=dict)
     _withdrawn: list[Score] = field(default_factory=list)
     _old_pers: set[Fingerprint] = field(default_factory=set)
     _old_logs: set[Fingerprint] = field(default_factory=set)
@@ -60,10 +61,8 @@ class Run:
             raise
         new = [path for path in (folder, *folder.parents) if not path.exists()]
         with locked(folder, self.command, process):
-            paths = (folder / CONFIG_FILE, folder / SHARED_FILE)
-            self._remembered = {
-                path: path.read_bytes() if path.exists() else None for path in paths
-            }
+            paths = (folder / name for name in _REMEMBERED)
+            self._remembered = {path: path.read_bytes() for path in paths if path.exists()}
             experiment.save_config()
             self._withdrawn = self._withdraw()
             self._old_pers, self._old_logs = self._files(f"*/{PER}"), self._files("log/*")
@@ -113,9 +112,8 @@ class Run:
         sound: set[Path] = set()
         result = Result.of(experiment.folder, sound)
         result.withdraw()
-        with suppress(
-            *(OSError, AsrdnnError) if status else ()
-        ):  # the first error is the one to see
+        later_errors = (OSError, AsrdnnError) if status else ()  # the first is the one to see
+        with suppress(*later_errors):
             experiment.save_config()
             update_summaries(
                 experiment.work, "no" if status else "anew" if written else "if missing", sound
@@ -151,11 +149,11 @@ class Run:
         return None
 
     def _undo(self) -> None:
-        for path, content in self._remembered.items():
-            if content is None:
-                path.unlink(missing_ok=True)
+        for path in (self.experiment.folder / name for name in _REMEMBERED):
+            if path in self._remembered:
+                write_bytes(path, self._remembered[path])
             else:
-                write_bytes(path, content)
+                path.unlink(missing_ok=True)
         for score in self._withdrawn:
             score.restore()
         Result.of(self.experiment.folder).withdraw()

@@ -152,13 +152,14 @@ class Job:
         """Whether it is current. If so, its record learns how the same content came this time."""
         if not (self.is_current() and (record := self.record)):
             return False
-        record.refresh(
-            moving_root(self.work_directory),
+        new = record.refreshed(
             asked=self._asked() if self.context.governs(self.folder) else record.asked,
             inputs=self._read(),
             code=record.code.in_this_recipe(),
             **self._place(),
         )
+        if new:
+            new.save(moving_root(self.work_directory))
         return True
 
     def _place(self) -> dict[str, Any]:

@@ -77,7 +77,7 @@ def test_a_setting_that_no_step_uses_outdates_nothing(work, corpus):
     ("override", "steps"),
     [
         ("data.scoring=plain", {"tune", "decode", "score"}),
-        ("decode.lm_order=4", {"make_lm", "tune", "decode", "score"}),
+        ("decode.lm_order=3", {"make_lm", "tune", "decode", "score"}),
     ],
 )
 def test_scoring_and_language_models_train_nothing(work, corpus, override, steps):

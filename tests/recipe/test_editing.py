@@ -10,7 +10,7 @@ import made
 import pytest
 from made import ROOT, run
 
-from asrdnn.layout import RECIPE_PARTS
+from asrdnn.layout import RECIPE_PARTS, copy_recipe
 
 
 def clone(folder):
@@ -25,7 +25,8 @@ def init(folder):
 def make_the_defaults_tiny(recipe, corpus):
     shutil.copytree(corpus, recipe / "corpora/demo")
     text = (recipe / "conf/small.yaml").read_text()
-    for section, name, value in (re.split("[.=]", each, maxsplit=2) for each in made.TINY):
+    settings = [*made.TINY, "pretrain.method=none"]
+    for section, name, value in (re.split("[.=]", each, maxsplit=2) for each in settings):
         text = re.sub(rf"(?s)(\n{section}:.*?\n  {name}:)[^\n]*", rf"\1 {value}", text, count=1)
     (recipe / "conf/small.yaml").write_text(text)
 
@@ -75,7 +76,7 @@ def test_every_example_of_the_page(make, corpus, tmp_path):
 
 
 def edited(tmp_path, *replacements):
-    init(tmp_path / "recipe")
+    copy_recipe(tmp_path / "recipe")
     script = tmp_path / "recipe/run.sh"
     for old, new in replacements:
         assert old in script.read_text()

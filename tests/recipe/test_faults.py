@@ -11,9 +11,7 @@ import psutil
 import pytest
 from made import ROOT, recipe_command, run
 
-LONG = made.as_options(
-    ["pretrain.first_epochs=30", "finetune.max_epochs=40", "finetune.patience=40"]
-)
+LONG = ["pretrain.first_epochs=30", "finetune.max_epochs=40", "finetune.patience=40"]
 
 
 @contextmanager
@@ -47,16 +45,6 @@ def leftovers(work):
     return [*filter(os.path.isdir, work.rglob("*.partial")), *work.rglob("*.checkpoint")]
 
 
-@pytest.fixture(scope="module")
-def never_stopped(corpus, tmp_path_factory):
-    work = tmp_path_factory.mktemp("whole")
-    with started(recipe_command(corpus, work, *LONG)) as process:
-        said = [(line, time.monotonic()) for line in process.stderr]
-        assert process.wait() == 0
-    starts = [at for line, at in said if " stage " in line] + [time.monotonic()]
-    return outcome(work), starts
-
-
 def killed(command, text, delay):
     """Whether the run was still going, that long after it said `text`, when it was killed."""
     with started(command) as process:
@@ -65,28 +53,34 @@ def killed(command, text, delay):
         return process.poll() is None
 
 
-@pytest.mark.parametrize(("moments", "total"), [(0, 3), pytest.param(4, 35, marks=made.SLOW)])
-def test_killed_runs_end_as_one_never_stopped(corpus, tmp_path, never_stopped, moments, total):
-    """Three kills have set places. Each stage is also killed at `moments` times spread over it."""
-    expected, starts = never_stopped
-    command, kills = recipe_command(corpus, tmp_path, *LONG), 0
-    places = {1: "train: ", 4: "epoch 5/30", 5: "epoch 5/40"}
+def test_killed_runs_end_as_one_never_stopped(corpus, tmp_path, caplog):
+    whole, work = made.run_stages(corpus, tmp_path / "whole", *LONG).work, tmp_path / "killed"
+    command = recipe_command(corpus, work, *made.as_options(LONG))
+    for place in ("train: ", "epoch 5/30", "epoch 5/40"):
+        assert killed(command, place, 0)
+    made.run_stages(corpus, work, *LONG)
+    assert "going on from the checkpoint" in caplog.text
+    assert outcome(work) == outcome(whole)
+    assert not leftovers(work)
+
+
+@made.SLOW
+def test_so_do_runs_that_are_killed_at_four_moments_in_each_stage(corpus, tmp_path):
+    whole, work = tmp_path / "whole", tmp_path / "killed"
+    with started(recipe_command(corpus, whole, *made.as_options(LONG))) as process:
+        starts = [time.monotonic() for line in process.stderr if " stage " in line]
+        starts.append(time.monotonic())
+        assert process.wait() == 0
+    command = recipe_command(corpus, work, *made.as_options(LONG))
     for stage in range(8):
-        only = [*command, "--stage", str(stage), "--stop-stage", str(stage)] if moments else command
-        if stage in places:
-            kills += killed(only, places[stage], 0)
-        for moment in range(moments):
-            delay = (starts[stage + 1] - starts[stage]) * moment / moments
+        only = [*command, "--stage", str(stage), "--stop-stage", str(stage)]
+        for moment in range(4):
+            delay = (starts[stage + 1] - starts[stage]) * moment / 4
             while not killed(only, f"stage {stage},", delay):  # the machine is less busy now
                 delay /= 2
-            kills += 1
-        if moments:
-            run(only)
-    said = run(command).stderr
-    assert kills == total
-    assert moments or "going on from the checkpoint" in said
-    assert outcome(tmp_path) == expected
-    assert not leftovers(tmp_path)
+        run(only)
+    assert outcome(work) == outcome(whole)
+    assert not leftovers(work)
 
 
 @pytest.mark.parametrize("stop", ["Ctrl-C", "kill", "kill -9 of the top process alone"])

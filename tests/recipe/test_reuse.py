@@ -84,9 +84,11 @@ def test_a_model_aligns_as_the_labels_do(corpus, trained, tmp_path, features):
 
 
 def test_realigning_trains_on_the_networks_own_labels(work):
-    done = run([ROOT / "run.sh", "--work", work, "--exp", "e", "--set", "align.passes=1"])
+    options = ("--set", "align.passes=1", "--stop-stage", "5")
+    run([ROOT / "run.sh", "--work", work, "--exp", "e", *options])
+    e = made.decode_again(work / "exp/e")
     assert "pass1/ali/train/ali.ark" in (work / "exp/e/records/finetune.json").read_text()
-    assert float(done.stdout.splitlines()[-1].split()[2]) < 15
-    assert "outside audio" not in done.stdout
+    assert made.per(e) < 15
+    assert "outside audio" not in e.per_file("test").read_text()
     assert made.due(work) is None
     assert made.due(work, "align.passes=0") == 5

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import sys
 from contextlib import nullcontext
 
 import made
@@ -11,6 +12,7 @@ from made import ROOT, recipe_command, run
 
 from asrdnn.errors import TrainingDiverged
 from asrdnn.experiment.directory import Experiment
+from asrdnn.results.summaries import update_summaries
 
 
 def times(work):
@@ -101,11 +103,24 @@ def test_bad_options_are_refused_before_any_work(tmp_path, options, message):
 
 
 def test_help_and_an_up_to_date_run_do_not_import_torch(work):
-    made.asrdnn("report", "--work", work)
+    update_summaries(work, "anew")
     for options in (["--help"], ["--work", work, "--exp", "e"]):
         imported = run([ROOT / "run.sh", *options], PYTHONPROFILEIMPORTTIME="1").stderr
         assert re.search(r"\| +click\n", imported)
         assert not re.search(r"\| +(torch|numba)\n", imported)
+
+
+def test_align_and_transcribe_import_neither_kaldiio_nor_pandas(trained, corpus, tmp_path):
+    recording = shutil.copy(corpus / "TEST/DR1/MFFF0/SI21.WAV", tmp_path / "a.wav")
+    (tmp_path / "a.txt").write_text("m aa s k")
+    script = f"""
+import sys
+from asrdnn.cli.main import cli
+for command in ("transcribe", "align"):
+    cli.main([command, {str(trained.folder)!r}, {str(recording)!r}], standalone_mode=False)
+print("loaded:", sorted({{"torch", "kaldiio", "pandas"}} & sys.modules.keys()))
+"""
+    assert "loaded: ['torch']" in run([sys.executable, "-c", script], cwd=tmp_path).stdout
 
 
 def test_a_failed_slurm_job_fails_its_stage_and_names_its_log(work, tmp_path):
@@ -125,12 +140,12 @@ def test_two_gloo_processes_train_one_model(corpus, tmp_path):
     made.run_stages(corpus, tmp_path, *made.CONVOLUTIONAL, "finetune.max_epochs=12", last=4)
     options = "--nproc-per-node=2 --rdzv-backend=c10d --rdzv-endpoint=127.0.0.1:0"
     done = run(
-        [ROOT / "run.sh", "--work", tmp_path, "--exp", "e"],
+        [ROOT / "run.sh", "--work", tmp_path, "--exp", "e", "--stop-stage", "5"],
         ASRDNN_TORCHRUN_OPTIONS=f"{options} --local-addr=127.0.0.1",
     )
     assert "2 processes" in done.stderr
     assert done.stderr.count("epoch 1/12") == 1
-    assert float(done.stdout.splitlines()[-1].split()[2]) < 30
+    assert made.per(made.decode_again(tmp_path / "exp/e")) < 30
 
 
 @pytest.mark.parametrize("epochs", [5, 6])

@@ -10,6 +10,7 @@ from made import ROOT, recipe_command, run
 from asrdnn import AsrdnnError, Recognizer
 from asrdnn.experiment.choice import choose_experiment
 from asrdnn.experiment.directory import Experiment
+from asrdnn.layout import copy_recipe
 from asrdnn.results.status import Result
 from asrdnn.results.summaries import update_summaries
 
@@ -67,7 +68,7 @@ def test_a_config_file_keeps_the_remembered_corpus_unless_it_names_one(work, cor
 
 
 def test_a_changed_corpus_withdraws_the_pers_of_all_its_experiments(own_corpus, tmp_path):
-    other = made.run_stages(own_corpus, tmp_path / "w", name="other")
+    other = made.run_stages(own_corpus, tmp_path / "w", "pretrain.method=none", name="other")
     command = recipe_command(own_corpus, tmp_path / "w", "--stop-stage", "0")
     (own_corpus / "TEST/DR1/MFFF0/SI21.PHN").unlink()
     run(command, 1)
@@ -93,7 +94,7 @@ def test_another_programs_experiment_is_not_written_into(corpus, tmp_path):
 
 
 def test_a_corpus_recipe_run_from_its_own_folder_leaves_its_results_page(corpus, tmp_path):
-    made.asrdnn("init", tmp_path)
+    copy_recipe(tmp_path)
     command = ["./run.sh", "--corpus", corpus, "--stop-stage", "0"]
     run(command, cwd=tmp_path / "recipes/timit")
     assert (tmp_path / "RESULTS.md").exists()

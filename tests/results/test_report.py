@@ -3,7 +3,9 @@ import re
 import subprocess
 
 import made
+from click.testing import CliRunner
 
+from asrdnn.cli.main import cli
 from asrdnn.results.summaries import update_summaries
 
 NAME = "<img src=x onerror=alert(1)> $a$ & b"
@@ -14,7 +16,7 @@ PROBE = """<script>addEventListener("load", () => { document.title = JSON.string
 
 def test_the_page_loads_in_a_browser_with_names_as_text(work, tmp_path, program):
     (work / "exp/e").rename(work / "exp" / NAME)
-    made.asrdnn("report", "--work", work)
+    CliRunner().invoke(cli, ["report", f"--work={work}"], catch_exceptions=False)
     html = (work / "report.html").read_text("utf-8")
     (tmp_path / "probed.html").write_text(
         re.sub("<meta http-equiv[^>]*>", "", html) + PROBE, "utf-8"
@@ -42,8 +44,8 @@ def test_compare_tells_a_real_gap_from_none(work, corpus):
         "finetune.max_epochs=1",
         name="poor",
     )
-    assert "e is better" in made.asrdnn("compare", "poor", "e", "--work", work).stdout
-    assert "within noise" in made.asrdnn("compare", "e", work / "exp/e", "--work", work).stdout
+    for other, verdict in (("poor", "e is better"), (str(work / "exp/e"), "within noise")):
+        assert verdict in CliRunner().invoke(cli, ["compare", other, "e", f"--work={work}"]).stdout
 
 
 def test_the_page_shows_the_size_that_a_scarce_model_really_has(work, corpus):

@@ -55,27 +55,11 @@ def stored(request, stored_work):
     return Experiment.open(stored_work / "exp" / request.param)
 
 
-def decode_again(folder, monkeypatch):
-    """Stages 6 and 7, in this process."""
-    e, config = Experiment.open(folder), ("--config", folder / "config.yaml")
-    with monkeypatch.context() as patch:
-        patch.setenv("ASRDNN_FORCE", "1")
-        made.run_step("make-lm", *config, "--model", folder, e.data / "train", folder)
-        if e.config.decode.word_lm:
-            made.run_step(
-                "make-graph", *config, "--data", e.data / "train", folder, folder / "graph"
-            )
-        for subset, step in (("dev", ["tune", "--update-model"]), ("test", ["decode"])):
-            data, out = e.data / subset, folder / f"decode_{subset}"
-            made.run_step(*step, *config, "--feats", e.feats / subset, folder, data, out)
-            made.run_step("score", *config, data, out)
-
-
 def untouched(work):
     return {path: path.read_bytes() for path in work.glob("exp/*/model.*")}
 
 
-def test_it_is_current_with_no_training_and_decodes_as_it_did(stored_work, monkeypatch):
+def test_it_is_current_with_no_training_and_decodes_as_it_did(stored_work):
     models = untouched(stored_work)
     pers = {path: path.read_text() for path in stored_work.glob("exp/*/decode_*/per")}
     upgrade(stored_work)
@@ -83,7 +67,7 @@ def test_it_is_current_with_no_training_and_decodes_as_it_did(stored_work, monke
     assert said.count("up to date") == 14
     for name in ("feedforward", "convolutional"):
         assert made.due(stored_work, name=name) is None
-        decode_again(stored_work / "exp" / name, monkeypatch)
+        made.decode_again(stored_work / "exp" / name)
     assert {path: path.read_text() for path in pers} == pers
     assert untouched(stored_work) == models
     assert not list(stored_work.rglob("*~"))
@@ -158,7 +142,7 @@ def test_an_experiment_of_format_2_is_current_and_hears_what_it_heard(format2, n
     np.testing.assert_allclose(every_tenth, np.load(format2 / f"{name}.npy"), 1e-2, 1e-6)
 
 
-def test_an_init_copy_of_format_2_trains_nothing_and_decodes_as_it_did(format2, monkeypatch):
+def test_an_init_copy_of_format_2_trains_nothing_and_decodes_as_it_did(format2):
     models, wer = untouched(format2), format2 / "exp/words/decode_test/wer"
     command, before = (
         [format2 / "recipe/run.sh", "--work", format2, "--exp", "words"],
@@ -166,7 +150,7 @@ def test_an_init_copy_of_format_2_trains_nothing_and_decodes_as_it_did(format2, 
     )
     assert made.run(command).stderr.count("up to date") == 16
     assert "%WER" in made.run([*command, "--stage", "7"]).stdout
-    decode_again(format2 / "exp/words", monkeypatch)
+    made.decode_again(format2 / "exp/words")
     assert wer.read_text().splitlines()[0] == before.splitlines()[0]
     assert untouched(format2) == models
 
