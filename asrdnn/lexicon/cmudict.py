@@ -24,7 +24,8 @@ def completed(lexicon: Lexicon) -> Lexicon:
     """With CMUdict's other words, if it says most of its own as CMUdict does."""
     if 2 * sum(is_arpabet([phone]) for phone in lexicon.phones) <= len(lexicon.phones):
         return lexicon
-    whole = (cmudict := cmu_lexicon()).entries
+    cmudict = cmu_lexicon()
+    whole = cmudict.entries
     same = sum(
         [*map(str.upper, ways[0])] in whole.get(word, ()) for word, ways in lexicon.entries.items()
     )

@@ -42,7 +42,7 @@ class Lexicon:
     entries: Entries
     # Where a file gives probabilities: minus the logarithm of each over its word's likeliest.
     costs: dict[tuple[str, ...], float] = field(default_factory=dict, compare=False)
-    origins: dict[str, Origin] = field(default_factory=dict, compare=False)  # but of given words
+    origins: dict[str, Origin] = field(default_factory=dict, compare=False)  # if not the user's
 
     def cost(self, key: str, way: Iterable[str]) -> float:
         return self.costs.get((folded(key), *way), 0.0)

@@ -53,13 +53,13 @@ class KneserNey:
             going_on = text[places] != END
             places, histories = places[going_on] + 1, own[going_on]
         levels[0][1][BEGIN] *= counts_begin
-        for n, (keys, counts, _) in enumerate(levels):
+        for n, (grams, counts, _) in enumerate(levels):
             if n + 1 < len(levels):
                 # A shorter n-gram counts the different tokens that precede it. None precedes one
                 # that begins a sentence, so that keeps its plain count.
-                continued = np.bincount(levels[n + 1][2], minlength=len(keys))
+                continued = np.bincount(levels[n + 1][2], minlength=len(grams))
                 counts = np.where(continued > 0, continued, counts)
-            model._add_order(keys, counts, discounts or _discounts(counts))
+            model._add_order(grams, counts, discounts or _discounts(counts))
         return model
 
     def _add_order(self, keys: Ints, counts: Ints, discounts: Sequence[float]) -> None:

@@ -208,9 +208,7 @@ def word_graph(model: Path, inventory: Inventory, lm: Path | None, lexicon: Path
         said = replace(said, own=None)
 
     def write(folder: Path) -> None:
-        log.info(
-            f"{lm_name} is compiled once, which may take two minutes, and kept in {folder.parent}"
-        )
+        log.info(f"{lm_name} is compiled once, which may take two minutes, and kept in {folder}")
         write_graph(folder, arpa, said, lm_name, [model / GRAPH])
 
     return cached("graphs", said.key(arpa), write)

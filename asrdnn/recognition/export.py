@@ -9,6 +9,7 @@ from asrdnn.errors import AsrdnnError
 from asrdnn.filenames import (
     CMUDICT_MARKER,
     CORPUS_LEXICON,
+    DECODING,
     GRAPH,
     LEXICON,
     MODEL_FILES,
@@ -107,8 +108,8 @@ def _tell_what_remains(model: Path, out: Path, counted_here: bool) -> None:
         )
     if (out / TRAINING).exists():
         log.info(
-            f"{out / TRAINING} holds hashes of the speakers' names and an outline of each "
-            "recording, with no speech, so that a test can tell what was trained on"
+            f"{TRAINING} and {DECODING} hold hashes of the speakers' names and a coarse outline of "
+            "each recording, with no speech, so that a test can tell what the model has heard"
         )
     encoder = Description.read(model).encoder
     if encoder and Path(encoder.source.name).is_dir():
