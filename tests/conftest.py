@@ -7,6 +7,9 @@ import made
 import pytest
 import torch
 
+from asrdnn.errors import AsrdnnError
+from asrdnn.nnet.encoders.encoder import Source
+
 os.environ["OMP_NUM_THREADS"] = "1"  # the tests run side by side
 torch.set_num_threads(1)
 
@@ -63,3 +66,19 @@ def program():
         return shutil.which(name) or pytest.skip(f"{name} is not on PATH")
 
     return find
+
+
+@pytest.fixture(scope="session")
+def downloaded():
+    """Gives back the name of a model on the hub, and skips the test if it cannot be had."""
+
+    def fetch(name):
+        try:
+            Source.find(name)
+        except AsrdnnError as error:
+            if "cannot be downloaded" not in str(error):
+                raise
+            pytest.skip(f"{name} is not cached, and there is no network")
+        return name
+
+    return fetch

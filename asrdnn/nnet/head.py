@@ -14,8 +14,7 @@ from asrdnn.nnet.checkpoint import Tensors
 from asrdnn.nnet.chunks import ChunkLearner, Chunks
 from asrdnn.nnet.convolutional import STRIDE, Block
 from asrdnn.nnet.encoders.encoder import Encoder
-from asrdnn.nnet.encoders.families import load_network
-from asrdnn.nnet.encoders.pieces import LONGEST
+from asrdnn.nnet.encoders.families import LONGEST, load_network
 from asrdnn.nnet.hardware import Hardware
 from asrdnn.nnet.sizes import Sizes
 from asrdnn.settings import Config, ModelSettings

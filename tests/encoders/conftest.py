@@ -36,3 +36,8 @@ def random_encoder(tmp_path_factory):
         return folder
 
     return save
+
+
+@pytest.fixture(autouse=True)
+def _own_cache(monkeypatch, tmp_path_factory):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))

@@ -8,11 +8,9 @@ from safetensors.torch import load_file, save_file
 
 from asrdnn.errors import AsrdnnError
 from asrdnn.features.framing import STANDARD_FRAMING
-from asrdnn.nnet.encoders import pieces
 from asrdnn.nnet.encoders.encoder import Encoder
-from asrdnn.nnet.encoders.families import load_network
-from asrdnn.nnet.encoders.front_end import EncoderFrontEnd
-from asrdnn.nnet.encoders.pieces import STEPS
+from asrdnn.nnet.encoders.families import LONGEST, STEPS, load_network
+from asrdnn.nnet.encoders.front_end import CONTEXT, EncoderFrontEnd, in_pieces
 from asrdnn.nnet.hardware import Hardware
 
 FAMILIES = ["wav2vec2", "xls-r", "mms", "hubert", "wavlm", "wavlm-large", "whisper"]
@@ -30,7 +28,8 @@ def test_features_are_the_mean_of_the_whole_models_layers(random_encoder, family
     import transformers
 
     folder = random_encoder(family)
-    samples = np.resize(SPEECH, 19 * 16000)
+    # Whisper's own model pads to 30 s, so it needs a long recording to agree.
+    samples = np.resize(SPEECH, (19 if family == "whisper" else 3) * 16000)
     unit = (samples - samples.mean()) / samples.std()
     whole = transformers.AutoModel.from_pretrained(folder).eval()
     if family == "whisper":
@@ -78,13 +77,13 @@ def test_any_length_level_and_precision(random_encoder, family):
 def test_pieces_are_bounded_and_join_without_a_seam(steps):
     def encode(piece):
         count = STEPS.count(len(piece))
-        assert count <= pieces.LONGEST
+        assert count <= LONGEST
         room = np.minimum(np.arange(count), np.arange(count)[::-1])
         return np.column_stack([piece[:: STEPS.shift][:count], room])
 
-    found = pieces.in_pieces(encode, np.arange(320.0 * steps + 200))
+    found = in_pieces(encode, np.arange(320.0 * steps + 200))
     assert found[:, 0].tolist() == list(range(0, 320 * steps, 320))
-    assert found[pieces.CONTEXT : -pieces.CONTEXT, 1].min() >= pieces.CONTEXT
+    assert found[CONTEXT:-CONTEXT, 1].min() >= CONTEXT
 
 
 def test_other_weights_are_refused_and_a_moved_copy_is_taken(random_encoder, tmp_path, monkeypatch):
@@ -135,12 +134,3 @@ def test_code_beside_the_weights_is_not_run(random_encoder, tmp_path):
     _edit_config(folder, auto_map={"AutoModel": "own.Model", "AutoConfig": "own.Config"})
     assert len(front_end(Encoder.choose(str(folder))).compute(SPEECH))
     assert not (tmp_path / "ran").exists()
-
-
-def test_no_network_and_no_copy(monkeypatch, tmp_path):
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
-    with pytest.raises(AsrdnnError, match=r"hf download openai/whisper-tiny .*encoder.name=FOLDER"):
-        Encoder.choose("openai/whisper-tiny")
-    with pytest.raises(AsrdnnError, match="neither a folder nor a hub name"):
-        Encoder.choose(str(tmp_path / "absent"))

@@ -27,8 +27,9 @@ HEAD += ["finetune.rate=0.01", "features.deltas=0"]
 
 
 @pytest.fixture(scope="module")
-def whisper(corpus, tmp_path_factory):
-    encoder = ["encoder.name=openai/whisper-tiny", "encoder.layers=1,2", "encoder.speeds=1.1"]
+def whisper(corpus, downloaded, tmp_path_factory):
+    encoder = [f"encoder.name={downloaded('openai/whisper-tiny')}"]
+    encoder += ["encoder.layers=1,2", "encoder.speeds=1.1"]
     return made.run_stages(
         corpus, tmp_path_factory.mktemp("work"), *HEAD, *encoder, "model.members=2"
     )

@@ -15,7 +15,8 @@ from asrdnn.steps.evaluate import evaluate_corpus
 
 
 @pytest.fixture(scope="module")
-def english():
+def english(downloaded):
+    downloaded(Description.read(model_folder("english")).encoder.source.name)
     return Recognizer.load("english")
 
 
@@ -54,6 +55,7 @@ def test_no_phones_where_no_one_speaks(english):
         assert english.transcribe(sound).text == "sil"
 
 
+@pytest.mark.usefixtures("english")
 def test_it_aligns_a_corpus_and_starts_a_model(sample, tmp_path):
     for speaker in ("dr1-fvmh0", "dr1-mcpm0", "dr4-falr0"):
         (folder := tmp_path / "own" / speaker).mkdir(parents=True)

@@ -4,11 +4,15 @@ import hashlib
 import json
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from asrdnn.atomic import write_text
 from asrdnn.errors import AsrdnnError
+from asrdnn.fingerprints import digest_of, stat_of
+from asrdnn.layout import cache_folder
 from asrdnn.progress import log
 
 FOLDER_VARIABLE = "ASRDNN_ENCODER"
@@ -29,20 +33,20 @@ class Source:
     def find(cls, name: str) -> tuple["Source", Path]:
         """A folder, or else the hub's model: the cached copy if there is one."""
         if (folder := Path(name).expanduser()).is_dir():
-            return cls(str(folder.resolve()), None, _digest(_checked(folder, name))), folder
+            return cls(str(folder.resolve()), None, _digest(_weights(folder))), folder
         folder = _from_hub(name, None, "--set encoder.name=FOLDER")
-        return cls(name, folder.name, _digest(folder)), folder
+        return cls(name, folder.name, _digest(_weights(folder))), folder
 
     def folder(self) -> Path:
         """Where these weights are now. Others are refused."""
         supplied = os.environ.get(FOLDER_VARIABLE)
         if self.revision and not supplied:
-            return _from_hub(self.name, self.revision, f"{FOLDER_VARIABLE}=FOLDER")
+            return _from_hub(self.name, self, f"{FOLDER_VARIABLE}=FOLDER")
         folder = Path(supplied or self.name)
         cure = f"set {FOLDER_VARIABLE} to a folder with a copy of {self}"
         if not folder.is_dir():
             raise AsrdnnError(f"{folder}: the encoder's folder is not there; {cure}")
-        if _digest(_checked(folder, str(folder))) != self.sha256:
+        if _digest(_weights(folder)) != self.sha256:
             raise AsrdnnError(
                 f"{folder}: the model was trained on other weights than these; {cure}"
             )
@@ -61,56 +65,102 @@ def read_config(folder: Path) -> dict[str, Any]:
 
 
 def files_in(folder: Path) -> list[Path]:
-    return [folder / _CONFIG, *_weight_files(folder)]
+    return [folder / _CONFIG, *_weights(folder)]
 
 
-def _weight_files(folder: Path) -> list[Path]:
-    return sorted(folder.glob(_WEIGHTS[0])) or sorted(folder.glob(_WEIGHTS[1]))
-
-
-def _digest(folder: Path) -> str:
-    total = hashlib.sha256()
-    for path in _weight_files(folder):
-        with path.open("rb") as stream:
-            hashlib.file_digest(stream, lambda: total)
-    return total.hexdigest()
-
-
-def _checked(folder: Path, name: str) -> Path:
+def _weights(folder: Path) -> list[Path]:
     if not (folder / _CONFIG).is_file():
-        raise AsrdnnError(f"{name}: no {_CONFIG}; an encoder's folder holds that and {_WEIGHTS[0]}")
-    if not _weight_files(folder):
         raise AsrdnnError(
-            f"{name}: no {_WEIGHTS[0]}, and weights in other forms could run code. If you trust "
+            f"{folder}: no {_CONFIG}; an encoder's folder holds that and {_WEIGHTS[0]}"
+        )
+    if not (files := sorted(folder.glob(_WEIGHTS[0])) or sorted(folder.glob(_WEIGHTS[1]))):
+        raise AsrdnnError(
+            f"{folder}: no {_WEIGHTS[0]}, and weights in other forms could run code. If you trust "
             "them, convert them with transformers: "
             "AutoModel.from_pretrained(NAME).save_pretrained(FOLDER)"
         )
-    return folder
+    return files
 
 
-def _from_hub(name: str, revision: str | None, setting: str) -> Path:
-    from huggingface_hub import errors, hf_hub_download, snapshot_download
+def _digest(files: Sequence[Path]) -> str:
+    """Reading them takes about a second, so the answer is kept until one of them is touched."""
+    names = [str(path.resolve()) for path in files]
+    state, kept = digest_of(list(map(stat_of, names))), cache_folder("checksums") / digest_of(names)
+    with suppress(OSError, ValueError):
+        kept_state, checksum = kept.read_text().split()
+        if kept_state == state:
+            return checksum
+    total = hashlib.sha256()
+    for path in files:
+        with path.open("rb") as stream:
+            hashlib.file_digest(stream, lambda: total)
+    with suppress(OSError):  # the cache may be read-only
+        write_text(kept, f"{state} {total.hexdigest()}\n")
+    return total.hexdigest()
+
+
+def _is_intact(folder: Path, wanted: Source | None) -> bool:
+    """By a model's record, or else by the checksums after which the hub's cache names its files."""
+    if wanted:
+        return _digest(_weights(folder)) == wanted.sha256
+    stored_as = {path: path.readlink().name for path in _weights(folder) if path.is_symlink()}
+    return all(_digest([path]) == name for path, name in stored_as.items() if len(name) == 64)
+
+
+def _cached(name: str, revision: str | None) -> Path | None:
+    """Without asking the hub, so that it starts fast and works offline.
+
+    A copy that was fetched by its commit has no branch's name, and serves if there is no other.
+    """
+    from huggingface_hub import constants
+
+    repository = Path(constants.HF_HUB_CACHE, "--".join(["models", *name.split("/")]))
+    if not revision and (main := repository / "refs" / "main").is_file():
+        revision = main.read_text().strip()
+    copies = [
+        path.parent
+        for path in repository.glob(f"snapshots/{revision or '*'}/{_CONFIG}")
+        if path.is_file() and path.with_name(_WEIGHTS[0]).is_file()
+    ]
+    return max(copies, key=os.path.getmtime, default=None)
+
+
+def _from_hub(name: str, wanted: Source | None, setting: str) -> Path:
+    from huggingface_hub import errors, snapshot_download, utils
 
     try:
-        # A cached copy is used without asking the hub, so that it starts fast and works offline.
-        cached = hf_hub_download(name, _WEIGHTS[0], revision=revision, local_files_only=True)
-        return _checked(Path(cached).parent, name)
+        utils.validate_repo_id(name)
     except errors.HFValidationError as error:
         raise AsrdnnError(
             f"encoder.name={name}: neither a folder nor a hub name such as openai/whisper-base"
         ) from error
-    except (errors.LocalEntryNotFoundError, AsrdnnError):
-        log.info(f"fetching the encoder {name}, which is kept for the next time")
+    revision = wanted.revision if wanted else None
+    if (copy := _cached(name, revision)) and _is_intact(copy, wanted):
+        return copy
+    state = f"is damaged in {copy}" if copy else "is not cached"
+    log.info(f"the encoder {name} {state}; fetching it, to be kept for the next time")
+    by_hand = (
+        f"Or run `hf download {name} {_CONFIG} {_WEIGHTS[0]}"
+        f"{f' --revision {revision}' if revision else ''} --local-dir FOLDER` on another machine, "
+        f"copy the folder here, and give {setting}"
+    )
     try:
-        folder = snapshot_download(name, revision=revision, allow_patterns=_FILES)
+        folder = Path(
+            snapshot_download(
+                name, revision=revision, allow_patterns=_FILES, force_download=bool(copy)
+            )
+        )
     except Exception as error:  # the hub's HTTP client has errors of its own
-        pinned = f" --revision {revision}" if revision else ""
         raise AsrdnnError(
-            f"{name} is not cached and cannot be downloaded ({type(error).__name__}). Check the "
-            f"name and the network. Or run `hf download {name} {_CONFIG} {_WEIGHTS[0]}{pinned} "
-            f"--local-dir FOLDER` on another machine, copy the folder here, and give {setting}"
+            f"{name} {state} and cannot be downloaded ({type(error).__name__}). Check the name, "
+            f"the network, and that HF_HOME names a folder that you may write in. {by_hand}"
         ) from error
-    return _checked(Path(folder), name)
+    if not _is_intact(folder, wanted):
+        raise AsrdnnError(
+            f"{name}: the weights in {folder} are damaged, since their checksum is wrong. "
+            f"Run again to fetch them anew. {by_hand}"
+        )
+    return folder
 
 
 # XLS-R and MMS are of the first type.

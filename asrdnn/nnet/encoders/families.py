@@ -13,9 +13,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from asrdnn.errors import AsrdnnError
+from asrdnn.features.framing import Framing
 from asrdnn.nnet.encoders.encoder import WAV2VEC_CLASSES, WHISPER, read_config
-from asrdnn.nnet.encoders.pieces import STEPS, InBlocks
 
+STEPS = Framing(shift=320, window=400)  # of every encoder's outputs
+LONGEST = 1000  # steps; attention's cost grows with the square of this
+_BLOCK_STEPS = 50
 _WHISPER_LEVEL = 0.05  # of ordinary speech, where full scale is 1
 
 
@@ -91,7 +94,45 @@ class _Stack(nn.Module):
 
 
 def _hidden(output: Tensor | tuple[Tensor, ...]) -> Tensor:
+    """A layer returns one or the other, by its family and the version of transformers."""
     return output[0] if isinstance(output, tuple) else output
+
+
+class _InBlocks(nn.Module):
+    """Stands in for a model's `feature_extractor`, whose first convolution gives 6.5 MB a second.
+
+    Short blocks give the same values faster, since their memory stays in the processor's cache.
+    """
+
+    def __init__(self, extractor: Any) -> None:
+        super().__init__()
+        self.first = extractor.conv_layers[0]
+        self.rest = nn.Sequential(*extractor.conv_layers[1:])
+
+    def forward(self, samples: Tensor) -> Tensor:
+        """From (1, samples) to (1, channels, steps)."""
+        shift, overlap = _BLOCK_STEPS * STEPS.shift, STEPS.window - STEPS.shift
+        starts = range(0, samples.shape[1] - STEPS.window + 1, shift)
+        blocks = (samples[:, None, start : start + shift + overlap] for start in starts)
+        if isinstance(self.first.layer_norm, nn.GroupNorm):
+            weight, bias = self._normalised_filters(samples[0])
+            stride, activation = self.first.conv.stride, self.first.activation
+            outputs = (activation(functional.conv1d(x, weight, bias, stride)) for x in blocks)
+        else:
+            outputs = (self.first(x) for x in blocks)
+        return torch.cat([self.rest(x) for x in outputs], 2)
+
+    def _normalised_filters(self, samples: Tensor) -> tuple[Tensor, Tensor]:
+        """The base models normalise each first filter's output over the whole piece.
+
+        The filters are linear, so that mean and variance follow from those of their inputs.
+        """
+        convolution, norm = self.first.conv, self.first.layer_norm
+        windows = samples.double().unfold(0, *convolution.kernel_size, *convolution.stride)
+        filters = convolution.weight[:, 0].double()
+        variance = (filters @ windows.T.cov(correction=0) * filters).sum(1)
+        filters = filters * (norm.weight / (variance + norm.eps).sqrt())[:, None]
+        return filters[:, None].float(), (norm.bias - filters @ windows.mean(0)).float()
 
 
 class _Wav2Vec(Network):
@@ -103,7 +144,7 @@ class _Wav2Vec(Network):
         self.layers = self.model.encoder.layers
         if self.model.config.inputs_to_logits_ratio != STEPS.shift:
             raise AsrdnnError(f"{folder}: only encoders with a step of 20 ms can be used")
-        self.model.feature_extractor = InBlocks(self.model.feature_extractor)
+        self.model.feature_extractor = _InBlocks(self.model.feature_extractor)
 
     def forward(self, samples: Tensor) -> list[Tensor]:
         outputs = list[Tensor]()
@@ -144,7 +185,7 @@ class _Whisper(Network):
         x = functional.gelu(self.model.conv2(functional.gelu(self.model.conv1(mels)))).mT
         outputs = [x + self.model.embed_positions.weight[: x.shape[1]]]
         for layer in self.layers:
-            outputs.append(layer(outputs[-1], None))
+            outputs.append(_hidden(layer(outputs[-1], None)))
         return [output[:, : STEPS.count(len(samples))] for output in outputs[1:]]
 
 

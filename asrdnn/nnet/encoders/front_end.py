@@ -1,6 +1,8 @@
 """An encoder's outputs beside the filterbanks, at the usual frame every 10 ms."""
 
 import threading
+from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -10,12 +12,26 @@ from asrdnn.arrays import Floats
 from asrdnn.features.filterbank import compute_features
 from asrdnn.features.framing import STANDARD_FRAMING
 from asrdnn.nnet.encoders.encoder import Encoder
-from asrdnn.nnet.encoders.families import load_network
-from asrdnn.nnet.encoders.pieces import STEPS, in_pieces
+from asrdnn.nnet.encoders.families import LONGEST, STEPS, load_network
 from asrdnn.nnet.hardware import Hardware
 from asrdnn.settings import FeatureSettings
 
+CONTEXT = 50  # steps that are heard on each side of a cut, and then dropped
 _LEVEL = 1000  # of the samples that the filterbanks see, so that the recording's has no effect
+
+
+def in_pieces(encode: Callable[[Floats], Floats], samples: Floats) -> Floats:
+    """(steps, dims), for at least one step. `encode` gives that for a short piece."""
+    steps = STEPS.count(len(samples))
+    if steps <= LONGEST:
+        return encode(samples)
+    cuts = np.linspace(0, steps, 1 - (-steps // (LONGEST - 2 * CONTEXT))).astype(int)
+    parts = []
+    for start, end in pairwise(cuts):
+        first, last = max(start - CONTEXT, 0), min(end + CONTEXT, steps)
+        piece = samples[first * STEPS.shift : (last - 1) * STEPS.shift + STEPS.window]
+        parts.append(encode(piece)[start - first : end - first])
+    return np.concatenate(parts)
 
 
 def _unit_variance(samples: Floats) -> Floats:
