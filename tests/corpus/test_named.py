@@ -10,8 +10,7 @@ import zipfile
 import made
 import pytest
 
-from asrdnn.corpus.download import DOWNLOADS, Download
-from asrdnn.corpus.named import corpus_folder, obtain_corpus
+from asrdnn.corpus.named import DOWNLOADS, Download, corpus_folder, obtain_corpus
 from asrdnn.errors import AsrdnnError
 
 
