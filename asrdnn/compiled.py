@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, wraps
 from typing import Any, TypeVar, cast
 
@@ -13,12 +14,19 @@ _REORDER_ARITHMETIC = {"reassoc", "contract", "nsz", "arcp"}
 _LOADING_SECONDS = 0.3  # about what it takes to load numba and a kernel
 
 
-def compiled_inner(function: Kernel) -> Kernel:
-    """For a kernel that other kernels call. The machine code is kept on disk."""
+def _jit(function: Kernel, **options: Any) -> Kernel:
     import numba
 
-    jit = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=_REORDER_ARITHMETIC)
-    return cast(Kernel, jit(function))
+    kernel = numba.njit(**options)(function)
+    # With no folder to write in, it is compiled for each run. NUMBA_DISABLE_JIT leaves a function.
+    with suppress(RuntimeError, AttributeError):
+        kernel.enable_caching()
+    return cast(Kernel, kernel)
+
+
+def compiled_inner(function: Kernel) -> Kernel:
+    """For a kernel that other kernels call."""
+    return _jit(function, nogil=True, error_model="numpy", fastmath=_REORDER_ARITHMETIC)
 
 
 def compiled(function: Kernel) -> Kernel:
@@ -47,6 +55,4 @@ def compiled_when_it_pays(function: Kernel, stand_in: Callable[..., Any]) -> Ker
 
 def compiled_parallel(function: Kernel) -> Kernel:
     """With its `numba.prange` loop shared among threads."""
-    import numba
-
-    return cast(Kernel, numba.njit(cache=True, parallel=True)(function))
+    return _jit(function, parallel=True)

@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 
-def why_torch_is_unavailable() -> str | None:
+def why_not_installable() -> str | None:
     if platform.system() != "Darwin":
         return None
     if platform.machine() != "arm64":
@@ -21,8 +21,8 @@ def why_torch_is_unavailable() -> str | None:
         )
     if int(platform.mac_ver()[0].partition(".")[0]) < 14:
         return (
-            "the tested torch needs macOS 14. Upgrade macOS, or install asrdnn with torch 2.11 "
-            "in your own environment, as docs/install.md describes"
+            "the tested torch and av need macOS 14. Upgrade macOS, or take older ones: run "
+            "`pip install --prefer-binary '.[demo]'` in an environment of your own"
         )
     return None
 
@@ -31,7 +31,7 @@ def main(root: Path) -> None:
     venv, constraints = root / ".venv", root / "constraints.txt"
     if not constraints.exists():
         sys.exit("error: set ASRDNN_PYTHON to a Python that has asrdnn")
-    if reason := why_torch_is_unavailable():
+    if reason := why_not_installable():
         sys.exit(f"error: {reason}.")
     python, finished = venv / "bin" / "python", venv / "finished"
     # The path counts too: an editable install does not survive a move.

@@ -14,6 +14,7 @@ fi
 asrdnn=("$ASRDNN_PYTHON" -P -m asrdnn)
 command=("${asrdnn[@]}")
 side_by_side=
+needs_card=1
 
 # launch WHERE LOG COMMAND...
 launch() {
@@ -24,9 +25,16 @@ launch() {
     local) "$@" || status=$? ;;
     slurm)
       where[0]=--quit-on-interrupt
-      # Inside an allocation, one job would take all its processors or memory, and others wait.
+      # Inside an allocation, one job would take all its processors, memory or cards, and the
+      # others would wait.
       if [ -n "$side_by_side" ] && [ -n "${SLURM_JOB_ID:-}" ]; then
         [[ -z ${SLURM_MEM_PER_NODE:-} || ${where[*]} == *--mem* ]] || where+=(--mem=0)
+        if [[ -z $needs_card && ! ${where[*]} =~ \ (--gres|--gpus|--tres|-G) ]]; then
+          where+=(--gres=none)
+          # srun would read these as options of its own.
+          unset SLURM_GPUS SLURM_GPUS_PER_NODE SLURM_GPUS_PER_TASK SLURM_TRES_PER_TASK \
+            SLURM_NTASKS_PER_GPU SLURM_CPUS_PER_GPU SLURM_MEM_PER_GPU SLURM_GPU_BIND
+        fi
         where=(--exact --nodes=1 "${where[@]}")
       fi
       srun --quiet --ntasks=1 --job-name=asrdnn "${where[@]}" "$@" </dev/null || status=$?
@@ -82,6 +90,6 @@ run_search() {
 }
 
 if [ "${BASH_SOURCE[0]}" = "$0" ]; then
-  side_by_side=1
+  side_by_side=1 needs_card=${ASRDNN_JOBS_NEED_CARD:-}
   launch "$@"
 fi

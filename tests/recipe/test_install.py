@@ -11,6 +11,9 @@ import made
 import pytest
 from made import ROOT, run
 
+from asrdnn import __version__
+from asrdnn.compiled import compiled
+
 
 def test_the_wheel_runs_outside_the_checkout_and_so_does_an_edited_copy(corpus, tmp_path):
     source = tmp_path / "source"
@@ -20,7 +23,7 @@ def test_the_wheel_runs_outside_the_checkout_and_so_does_an_edited_copy(corpus, 
     run([sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, source])
     shutil.rmtree(source)
     venv.create(tmp_path / "env", symlinks=True)
-    python, (wheel,) = tmp_path / "env/bin/python", tmp_path.glob("*.whl")
+    python, (wheel,) = tmp_path / "env/bin/python", tmp_path.glob(f"asrdnn-{__version__}-*.whl")
     run([sys.executable, "-m", "pip", "--python", python, "install", "--no-deps", wheel])
     # The libraries are borrowed. Their folder's own .pth files, which lead here, are not read.
     (packages,) = (tmp_path / "env/lib").glob("*/site-packages")
@@ -37,6 +40,17 @@ def test_the_wheel_runs_outside_the_checkout_and_so_does_an_edited_copy(corpus, 
     done = run([*outside, script, "--work", "work", "--exp", "e", "--stage", "7"], cwd=tmp_path)
     assert f"my own stage, on {tmp_path}/work/exp/e" in done.stdout
     assert "%PER" in done.stdout
+
+
+def test_kernels_run_where_no_folder_can_be_written_in(monkeypatch):
+    def read_only(*_, **__):
+        raise PermissionError
+
+    def doubled(number):
+        return 2 * number
+
+    monkeypatch.setattr("os.makedirs", read_only)  # permissions would not hold root back
+    assert compiled(doubled)(21) == 42
 
 
 def test_too_old_a_python_is_named(tmp_path):
@@ -74,7 +88,7 @@ def test_the_install_locks_a_file_that_is_open_for_writing_as_nfs_demands(tmp_pa
 
 @pytest.mark.parametrize(
     ("machine", "version", "message"),
-    [("x86_64", "15.1", "Intel Macs"), ("arm64", "13.6", "needs macOS 14")],
+    [("x86_64", "15.1", "Intel Macs"), ("arm64", "13.6", "need macOS 14.*--prefer-binary")],
 )
 def test_a_mac_without_a_torch_is_told_so(tmp_path, monkeypatch, machine, version, message):
     (tmp_path / "constraints.txt").touch()

@@ -56,6 +56,25 @@ def test_features(finished, in_jobs, tmp_path):
     assert_same(tmp_path / "out", finished.feats / "train", "feats.ark", "utt2num_frames")
 
 
+@pytest.mark.parametrize(
+    ("where", "variables", "cards"),
+    [
+        ("slurm", {"SLURM_JOB_ID": "1"}, ["--gres=none"]),
+        ("slurm", {"SLURM_JOB_ID": "1", "SLURM_GPUS": "1"}, ["--gres=none"]),
+        ("slurm --gres=gpu:1", {"SLURM_JOB_ID": "1"}, ["--gres=gpu:1"]),
+        ("slurm --gpus=1", {"SLURM_JOB_ID": "1"}, ["--gpus=1"]),
+        ("slurm", {"SLURM_JOB_ID": "1", "ASRDNN_JOBS_NEED_CARD": "1"}, []),
+        ("slurm", {"SLURM_JOB_ID": ""}, []),
+    ],
+)
+def test_in_an_allocation_only_jobs_that_ask_for_a_card_take_one(tmp_path, where, variables, cards):
+    (tmp_path / "srun").write_text('#!/bin/sh\necho "$@" ${SLURM_GPUS:+--gpus=$SLURM_GPUS}\n')
+    (tmp_path / "srun").chmod(0o755)
+    launch = ["bash", ROOT / "steps/launch.sh", where, tmp_path / "log", "true"]
+    said = run(launch, PATH=f"{tmp_path}:{made.environment()['PATH']}", **variables).stdout
+    assert [option for option in said.split() if option.startswith("--g")] == cards
+
+
 def test_alignment_by_mixtures_and_then_by_tied_ones(finished, in_jobs, tmp_path):
     e = finished
     calls = in_jobs("align.sh", "--like", e.ali / "train", e.data / "dev", e.feats / "dev")
