@@ -2,16 +2,18 @@
 
 import csv
 import filecmp
+import hashlib
 import io
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 from asrdnn.errors import AsrdnnError
+from asrdnn.layout import cache_folder
 from asrdnn.progress import log
 from asrdnn.textfiles import read_text
 
@@ -52,6 +54,24 @@ def write_bytes(path: Path, content: bytes) -> bool:
     with replacing(path) as partial:
         partial.write_bytes(content)
     return True
+
+
+def write_among_users_files(path: Path, content: bytes, origin: str) -> None:
+    """A different file is set aside, unless it is just as we last wrote it from the same `origin`.
+
+    What was written is noted in the cache. Without that note, every file counts as the user's.
+    """
+
+    def signed(data: bytes) -> bytes:
+        return hashlib.sha256(os.fsencode(origin) + data).digest()
+
+    note = cache_folder("written") / hashlib.sha256(os.fsencode(path.resolve())).hexdigest()
+    noted = note.read_bytes() if os.access(note, os.R_OK) else b""
+    if path.is_file() and (there := path.read_bytes()) != content and signed(there) != noted:
+        set_aside(path)
+    write_bytes(path, content)
+    with suppress(OSError):
+        write_bytes(note, signed(content))
 
 
 def write_text(path: Path, text: str) -> bool:

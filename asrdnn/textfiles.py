@@ -3,6 +3,8 @@
 import csv
 import gzip
 import math
+import re
+import unicodedata
 import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -14,13 +16,16 @@ from asrdnn.errors import AsrdnnError
 
 MAX_TEXT_BYTES = 1 << 30
 SEPARATORS = "\t;|,"  # the comma is last, since it also stands in sentences and in numbers
+CLOCK = r"(?:[0-9]{1,4}:)?[0-9]{1,3}:[0-9]{1,2}(?:[.,][0-9]{1,7})?"
 
 _LONGEST_LINE = 100_000  # the csv module refuses a longer cell
+_AS_TEXT = "and not plain text; save it as UTF-8 text"
 _DOCUMENTS = {
-    b"{\\rtf": "an RTF document",
-    b"%PDF-": "a PDF document",
-    b"PK\x03\x04": "a Word, Excel, OpenDocument or ZIP file",
-    b"\xd0\xcf\x11\xe0": "a Word or Excel document",
+    b"{\\rtf": f"an RTF document, {_AS_TEXT}",
+    b"%PDF-": f"a PDF document, {_AS_TEXT}",
+    b"PK\x03\x04": f"a Word, Excel, OpenDocument or ZIP file, {_AS_TEXT}",
+    b"\xd0\xcf\x11\xe0": f"a Word or Excel document, {_AS_TEXT}",
+    b"ooBinaryFile": 'a binary file of Praat\'s; open it there and choose "Save as text file"',
 }
 
 
@@ -41,11 +46,14 @@ def read_bytes(path: Path, limit: int = MAX_TEXT_BYTES) -> bytes:
 
 
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
+    return decoded(read_bytes(path, limit), path)
+
+
+def decoded(content: bytes, path: Path) -> str:
     """UTF-8, or UTF-16 with a byte-order mark, as Praat and Excel save it."""
-    content = read_bytes(path, limit)
-    for signature, kind in _DOCUMENTS.items():
+    for signature, refusal in _DOCUMENTS.items():
         if content.startswith(signature):
-            raise AsrdnnError(f"{path}: {kind}, and not plain text; save it as UTF-8 text")
+            raise AsrdnnError(f"{path}: {refusal}")
     try:
         text: str = webencodings.decode(content, "utf-8", "strict")[0]
     except UnicodeDecodeError as error:
@@ -86,3 +94,14 @@ def finite(text: str) -> float:
     if not math.isfinite(value := float(text)):
         raise ValueError(text)
     return value
+
+
+def seconds_of(time: str) -> float:
+    """`83.5`, `83,5` or `1:23.5`."""
+    fields = reversed(time.replace(",", ".").split(":"))
+    return sum(finite(field) * 60.0**place for place, field in enumerate(fields))
+
+
+def as_id(name: str) -> str:
+    """As a table's first column must have it, with no space."""
+    return re.sub(r"\s+", "_", unicodedata.normalize("NFC", name))

@@ -1,31 +1,35 @@
 """`asrdnn transcribe`, `align` and `export`."""
 
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from asrdnn.atomic import write_among_users_files
 from asrdnn.cli.options import FILE, FOLDER
+from asrdnn.progress import log
+from asrdnn.transcripts.ctm import table_ids
+from asrdnn.transcripts.formats import FORMATS, written_by
+from asrdnn.transcripts.tiers import Document, Output
+from asrdnn.transcripts.transcription import PHONE_FORMS, Transcription
 
 if TYPE_CHECKING:
-    from asrdnn.recognition.recognizer import Recognizer, Transcription
-    from asrdnn.transcripts.turns import Transcript
+    from asrdnn.recognition.recognizer import Recognizer
+
+GUESSES = "guessed_words.txt"
 
 _PATH = click.Path(path_type=Path)
 _model_argument = click.argument("model")
 
 
-def _output_options(*formats: str) -> list[click.Parameter]:
+def _output_options(command: str, default: str) -> list[click.Parameter]:
+    formats = click.Choice(written_by(command))
     return [
+        click.Option(["--format", "form"], type=formats, default=default, show_default=True),
         click.Option(
-            ["--format", "form"], type=click.Choice(formats), default=formats[0], show_default=True
-        ),
-        click.Option(
-            ["--phones"],
-            type=click.Choice(["trained", "39", "ipa"]),
-            default="trained",
-            show_default=True,
+            ["--phones"], type=click.Choice(PHONE_FORMS), default="trained", show_default=True
         ),
         click.Option(
             ["--out"], type=FOLDER, metavar="DIR", help="Write a file for each recording here."
@@ -54,20 +58,19 @@ def _word_options(command: Callable[..., Any]) -> Callable[..., Any]:
 def _recognise(
     model: str,
     recordings: dict[str, Path],
-    recognise: "Callable[[Recognizer, Path], tuple[Transcription, Transcript | None]]",
+    recognise: "Callable[[Recognizer, Path], tuple[Transcription, Document | None]]",
     form: str,
     out: Path | None,
     plot: bool,
     one_speaker: bool,
     prepare: "Callable[[Recognizer], object]",
 ) -> int:
-    from asrdnn.atomic import write_bytes
+    from asrdnn.audio.recording import Recording
     from asrdnn.recognition.batch import for_each, readable
     from asrdnn.recognition.recognizer import Recognizer
-    from asrdnn.transcripts.formats import DOCUMENTS, Origin, render, save
-    from asrdnn.transcripts.ids import table_ids
 
-    if form in DOCUMENTS and len(recordings) > 1 and out is None:
+    chosen, command = FORMATS[form], click.get_current_context().info_name
+    if not chosen.many and len(recordings) > 1 and out is None:
         raise click.UsageError(
             f"a file of the format {form} holds one recording, so several need --out DIR."
         )
@@ -76,22 +79,29 @@ def _recognise(
     if one_speaker:
         recognizer = recognizer.for_speaker(readable(recordings))
 
-    def work(name: str, audio: Path) -> None:
-        found, transcript = recognise(recognizer, audio)
-        origin = Origin(ids[name], audio, transcript)
+    def work(name: str, audio: Path) -> bool:
+        assert chosen.write
+        found, document = recognise(recognizer, audio)
+        folder, origin = out or Path(), f"{command} {audio}"
+        output = Output(
+            name, ids[name], found, audio, document, (out / name).parent if out else folder
+        )
         if out is None:
-            click.echo(render(name, found, form, origin), nl=False)
+            click.echo(chosen.write(output), nl=False)
         else:
-            save(out, name, found, form, origin)
+            text = chosen.write(output).encode()
+            write_among_users_files(out / chosen.file_name(output), text, origin)
         if plot:
             from asrdnn.recognition.picture import draw
 
-            write_bytes((out or Path()) / f"{name}.png", draw(recognizer, audio, found))
+            picture = draw(recognizer, Recording.file(audio), found)
+            write_among_users_files(folder / f"{name}.png", picture, origin)
+        return not found.failures
 
     return for_each(recordings, work)
 
 
-@click.command(params=_output_options("text", "ctm", "textgrid", "eaf", "json", "srt", "vtt"))
+@click.command(params=_output_options("transcribe", "text"))
 @_model_argument
 @click.argument("audio", nargs=-1, required=True, type=_PATH)
 @_word_options
@@ -106,24 +116,23 @@ def transcribe(
 ) -> int:
     """Recognise the phones or the words in AUDIO files or folders. Subtitles are always of words.
 
-    MODEL is an experiment, an export, or `english`.
+    MODEL is an experiment, an export, or `english`. An AUDIO of `-` is standard input.
     """
     from asrdnn.recognition.batch import name_recordings
-    from asrdnn.transcripts.formats import SUBTITLES
 
-    words = bool(words or lm or lexicon or output["form"] in SUBTITLES)
+    words = bool(words or lm or lexicon or FORMATS[output["form"]].words)
 
     def prepare(recognizer: "Recognizer") -> None:
         if words:
             recognizer.word_decoder(lm, lexicon)
 
-    def recognise(recognizer: "Recognizer", path: Path) -> tuple["Transcription", None]:
+    def recognise(recognizer: "Recognizer", path: Path) -> tuple[Transcription, None]:
         return recognizer.transcribe(path, phones=phones, words=words, lm=lm, lexicon=lexicon), None
 
     return _recognise(model, name_recordings(audio), recognise, prepare=prepare, **output)
 
 
-@click.command(params=_output_options("textgrid", "eaf", "ctm", "word-ctm", "json"))
+@click.command(params=_output_options("align", "textgrid"))
 @_model_argument
 @click.argument("audio", type=_PATH)
 @click.argument("transcript", type=_PATH, required=False)
@@ -144,17 +153,19 @@ def align(
     phones: str,
     **output: Any,
 ) -> int:
-    """Find the times of the words and phones in TRANSCRIPT: a text, a TextGrid or an ELAN file.
+    """Find the times of the words and phones in TRANSCRIPT: a text, subtitles or tiers.
 
     Without TRANSCRIPT, the one beside AUDIO is read, and AUDIO may be a folder or a manifest.
-    MODEL is an experiment, an export, or `english`.
+    Either may be `-`, for standard input. MODEL is an experiment, an export, or `english`.
     """
     from asrdnn.audio.recording import Recording
     from asrdnn.corpus.manifest import manifests_among
-    from asrdnn.recognition.batch import list_tasks
-    from asrdnn.transcripts.formats import save_guesses
-    from asrdnn.transcripts.turns import read_transcript
+    from asrdnn.lexicon.guesses import guesses_text
+    from asrdnn.recognition.batch import PIPED, list_batch
+    from asrdnn.recognition.recognizer import read_transcript
 
+    if audio == PIPED and transcript in (None, PIPED):
+        raise click.UsageError("audio from standard input needs a file as its TRANSCRIPT.")
     if transcript and audio.is_dir():
         if transcript.resolve() == audio.resolve():
             transcript = None
@@ -162,23 +173,25 @@ def align(
             raise click.UsageError(
                 "a folder's transcripts lie beside its recordings: leave TRANSCRIPT out."
             )
-    tasks = list_tasks(audio, transcript, bool(tiers))
+    batch = list_batch(audio, transcript, bool(tiers))
     guesses: dict[str, list[str]] = {}
 
-    def recognise(recognizer: "Recognizer", path: Path) -> tuple["Transcription", "Transcript"]:
-        if isinstance(written := tasks.transcript(path), Path):
-            written = read_transcript(written, Recording.file(path), tiers)
+    def recognise(recognizer: "Recognizer", path: Path) -> tuple[Transcription, Document | None]:
+        given = sys.stdin.buffer if transcript == PIPED else batch.transcript(path)
+        written = read_transcript(given, Recording.file(path), tiers)
         found = recognizer.align(path, written, lexicon=lexicon, phones=phones)
         guesses.update(found.guesses)
-        return found, written
+        return found, written.document
 
     def prepare(recognizer: "Recognizer") -> None:
         recognizer.pronouncer.check(lexicon)
 
-    status = _recognise(model, tasks.recordings, recognise, prepare=prepare, **output)
+    status = _recognise(model, batch.recordings, recognise, prepare=prepare, **output)
     if guesses and output["out"]:
-        save_guesses(output["out"], guesses)
-    tasks.faults.raise_summary()
+        path, text = output["out"] / GUESSES, guesses_text(dict(sorted(guesses.items())))
+        write_among_users_files(path, text.encode(), "guesses")
+        log.info(f"the guesses are in {path}: correct a copy, and give that to --lexicon")
+    batch.faults.raise_summary()
     return status
 
 

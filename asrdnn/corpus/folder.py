@@ -1,8 +1,9 @@
-"""A user's own folder of recordings and transcripts."""
+"""A user's own folder of recordings and transcripts, and which belongs to which."""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -10,21 +11,23 @@ from asrdnn.audio.reading import OPTIONAL_SUFFIXES, SUFFIXES, Audio
 from asrdnn.corpus.listing import (
     STORAGE_FOLDERS,
     SUBSETS,
-    TRANSCRIPT_SUFFIXES,
     Faults,
     Listing,
     Utterance,
     by_recording,
+    not_used,
     part_named,
     plain_name,
     recording_name,
 )
 from asrdnn.corpus.split import gather_sets
 from asrdnn.errors import AsrdnnError
-from asrdnn.progress import counted
-from asrdnn.transcripts.ids import as_id
-from asrdnn.transcripts.tiers import TIER_SUFFIXES, linked_media
+from asrdnn.textfiles import as_id
+from asrdnn.transcripts.channels import microphones
+from asrdnn.transcripts.formats import TIER_SUFFIXES, read_document, transcript_suffixes
 
+_DOCUMENTS = re.compile(r"readme|licen[cs]e|notice|lexicon|notes|(guessed|missing)_words")
+_CURE = "add that, or move this out of the corpus"
 _NOT_SPEAKERS = ("doc", "docs", "dict", "lang", "local", "prompts")
 
 
@@ -51,13 +54,17 @@ def list_folder(root: Path, files: list[Path], suffixes: tuple[str, ...]) -> Lis
             below = path.parts[len(root.parts) : -1]
             by_set[below[0] if below and below[0] in sets else ""].append(path)
     only_speaker = root.parent if root != given and root.name.lower() in STORAGE_FOLDERS else root
-    return gather_sets(
+    listing = gather_sets(
         "folder",
         [
             (name, partial(_list_set, root, name, own, suffixes, only_speaker.absolute().name))
             for name, own in sorted(by_set.items())
         ],
     )
+    if not listing.faults:
+        why = "with no transcript, in no set, or there in another form too"
+        listing.remarks += not_used(set(sounds) - set(listing.files()), "recording", why)
+    return listing
 
 
 def _without_originals(sounds: list[Path], texts: list[Path], root: Path) -> list[Path]:
@@ -96,14 +103,19 @@ def _list_set(
         listing.utterances.append(
             Utterance(key, speaker, Audio(str(audio)), transcript, anonymous=anonymous)
         )
-    tiered = {path.with_suffix(""): path for path in files if path.suffix.lower() in TIER_SUFFIXES}
-    plain = [text for _, text in pairs if tiered and text.suffix.lower() not in TIER_SUFFIXES]
-    if passed := [tiered[stem] for text in plain if (stem := text.with_suffix("")) in tiered]:
-        listing.remarks.append(
-            f"not used: {counted(len(passed), 'file')} such as {passed[0]}, since a text lies "
-            "beside each. To use their tiers instead, name them with data.tiers"
-        )
+    listing.remarks += second_transcripts(files, [text for _, text in pairs], "data.tiers")
     return listing
+
+
+def second_transcripts(files: list[Path], used: list[Path], setting: str) -> list[str]:
+    """The remark that names the transcripts which lie beside one that is read."""
+    stems, suffixes = {path.with_suffix("") for path in used}, transcript_suffixes(False)
+    others = {p for p in set(files) - set(used) if p.suffix.lower() in suffixes}
+    others = {path for path in others if path.with_suffix("") in stems}
+    why = "beside another of the same name"
+    if any(path.suffix.lower() in TIER_SUFFIXES for path in others):
+        why += f" ({setting} makes tiers come first)"
+    return not_used(others, "transcript", why)
 
 
 def _folders_below(top: Path, audio: Path, transcript: Path) -> list[str]:
@@ -131,7 +143,7 @@ def _set_folders(root: Path, folders: set[Path]) -> set[str]:
 def _speakers_without_audio(root: Path, files: list[Path], folders: set[Path]) -> set[Path]:
     """Folders of several transcripts that lie as deep as the recordings do."""
     depths = {len(folder.parts) for folder in folders}
-    counts = Counter(path.parent for path in files if path.suffix.lower() in TRANSCRIPT_SUFFIXES)
+    counts = Counter(path.parent for path in files if path.suffix.lower() in (".lab", ".txt"))
     return {
         folder
         for folder, count in counts.items()
@@ -144,17 +156,14 @@ def _is_documentation(folder: Path, root: Path) -> bool:
     return any(name.lower() in _NOT_SPEAKERS for name in folder.relative_to(root).parts)
 
 
-_DOCUMENTS = re.compile(r"readme|licen[cs]e|notice|lexicon|notes|(guessed|missing)_words")
-_CURE = "add that, or move this out of the corpus"
-
-
 def pair_files(
     files: list[Path], suffixes: tuple[str, ...], faults: Faults
 ) -> list[tuple[Path, Path]]:
     """Each recording with its transcript. What lacks its partner goes to `faults`.
 
     The transcript has the recording's name. It lies beside it, or in a folder of its own, as
-    `lab/` does beside `wav/`. An ELAN file may also name a recording beside it.
+    `lab/` does beside `wav/`. An ELAN file may also link a recording beside it, or one for each
+    speaker.
     """
     audio, texts = by_recording(files, SUFFIXES), by_recording(files, suffixes)
     pairs = {audio.pop(key): texts.pop(key) for key in audio.keys() & texts.keys()}
@@ -166,16 +175,31 @@ def pair_files(
         pairs[sound] = min(own, key=lambda text: suffixes.index(text.suffix.lower()))
         lone_audio.remove(sound)
         lone_texts.difference_update(own)
-    for text in sorted(path for path in lone_texts if path.suffix.lower() == ".eaf"):
-        linked = [audio.get((text.parent, plain_name(name))) for name in linked_media(text)]
-        if sounds := [sound for sound in linked if sound and sound in lone_audio]:
-            sound = min(sounds, key=lambda sound: SUFFIXES.index(sound.suffix.lower()))
-            pairs[sound] = text
-            lone_audio.remove(sound)
-            lone_texts.remove(text)
+    untaken = {sound.parent for sound in lone_audio}
+    for text in sorted({*lone_texts, *pairs.values()}):
+        if text.suffix.lower() == ".eaf" and text.parent in untaken:
+            for sound in _linked(text, audio, lone_audio, text in lone_texts):
+                pairs[sound] = text
+                lone_audio.remove(sound)
+                lone_texts.discard(text)
     if lone_audio or lone_texts:
         _report(files, lone_audio, lone_texts, suffixes, faults)
     return sorted(pairs.items(), key=lambda pair: (pair[0].parent, plain_name(pair[0])))
+
+
+def _linked(
+    text: Path, audio: dict[tuple[Path, str], Path], lone: set[Path], needs_one: bool
+) -> list[Path]:
+    """The recordings that an ELAN file links, of those that have no transcript yet."""
+    with suppress(AsrdnnError):
+        document = read_document(text)
+        names = [plain_name(Path(name)) for name in document.media]
+        if len(several := microphones(document)) > 1 and (needs_one or plain_name(text) in names):
+            return [sound for sound in several if sound in lone]
+        linked = [sound for name in names if (sound := audio.get((text.parent, name))) in lone]
+        if needs_one:
+            return sorted(filter(None, linked), key=lambda p: SUFFIXES.index(p.suffix.lower()))[:1]
+    return []
 
 
 def _twins(audio: set[Path], texts: set[Path]) -> dict[Path, list[Path]]:
@@ -199,6 +223,11 @@ def _twins(audio: set[Path], texts: set[Path]) -> dict[Path, list[Path]]:
     return twins
 
 
+def any_of(suffixes: tuple[str, ...]) -> str:
+    *first, last = (suffix.replace("textgrid", "TextGrid") for suffix in suffixes)
+    return f"{', '.join(first)} or {last}" if first else last
+
+
 def _report(
     files: list[Path], audio: set[Path], texts: set[Path], suffixes: tuple[str, ...], faults: Faults
 ) -> None:
@@ -210,13 +239,11 @@ def _report(
         names = [other.name for other in namesakes[path.parent, plain_name(path)] if other != path]
         return f", only {', '.join(names)}" if names else ""
 
-    *first, last = (suffix.replace("textgrid", "TextGrid") for suffix in suffixes)
-    wanted = f"{', '.join(first)} or {last}" if first else last
     for path in sorted(audio):
         if path.suffix.lower() not in OPTIONAL_SUFFIXES:
             faults.add(
                 "recordings without a transcript",
-                f"{path}: no {wanted} file beside it{instead(path)}; {_CURE}",
+                f"{path}: no {any_of(suffixes)} file beside it{instead(path)}; {_CURE}",
             )
     for path in sorted(texts):
         if not _DOCUMENTS.fullmatch(plain_name(path)):

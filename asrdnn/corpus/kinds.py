@@ -1,4 +1,4 @@
-"""Recognising a corpus by its files. A new kind is a module and a line in `_list`."""
+"""Recognising a corpus by its files. A new kind is a module and a line in `kind_of` and `_list`."""
 
 from collections import Counter
 from dataclasses import replace
@@ -8,14 +8,15 @@ from asrdnn.audio.reading import SUFFIXES
 from asrdnn.corpus.data_dir import list_data_dirs
 from asrdnn.corpus.folder import list_folder
 from asrdnn.corpus.librispeech import list_librispeech
-from asrdnn.corpus.listing import TRANSCRIPT_SUFFIXES, Listing, Utterance, plain_name, walk
+from asrdnn.corpus.listing import Listing, Utterance, plain_name, walk
 from asrdnn.corpus.manifest import TABLE_SUFFIXES, list_manifests, manifests_among
 from asrdnn.corpus.split import split_corpus, with_distinct_ids
 from asrdnn.corpus.timit import has_timits_folders, has_timits_phones, list_timit
 from asrdnn.errors import AsrdnnError
-from asrdnn.settings import DataSettings
+from asrdnn.settings.declarations import DataSettings
 from asrdnn.textfiles import numbered_lines
-from asrdnn.transcripts.tiers import TIER_SUFFIXES
+from asrdnn.transcripts.dialogue import opening_name
+from asrdnn.transcripts.formats import read_document, transcript_suffixes
 
 FAULTS_FILE = "faults.txt"
 _SPREADSHEETS = (".xlsx", ".xls", ".ods", ".numbers")
@@ -52,33 +53,57 @@ def check_listing(listing: Listing, settings: DataSettings, work: Path) -> None:
     if not listing.utterances:
         listing.faults.raise_summary(work / FAULTS_FILE if work.is_dir() else None)
         raise AsrdnnError("the corpus holds no utterance: give each recording a transcript")
-    # The speakers of a TextGrid are known only when stage 0 has opened it.
-    if not any(str(each.transcript).lower().endswith(TIER_SUFFIXES) for each in listing.utterances):
+    try:
         split_corpus(listing, settings)
+    except AsrdnnError:
+        # Speakers who are named inside the transcripts are known only when stage 0 has read them.
+        if listing.kind != "folder" or not any(map(_may_name_speakers, listing.utterances)):
+            raise
+
+
+def _may_name_speakers(each: Utterance) -> bool:
+    document = read_document(Path(each.transcript))
+    named = any(line.speaker for line in document.lines) or opening_name(document.text)
+    return bool(document.tiers or named)
+
+
+def kind_of(files: list[Path], suffixes: tuple[str, ...]) -> tuple[str, list[Path]]:
+    """How a folder holds its transcripts, and in which tables. A "folder" has a file for each."""
+    if tables := [path for path in files if path.name == "wav.scp"]:
+        return "kaldi", tables
+    if tables := [path for path in files if path.name.lower().endswith(".trans.txt")]:
+        return "librispeech", tables
+    sounds, texts = _names(files, SUFFIXES), _names(files, (*suffixes, ".phn"))
+    if 2 * len(sounds & texts) <= len(sounds) and (tables := manifests_among(files)):
+        return "manifest", tables
+    return "folder", []
+
+
+def _names(files: list[Path], suffixes: tuple[str, ...]) -> set[str]:
+    return {plain_name(path) for path in files if path.suffix.lower() in suffixes}
 
 
 def _list(root: Path, files: list[Path], settings: DataSettings) -> Listing:
-    if tables := [path for path in files if path.name == "wav.scp"]:
+    tiers_first = bool(settings.tiers or settings.phone_tiers)
+    suffixes = transcript_suffixes(tiers_first)
+    kind, tables = kind_of(files, suffixes)
+    if kind == "kaldi":
         return list_data_dirs([table.parent for table in tables], settings.allow_pipes)
+    if kind == "librispeech":
+        return list_librispeech(tables, files)
+    if kind == "manifest":
+        return list_manifests(root, tables, files)
     counts = Counter(path.suffix.lower() for path in files)
-    suffixes: tuple[str, ...] = (*TRANSCRIPT_SUFFIXES, *TIER_SUFFIXES)
-    if settings.tiers or settings.phone_tiers:
-        suffixes = (*TIER_SUFFIXES, *TRANSCRIPT_SUFFIXES)
     # TIMIT has a .txt for each .phn. A few .phn among many transcripts are strays.
-    elif 10 * counts[".phn"] > sum(counts[suffix] for suffix in TRANSCRIPT_SUFFIXES):
+    if not tiers_first and 10 * counts[".phn"] > counts[".lab"] + counts[".txt"]:
         labels = [path for path in files if path.suffix.lower() == ".phn"]
         if has_timits_phones(labels):
             return list_timit(files)
         if has_timits_folders(labels):
             return replace(list_timit(files), kind="folder")
         suffixes = (".phn", *suffixes)
-    if any(path.name.lower().endswith(".trans.txt") for path in files):
-        return list_librispeech(files)
-    sounds = {plain_name(path) for path in files if path.suffix.lower() in SUFFIXES}
-    texts = {plain_name(path) for path in files if path.suffix.lower() in suffixes}
-    if 2 * len(sounds & texts) <= len(sounds) and (tables := manifests_among(files)):
-        return list_manifests(root, tables, files)
-    if sounds and not sounds & texts and ".eaf" not in counts:
+    sounds = _names(files, SUFFIXES)
+    if sounds and sounds.isdisjoint(_names(files, suffixes)) and ".eaf" not in counts:
         _refuse_a_table(files)
     if not sounds or not (listing := list_folder(root, files, suffixes)).files() + listing.problems:
         held = ", ".join(f"{n} {suffix or 'other'}" for suffix, n in counts.most_common(5))

@@ -10,10 +10,9 @@ from asrdnn.corpus.split import further_set_name
 from asrdnn.kaldi.tables import read_table
 
 
-def list_librispeech(files: list[Path]) -> Listing:
+def list_librispeech(tables: list[Path], files: list[Path]) -> Listing:
     """`PART/SPEAKER/CHAPTER/`, with one `.trans.txt` in each chapter."""
-    listing, audio = Listing("librispeech"), by_recording(files, SUFFIXES)
-    listing.tables = [path for path in files if path.name.lower().endswith(".trans.txt")]
+    listing, audio = Listing("librispeech", tables=tables), by_recording(files, SUFFIXES)
     test_sets = defaultdict(list)
     for table in listing.tables:
         name = table.parent.parent.parent.name

@@ -1,10 +1,10 @@
-"""What a look at a corpus finds, before any audio is opened."""
+"""What a look at a corpus finds before any audio is opened: its files, utterances and faults."""
 
 import filecmp
 import os
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,7 +14,18 @@ from asrdnn.audio.reading import SUFFIXES, Audio
 from asrdnn.errors import AsrdnnError
 from asrdnn.progress import counted
 
+SUBSETS = ("train", "dev", "test")
+# Folders that hold a kind of file, and so do not name a speaker.
+STORAGE_FOLDERS = ("wav", "wavs", "audio", "clips", "flac", "mp3", "media", "recordings")
+_SET_NAMES = {
+    "train": ("train", "training"),
+    "dev": ("dev", "devel", "development", "val", "valid", "validation"),
+    "test": ("test", "testing", "eval", "evaluation"),
+}
+MAX_FILES = 5_000_000
+_NOT_THE_CORPUS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN"}
 _SHOWN_OF_EACH_KIND = 3
+_NAMES_SHOWN = 10
 
 
 class Faults:
@@ -62,19 +73,6 @@ class Faults:
             if len(messages) > len(shown):
                 lines.append(f"  ... and {len(messages) - len(shown)} more")
         return "\n".join(lines)
-
-
-SUBSETS = ("train", "dev", "test")
-TRANSCRIPT_SUFFIXES = (".lab", ".txt")
-# Folders that hold a kind of file, and so do not name a speaker.
-STORAGE_FOLDERS = ("wav", "wavs", "audio", "clips", "flac", "mp3", "media", "recordings")
-_SET_NAMES = {
-    "train": ("train", "training"),
-    "dev": ("dev", "devel", "development", "val", "valid", "validation"),
-    "test": ("test", "testing", "eval", "evaluation"),
-}
-MAX_FILES = 5_000_000
-_NOT_THE_CORPUS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN"}
 
 
 @dataclass(frozen=True)
@@ -173,6 +171,16 @@ def by_recording(files: Iterable[Path], suffixes: tuple[str, ...]) -> dict[tuple
         if namesake and len(other.name) == len(path.name) and not filecmp.cmp(other, path, False):
             raise AsrdnnError(f"{other} and {path.name} differ in case alone; rename one")
     return chosen
+
+
+def some_of(names: Iterable[object]) -> str:
+    listed = sorted(map(str, names))
+    return ", ".join(listed[:_NAMES_SHOWN]) + ", ..." * (len(listed) > _NAMES_SHOWN)
+
+
+def not_used(paths: Collection[Path], noun: str, why: str) -> list[str]:
+    """The remark that names these files, if there are any."""
+    return [f"not used: {counted(len(paths), noun)} {why}: {some_of(paths)}"] if paths else []
 
 
 def part_named(name: str) -> str | None:

@@ -11,23 +11,47 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+import webencodings
+
 from asrdnn.audio.reading import SUFFIXES, Audio
 from asrdnn.corpus.listing import (
     STORAGE_FOLDERS,
     Faults,
     Listing,
     Utterance,
+    not_used,
     part_named,
     plain_name,
     recording_name,
+    some_of,
 )
 from asrdnn.corpus.split import gather_sets
 from asrdnn.errors import AsrdnnError
-from asrdnn.progress import counted
-from asrdnn.textfiles import finite, read_text
-from asrdnn.transcripts.ids import as_id
+from asrdnn.lexicon.text import folded
+from asrdnn.textfiles import as_id, guess_separator, read_text, seconds_of
 
+TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".json")
+# A column's names, in order of preference.
+COLUMNS = {
+    "audio": (
+        "file_name path audio_filepath audio_path audio_file audio_file_name wav_filename wav_path "
+        "wav_file filename file_path filepath audio wav file sound_file sound recording clip"
+    ),
+    "text": (
+        "sentence transcription transcript text normalized_text raw_transcription wrd words "
+        "orthography phones phonemes ipa utterance word"
+    ),
+    "speaker": "speaker_id client_id speaker spk_id spk speaker_name participant talker",
+    "set": "split set subset",
+    "start": "start start_time begin begin_time offset",
+    "end": "end end_time stop",
+    "length": "duration",
+}
+_TITLE_ROWS = 10
+_HEAD_BYTES = 1 << 16
 _NOT_VALIDATED = ("invalidated", "other", "reported")  # Common Voice's
+
+Cells = dict[str, str]  # by the keys of COLUMNS
 
 
 class Row(NamedTuple):
@@ -44,20 +68,23 @@ def manifests_among(files: Iterable[Path]) -> list[Path]:
     return [
         path
         for path in tables
-        if not (path.parent in validated and path.stem in _NOT_VALIDATED) and is_manifest(path)
+        if not (path.parent in validated and path.stem in _NOT_VALIDATED) and _is_manifest(path)
     ]
 
 
-class _Recordings:
-    """Finds the file that a cell names, though its folder or its suffix may be another."""
+class Recordings:
+    """Finds the file that a cell names, though the corpus was moved or its audio converted."""
 
     def __init__(self, files: Iterable[Path]) -> None:
         self.files = {path for path in files if path.suffix.lower() in SUFFIXES}
-        self._holding = {folder for path in {f.parent for f in self.files} for folder in _up(path)}
-        self._folder_names = {folder.name.lower() for folder in self._holding}
+        self._holding = {
+            up for path in {f.parent for f in self.files} for up in (path, *path.parents)
+        }
         self._named = defaultdict(list)
         for path in self.files:
             self._named[plain_name(path)].append(path)
+        self._root = Path(os.path.commonpath([path.parent for path in self.files] or [Path()]))
+        self._stood_in: dict[Path, Path] = {}  # each file, and what was written for it
 
     def find(self, cell: str, table: Path) -> Path | None:
         written = Path(cell.replace("\\", "/"))
@@ -66,32 +93,45 @@ class _Recordings:
                 return path
         if os.path.isfile(path := table.parent / written):
             return Path(os.path.normpath(path))
-        if written.suffix.lower() not in SUFFIXES:
-            written = Path(f"{written}.wav")
-        name = written.parent.name.lower()
+        has_suffix = written.suffix.lower() in SUFFIXES
+        top = table.parent if table.parent in self._holding else self._root.parent
         found = [
             path
-            for path in self._named.get(plain_name(written), ())
-            if table.parent not in self._holding or path.is_relative_to(table.parent)
-            if not name or name not in self._folder_names or path.parent.name.lower() == name
+            for path in self._named.get(
+                plain_name(written if has_suffix else Path(f"{cell}.wav")), ()
+            )
+            if path.is_relative_to(top) and _same_folders(written, path.relative_to(top))
         ]
         if len({path.parent for path in found}) != 1:
             return None
-        return min(found, key=lambda path: SUFFIXES.index(path.suffix.lower()))
+        path = min(found, key=lambda path: SUFFIXES.index(path.suffix.lower()))
+        if not has_suffix or path.as_posix().endswith(written.as_posix()):
+            return path
+        # One file cannot be both day1/001.wav and day2/001.wav.
+        return path if _same_folders(self._stood_in.setdefault(path, written), written) else None
+
+    def remarks(self) -> list[str]:
+        pairs = [f"{path} for {written}" for path, written in self._stood_in.items()]
+        return [f"found under another name or folder: {some_of(pairs)}"] if pairs else []
 
 
-def _up(folder: Path) -> list[Path]:
-    return [folder, *folder.parents]
+def _same_folders(one: Path, other: Path) -> bool:
+    """Whether two paths agree as far up as both go, apart from folders such as `wav`."""
+    folders = (
+        [
+            name
+            for name in reversed(path.parent.parts)
+            if name.lower() not in (*STORAGE_FOLDERS, "..", "/")
+        ]
+        for path in (one, other)
+    )
+    return all(folded(a) == folded(b) for a, b in zip(*folders, strict=False))
 
 
-def read_manifest(table: Path, files: Iterable[Path], faults: Faults) -> list[Row]:
-    """`files` are those among which the recordings are sought. Bad rows go to `faults`."""
-    return _read(table, _Recordings(files), faults)
-
-
-def _read(table: Path, recordings: _Recordings, faults: Faults) -> list[Row]:
+def read_manifest(table: Path, recordings: Recordings, faults: Faults) -> list[Row]:
+    """Bad rows go to `faults`."""
     found = []
-    for number, written in read_rows(table, faults):
+    for number, written in _read_rows(table, faults):
         cells = defaultdict(str, {column: cell.strip() for column, cell in written.items()})
         place = f"{table}, line {number}"
         if not (path := cells["audio"] and recordings.find(cells["audio"], table)):
@@ -109,23 +149,17 @@ def _read(table: Path, recordings: _Recordings, faults: Faults) -> list[Row]:
     return found
 
 
-def _span(cells: dict[str, str], place: str) -> tuple[float, float | None]:
+def _span(cells: Cells, place: str) -> tuple[float, float | None]:
     if not (cells["start"] or cells["end"]):
         return 0.0, None
     try:
-        start = _seconds(cells["start"])
-        end = _seconds(cells["end"]) if cells["end"] else start + _seconds(cells["length"])
+        start = seconds_of(cells["start"])
+        end = seconds_of(cells["end"]) if cells["end"] else start + seconds_of(cells["length"])
         if not 0 <= start < end:
             raise ValueError
     except ValueError as error:
         raise AsrdnnError(f"{place}: needs a start and a later end, in seconds") from error
     return start, end
-
-
-def _seconds(time: str) -> float:
-    """`83.5`, `83,5` or `1:23.5`."""
-    fields = reversed(time.replace(",", ".").split(":"))
-    return sum(finite(field) * 60.0**place for place, field in enumerate(fields))
 
 
 def _set_name(table: Path) -> str:
@@ -139,11 +173,11 @@ def _set_name(table: Path) -> str:
 
 
 def list_manifests(root: Path, tables: list[Path], files: list[Path]) -> Listing:
-    recordings = _Recordings(files)
+    recordings = Recordings(files)
 
     def read(table: Path) -> tuple[Listing, list[Row]]:
         own = Listing("manifest", tables=[table])
-        return own, _read(table, recordings, own.faults)
+        return own, read_manifest(table, recordings, own.faults)
 
     def whole(table: Path) -> Listing:
         own, rows = read(table)
@@ -160,11 +194,9 @@ def list_manifests(root: Path, tables: list[Path], files: list[Path]) -> Listing
         sources = [(name, partial(Listing, "manifest", members)) for name, members in sets.items()]
         listing = gather_sets("manifest", sources)
         listing.tables, listing.faults = own.tables, own.faults
-    if unlisted := recordings.files - set(listing.files()):
-        listing.remarks.append(
-            f"not used: {counted(len(unlisted), 'recording')} that no row in use names, "
-            f"such as {min(unlisted)}"
-        )
+    unlisted = recordings.files - set(listing.files())
+    listing.remarks += not_used(unlisted, "recording", "that no row in use names")
+    listing.remarks += recordings.remarks()
     return listing
 
 
@@ -189,34 +221,10 @@ def _utterance(row: Row, root: Path) -> Utterance:
     return Utterance(key, speaker, row.audio, row.text, anonymous=not row.speaker)
 
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".json")
-# A column's names, in order of preference.
-COLUMNS = {
-    "audio": (
-        "file_name path audio_filepath audio_path audio_file audio_file_name wav_filename wav_path "
-        "wav_file filename file_path filepath audio wav file sound_file sound recording clip"
-    ),
-    "text": (
-        "sentence transcription transcript text normalized_text raw_transcription wrd words "
-        "orthography phones phonemes ipa utterance word"
-    ),
-    "speaker": "speaker_id client_id speaker spk_id spk speaker_name participant talker",
-    "set": "split set subset",
-    "start": "start start_time begin begin_time offset",
-    "end": "end end_time stop",
-    "length": "duration",
-}
-_SEPARATORS = "\t,;|"
-_TITLE_ROWS = 10
-_HEAD_BYTES = 1 << 16
-
-Cells = dict[str, str]  # by the keys of COLUMNS
-
-
-def is_manifest(path: Path) -> bool:
+def _is_manifest(path: Path) -> bool:
     try:
         with path.open("rb") as stream:
-            head = stream.read(_HEAD_BYTES).decode("utf-8-sig", "replace")
+            head = webencodings.decode(stream.read(_HEAD_BYTES), "utf-8")[0]
     except OSError as error:
         raise AsrdnnError(f"{path}: {error.strerror}") from error
     if _is_json(path):
@@ -242,9 +250,8 @@ def _columns(names: Sequence[str]) -> dict[str, int]:
 def _header(text: str) -> tuple[int, str] | None:
     """How many lines of titles stand above the header, and the separator."""
     for skipped, line in enumerate(text[:_HEAD_BYTES].splitlines()[:_TITLE_ROWS]):
-        for separator in _SEPARATORS:
-            if _columns(line.split(separator)):
-                return skipped, separator
+        if (separator := guess_separator([line])) and _columns(line.split(separator)):
+            return skipped, separator
     return None
 
 
@@ -253,7 +260,7 @@ def _has_bars(text: str) -> bool:
     return bool(re.match(r"[^|,;\t\n]+\|", text))
 
 
-def read_rows(path: Path, faults: Faults) -> Iterator[tuple[int, Cells]]:
+def _read_rows(path: Path, faults: Faults) -> Iterator[tuple[int, Cells]]:
     """Each row with the number of its line."""
     text = read_text(path)
     if _is_json(path):

@@ -1,28 +1,36 @@
-"""An utterance with its length, its text and its times, and cutting a recording into such."""
+"""Opening a corpus's files: lengths, texts and times, with long recordings cut into utterances."""
 
-import re
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
 from asrdnn.audio import SAMPLE_RATE
 from asrdnn.audio.reading import Audio, Header, check_duration, check_whole, open_audio
-from asrdnn.corpus.listing import Faults, Listing, Utterance, recording_name
-from asrdnn.corpus.timit import read_labels
+from asrdnn.corpus.listing import Faults, Listing, Utterance, recording_name, some_of
+from asrdnn.corpus.timit import in_timits_phones
 from asrdnn.lexicon.text import is_blank
 from asrdnn.progress import counted, log, progress
-from asrdnn.settings import DataSettings
-from asrdnn.transcripts.channels import speaker_channels
-from asrdnn.transcripts.ids import as_id
-from asrdnn.transcripts.labels import Labels, label_units, read_text_or_labels
-from asrdnn.transcripts.speech_tiers import Speech, speech_tiers
-from asrdnn.transcripts.stretches import stretches
-from asrdnn.transcripts.tiers import TIER_SUFFIXES, Interval, Tier, read_tiers
+from asrdnn.settings.declarations import DataSettings
+from asrdnn.textfiles import as_id
+from asrdnn.transcripts.channels import heard_elsewhere, speaker_channels
+from asrdnn.transcripts.dialogue import is_nobodys_name, opening_name, with_speakers
+from asrdnn.transcripts.formats import read_document
+from asrdnn.transcripts.labels import Labels, label_units
+from asrdnn.transcripts.speech_tiers import Speech, find_speech, unused_tiers
+from asrdnn.transcripts.tiers import Document, Interval, Tier
+from asrdnn.transcripts.turns import stretches
 
 SEGMENT_OVERHANG_SECONDS = 0.5  # as Kaldi's extract-segments allows
-SHORT_AUDIO = "recordings that end before their labels"
+LABEL_OVERHANG_SECONDS = 0.025
+UNLABELLED_END_SECONDS = 0.25
+_UNCUT_SECONDS = 60  # one speaker's shorter recording is not cut at rough time stamps
+_SHORT_AUDIO = "recordings that end before their labels"
+_UNREADABLE = "transcripts that cannot be read"
+
+_Spoken = tuple[Utterance, Document, list[Speech]]
 
 
 @dataclass(frozen=True)
@@ -33,65 +41,6 @@ class Opened(Utterance):
     text: str = ""  # in words, or in phones that have no times
     words: tuple[Interval, ...] = ()
     phones: tuple[Interval, ...] = ()
-
-
-def as_opened(each: Utterance, text: str = "") -> Opened:
-    return Opened(**vars(each), text=text)
-
-
-def measured(each: Opened, header: Header, faults: Faults) -> Iterator[Opened]:
-    """The utterance with its length, unless the recording does not hold it."""
-    audio = each.audio
-    end = header.seconds if audio.end is None else audio.end
-    if end > header.seconds + SEGMENT_OVERHANG_SECONDS or audio.start >= header.seconds:
-        faults.add(
-            SHORT_AUDIO,
-            f"{audio.source}: cut off at {header.seconds:.2f} s, before {each.id} ends at "
-            f"{end:.2f} s; copy it again, or correct the times",
-        )
-    elif audio.channel is not None and audio.channel >= header.channels:
-        faults.add(
-            "segments in a channel that is not there",
-            f"{audio.source}: {each.id} is in channel {audio.channel}, but counted from 0 the last "
-            f"is {header.channels - 1}; correct the segment",
-        )
-    else:
-        with faults.noting("utterances that are too long"):
-            check_duration(end - audio.start, audio.source)
-            yield replace(each, seconds=min(end, header.seconds) - audio.start)
-
-
-def cut_up(
-    each: Utterance,
-    speeches: Sequence[Speech],
-    header: Header,
-    settings: DataSettings,
-    faults: Faults,
-) -> Iterator[Opened]:
-    source, alone = each.audio.source, len(speeches) == 1
-    channels = [None] if alone or header.channels == 1 else speaker_channels(source, speeches)
-    for speech, channel in zip(speeches, channels * len(speeches), strict=False):
-        base = as_opened(each)
-        if speaker := as_id(speech.speaker):
-            key = f"{speaker}-{re.sub(f'^{re.escape(speaker)}-', '', each.id)}"
-            base = replace(base, id=key, speaker=speaker, anonymous=False)
-        taken = Counter[str]()
-        for start, end, text, words, phones in stretches(
-            speech, header.seconds, alone, settings.silences
-        ):
-            key, audio = base.id, Audio(source, channel=channel)
-            if (start, end) != (0, header.seconds):
-                key += f"-{round(1000 * max(start, 0)):08}"
-                audio = Audio(source, round(max(start, 0), 7), round(end, 7), channel)
-            taken[key] += 1  # labels in Audacity may start together
-            key += f"-{taken[key]}" * (taken[key] > 1)
-            cut = replace(base, id=key, audio=audio, text=text, words=words, phones=phones)
-            yield from measured(cut, header, faults)
-
-
-LABEL_OVERHANG_SECONDS = 0.025
-UNLABELLED_END_SECONDS = 0.25
-_NAMES_SHOWN = 10
 
 
 def open_corpus(
@@ -106,29 +55,26 @@ def open_corpus(
     for each in progress(listing.utterances, "checking", "utt"):
         with faults.noting("recordings that cannot be read"):
             headers[each.audio.source] = header(each.audio.source)
+    opener, timit = _Opener(headers, settings, faults), listing.kind == "timit"
+    read = []
+    for each in progress(listing.utterances, "reading", "utt"):
+        with faults.noting(_UNREADABLE):
+            read.append((each, opener.read(each, timit)))
     opened: list[Opened] = []
     labelled: list[tuple[Utterance, Labels]] = []
-    tiered: list[Utterance] = []
-    for each in progress(listing.utterances, "reading", "utt"):
-        own, path = headers.get(each.audio.source), each.transcript
-        if isinstance(path, Path) and path.suffix.lower() in TIER_SUFFIXES:
-            tiered.append(each)
-            continue
-        with faults.noting("transcripts that cannot be read"):
-            found = _read(path, listing.kind) if isinstance(path, Path) else path
-            if isinstance(found, str) and is_blank(found):
-                name = path if isinstance(path, Path) else each.id
-                message = f"{name}: the transcript is empty; write it, or remove it"
-                faults.add("empty transcripts", message)
-            elif own and isinstance(found, str):
-                opened += measured(as_opened(each, text=found), own, faults)
-            elif own and isinstance(found, Labels):
-                labelled.append((each, found))
-    timit = listing.kind == "timit"
+    spoken: list[tuple[Utterance, Document]] = []
+    for each, found in _with_names_taken_out(read):
+        if isinstance(found, str):
+            opened += opener.whole(each, found)
+        elif each.audio.source in headers and isinstance(found, Labels):
+            labelled.append((each, found))
+        elif each.audio.source in headers:
+            spoken.append((each, found))
     as_phones = timit or bool(labelled and are_phones([labels.text for _, labels in labelled]))
-    opened += _from_labels(labelled, headers, as_phones, timit, settings, faults)
-    opened += open_tiered(tiered, headers, settings, faults)
+    opened += [*opener.from_labels(labelled, as_phones, timit), *opener.from_speech(spoken)]
     if not faults:
+        for what, names in opener.remarks.items():
+            log.info(f"{what}: {some_of(names)}")
         _say_what_is_converted(opened, headers)
     return opened
 
@@ -141,51 +87,171 @@ def _header(source: str) -> Header:
         return Header(stream.frames / stream.samplerate, stream.samplerate, stream.channels)
 
 
-def _read(path: Path, kind: str) -> str | Labels:
-    if kind != "timit":
-        return read_text_or_labels(path)
-    intervals = [Interval(*label) for label in read_labels(path)]
-    return Labels(path, intervals, list(range(1, len(intervals) + 1)), whole_numbers=True)
+def _with_names_taken_out(
+    read: list[tuple[Utterance, Document | str]],
+) -> Iterator[tuple[Utterance, Document | str]]:
+    """`Ann:` may be speech, but not where most transcripts open so. Plain text becomes a str."""
+    openings = sum(bool(opening_name(e.text)) for _, e in read if isinstance(e, Document))
+    for each, found in read:
+        if isinstance(found, Document) and not isinstance(found, Labels) and not found.tiers:
+            if 2 * openings > max(len(read), 2):
+                found = replace(found, lines=with_speakers(found.lines, sure=True))
+            speakers = {line.speaker for line in found.lines}
+            if not found.is_timed and len(speakers) > 1:  # nothing tells where to cut it
+                each, found = replace(each, anonymous=True), found.text
+            elif not found.is_timed and all(not e or is_nobodys_name(e) for e in speakers):
+                found = found.text
+        yield each, found
 
 
-def _from_labels(
-    labelled: list[tuple[Utterance, Labels]],
-    headers: dict[str, Header],
-    as_phones: bool,
-    timit: bool,
-    settings: DataSettings,
-    faults: Faults,
-) -> Iterator[Opened]:
-    units = label_units({own.path: (own, headers[each.audio.source]) for each, own in labelled})
-    unfinished = []
-    for each, labels in labelled:
-        header, phones = headers[each.audio.source], as_phones and not labels.has_phrases
-        if labels.whole_numbers and not phones:  # as in TIMIT's sentences, whose times say nothing
-            yield from measured(as_opened(each, labels.text), header, faults)
-            continue
-        with faults.noting("transcripts that cannot be read"):
-            tier = Tier("", labels.in_seconds(units[labels.path], may_overlap=not phones))
-            end = max(one.end for one in tier.intervals)
-            slack = LABEL_OVERHANG_SECONDS if timit else SEGMENT_OVERHANG_SECONDS
-            if end > header.seconds + slack:
-                faults.add(
-                    SHORT_AUDIO,
-                    f"{each.audio.source}: cut off at {header.seconds:.2f} s, before its labels "
-                    f"end at {end:.2f} s; copy it again",
-                )
-            elif timit:
-                whole = replace(as_opened(each), phones=tuple(tier.intervals))
-                yield from measured(whole, header, faults)
+class _Opener:
+    def __init__(self, headers: dict[str, Header], settings: DataSettings, faults: Faults) -> None:
+        self._headers, self._settings, self._faults = headers, settings, faults
+        self.remarks = defaultdict[str, set[object]](set)  # what was done, and with what
+
+    def read(self, each: Utterance, timit: bool) -> Document | str:
+        if isinstance(path := each.transcript, str):
+            return path
+        header = self._headers.get(each.audio.source)
+        seconds = header.seconds if header else math.inf
+        found = read_document(path, Path(each.audio.source), seconds)
+        if timit and isinstance(found, Labels):
+            return in_timits_phones(found)
+        speakers = {line.speaker for line in found.lines}
+        if found.rough and len(speakers) == 1 and seconds <= _UNCUT_SECONDS:
+            found = found.without_times()
+        self._remark("cut at time stamps that are only whole seconds", [path] * found.rough)
+        self._remark("names read as speakers", filter(None, speakers))
+        if len(speakers) > 1 and not found.is_timed:
+            self._remark("kept whole, since several speak and there are no times", [path])
+        self._remark("passed over or stood in for", (f"{path}: {e}" for e in found.remarks))
+        return found
+
+    def _remark(self, what: str, names: Iterable[object]) -> None:
+        for name in names:
+            self.remarks[what].add(name)
+
+    def whole(self, each: Utterance, text: str) -> Iterator[Opened]:
+        if is_blank(text):
+            name = each.transcript if isinstance(each.transcript, Path) else each.id
+            message = f"{name}: the transcript is empty; write it, or remove it"
+            self._faults.add("empty transcripts", message)
+        elif each.audio.source in self._headers:
+            yield from self._measured(Opened(**vars(each), text=text))
+
+    def from_labels(
+        self, labelled: list[tuple[Utterance, Labels]], as_phones: bool, timit: bool
+    ) -> Iterator[Opened]:
+        units = label_units((own, self._headers[each.audio.source].rate) for each, own in labelled)
+        unfinished = []
+        for each, labels in labelled:
+            seconds, phones = labels.source.seconds, as_phones and not labels.has_phrases
+            if labels.whole_numbers and not phones:  # as TIMIT's sentences, whose times say nothing
+                yield from self.whole(each, labels.text)
+                continue
+            with self._faults.noting(_UNREADABLE):
+                tier = Tier("", labels.in_seconds(units[labels.source.path], not phones))
+                end = max(one.end for one in tier.intervals)
+                if end > seconds + (LABEL_OVERHANG_SECONDS if timit else SEGMENT_OVERHANG_SECONDS):
+                    self._faults.add(
+                        _SHORT_AUDIO,
+                        f"{each.audio.source}: cut off at {seconds:.2f} s, before its labels "
+                        f"end at {end:.2f} s; copy it again",
+                    )
+                elif timit:
+                    yield from self._measured(Opened(**vars(each), phones=tuple(tier.intervals)))
+                else:
+                    role = "phones" if phones else "text" if labels.has_phrases else "words"
+                    yield from self._cut_up(each, labels, [Speech("", **{role: tier})])
+                if phones and end < seconds - UNLABELLED_END_SECONDS:
+                    unfinished.append(labels.source.path)
+        if unfinished:
+            log.warning(
+                f"warning: {counted(len(unfinished), 'label file')} may be cut off, ending well "
+                f"before the audio: {some_of(unfinished)}"
+            )
+
+    def from_speech(self, documents: list[tuple[Utterance, Document]]) -> Iterator[Opened]:
+        found, settings = [], self._settings
+        for each, document in documents:
+            with self._faults.noting("files whose speech is in no evident tier"):
+                channels = self._headers[each.audio.source].channels
+                speeches = find_speech(document, settings.tiers, settings.phone_tiers, channels)
+                found.append((each, document, speeches))
+                for speech in speeches if document.tiers else ():
+                    roles = {"utterances": speech.text, "words": speech.words}
+                    for what, tier in (roles | {"timed phones": speech.phones}).items():
+                        self._remark(f"tiers read as {what}", [f'"{tier.name}"'] if tier else [])
+                unused = (f'"{name}"' for name in unused_tiers(document, speeches))
+                self._remark("tiers not used (data.tiers chooses)", unused)
+        for each, document, speeches in _with_likely_speakers(found):
+            elsewhere = heard_elsewhere(document, speeches)
+            if own := [speech for speech in speeches if speech.speaker not in elsewhere]:
+                yield from self._cut_up(each, document, own)
             else:
-                role = "phones" if phones else "text" if labels.has_phrases else "words"
-                yield from cut_up(each, [Speech("", **{role: tier})], header, settings, faults)
-            if phones and end < header.seconds - UNLABELLED_END_SECONDS:
-                unfinished.append(str(labels.path))
-    if unfinished:
-        log.warning(
-            f"warning: {counted(len(unfinished), 'label file')} may be cut off, ending well before "
-            f"the audio: {', '.join(unfinished[:_NAMES_SHOWN])}"
-        )
+                self._remark(
+                    "not used, since others are nearer to each speaker", [each.audio.source]
+                )
+
+    def _cut_up(
+        self, each: Utterance, document: Document, speeches: Sequence[Speech]
+    ) -> Iterator[Opened]:
+        source, header = each.audio.source, self._headers[each.audio.source]
+        channels = speaker_channels(source, speeches, header.channels)
+        for speech, channel in zip(speeches, channels, strict=True):
+            base, speaker = Opened(**vars(each)), as_id(speech.speaker)
+            if document.lines and (is_nobodys_name(speech.speaker) or " + " in speech.speaker):
+                key = f"{each.id}-{speaker}"
+                base = replace(base, id=key, speaker=key, anonymous=True)
+            elif speaker:
+                key = f"{speaker}-{each.id.removeprefix(f'{speaker}-')}"
+                base = replace(base, id=key, speaker=speaker, anonymous=False)
+            taken = Counter[str]()
+            for start, end, text, words, phones in stretches(
+                speech, header.seconds, len(speeches) == 1, self._settings.silences
+            ):
+                key, audio = base.id, Audio(source, channel=channel)
+                if (start, end) != (0, header.seconds):
+                    key += f"-{round(1000 * max(start, 0)):08}"
+                    audio = Audio(source, round(max(start, 0), 7), round(end, 7), channel)
+                taken[key] += 1  # labels in Audacity may start together
+                key += f"-{taken[key]}" * (taken[key] > 1)
+                cut = replace(base, id=key, audio=audio, text=text, words=words, phones=phones)
+                yield from self._measured(cut)
+
+    def _measured(self, each: Opened) -> Iterator[Opened]:
+        """The utterance with its length, unless the recording does not hold it."""
+        audio, header, faults = each.audio, self._headers[each.audio.source], self._faults
+        end = header.seconds if audio.end is None else audio.end
+        if end > header.seconds + SEGMENT_OVERHANG_SECONDS or audio.start >= header.seconds:
+            faults.add(
+                _SHORT_AUDIO,
+                f"{audio.source}: cut off at {header.seconds:.2f} s, before {each.id} ends at "
+                f"{end:.2f} s; copy it again, or correct the times",
+            )
+        elif audio.channel is not None and audio.channel >= header.channels:
+            faults.add(
+                "segments in a channel that is not there",
+                f"{audio.source}: {each.id} is in channel {audio.channel}, but counted from 0 the "
+                f"last is {header.channels - 1}; correct the segment",
+            )
+        else:
+            with faults.noting("utterances that are too long"):
+                check_duration(end - audio.start, audio.source)
+                yield replace(each, seconds=min(end, header.seconds) - audio.start)
+
+
+def _with_likely_speakers(found: list[_Spoken]) -> Iterator[_Spoken]:
+    """A file's only tier is often named after its language or its file, and not its speaker."""
+    named = {speech.speaker for *_, speeches in found for speech in speeches}
+    has_speaker_folders = len({each.speaker for each, *_ in found if not each.anonymous}) > 1
+    in_talks = {speech.speaker for *_, own in found if len(own) > 1 for speech in own}
+    for each, document, speeches in found:
+        first, *others = speeches
+        is_file_name = as_id(first.speaker) == as_id(recording_name(Path(each.audio.source)))
+        doubtful = has_speaker_folders or len(named) == 1 or is_file_name
+        certain = others or first.speaker in in_talks or first.tiers[0].participant
+        yield each, document, [replace(first, speaker="")] if doubtful and not certain else speeches
 
 
 def _say_what_is_converted(opened: Sequence[Opened], headers: dict[str, Header]) -> None:
@@ -200,62 +266,3 @@ def _say_what_is_converted(opened: Sequence[Opened], headers: dict[str, Header])
         log.info(f"{counted(mixed, 'utterance')} with several channels will be mixed down")
     if own := len(several) - mixed:
         log.info(f"{counted(own, 'utterance')} will be taken from the speaker's own channel")
-
-
-_NAMES_SHOWN = 10
-
-
-def open_tiered(
-    recordings: Sequence[Utterance],
-    headers: dict[str, Header],
-    settings: DataSettings,
-    faults: Faults,
-) -> list[Opened]:
-    tiered: list[tuple[Utterance, list[Speech]]] = []
-    unused: set[str] = set()
-    for each in progress(recordings, "reading", "file"):
-        path, header, tiers = Path(each.transcript), headers.get(each.audio.source), None
-        with faults.noting("transcripts that cannot be read"):
-            tiers = read_tiers(path, Path(each.audio.source), header.seconds if header else None)
-        if header and tiers is not None:
-            with faults.noting("files whose speech is in no evident tier"):
-                own = speech_tiers(
-                    tiers, path, settings.tiers, settings.phone_tiers, header.channels
-                )
-                tiered.append((each, own))
-                used = {tier.name for speech in own for tier in speech.tiers}
-                unused |= {tier.name for tier in tiers if tier.intervals} - used
-    if not faults:
-        _say_which_tiers([speech for _, own in tiered for speech in own], unused)
-    return [
-        utterance
-        for each, own in _with_likely_speakers(tiered)
-        for utterance in cut_up(each, own, headers[each.audio.source], settings, faults)
-    ]
-
-
-def _with_likely_speakers(
-    tiered: list[tuple[Utterance, list[Speech]]],
-) -> Iterator[tuple[Utterance, list[Speech]]]:
-    """A file's only tier is often named after its language or its file, and not its speaker."""
-    named = {speech.speaker for _, speeches in tiered for speech in speeches}
-    has_speaker_folders = len({each.speaker for each, _ in tiered if not each.anonymous}) > 1
-    in_talks = {speech.speaker for _, own in tiered if len(own) > 1 for speech in own}
-    for each, speeches in tiered:
-        first, *others = speeches
-        is_file_name = as_id(first.speaker) == as_id(recording_name(Path(each.audio.source)))
-        doubtful = has_speaker_folders or len(named) == 1 or is_file_name
-        certain = others or first.speaker in in_talks or first.tiers[0].participant
-        yield each, [replace(first, speaker="")] if doubtful and not certain else speeches
-
-
-def _say_which_tiers(speeches: list[Speech], unused: set[str]) -> None:
-    names = {
-        "read as utterances": {each.text.name for each in speeches if each.text},
-        "read as words": {each.words.name for each in speeches if each.words},
-        "read as timed phones": {each.phones.name for each in speeches if each.phones},
-        "not used (data.tiers chooses)": unused,
-    }
-    for what, own in names.items():
-        if shown := ", ".join(f'"{name}"' for name in sorted(own)[:_NAMES_SHOWN]):
-            log.info(f"tiers {what}: {shown}{', ...' * (len(own) > _NAMES_SHOWN)}")

@@ -1,4 +1,4 @@
-"""Which utterances are for training, for dev and for test."""
+"""Train, dev and test: a corpus's own sets, and what is held out where it has none."""
 
 import difflib
 import hashlib
@@ -18,6 +18,8 @@ from asrdnn.settings import DataSettings
 Source = tuple[str, Callable[[], Listing]]  # a set's name, and how to list it if it is wanted
 Member = TypeVar("Member", bound=Utterance)
 
+HELD_OUT_SHARE = 0.1
+_ENOUGH_RECORDINGS = 10  # of fewer, a whole one is too much to hold out
 _HELD_OUT_OF_TRAINING = re.compile(r"(?<!no)(?<!without)[_-](dev|val|valid|cv)\d*(?![a-z])")
 
 
@@ -123,10 +125,6 @@ def with_further_sets(listing: Listing) -> Listing:
         whole.faults.extend(own.faults)
     whole.utterances = with_distinct_ids(utterances)
     return whole
-
-
-HELD_OUT_SHARE = 0.1
-_ENOUGH_RECORDINGS = 10  # of fewer, a whole one is too much to hold out
 
 
 def stable_order(names: Iterable[str]) -> list[str]:

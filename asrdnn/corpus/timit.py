@@ -10,10 +10,9 @@ from asrdnn.corpus.folder import pair_files
 from asrdnn.corpus.listing import Listing, Utterance, part_named, recording_name
 from asrdnn.errors import AsrdnnError
 from asrdnn.phones import timit_file, timit_phones
-from asrdnn.textfiles import numbered_lines, read_text
-from asrdnn.transcripts.ids import as_id
-
-Label = tuple[int, int, str]  # first sample, end sample, phone
+from asrdnn.textfiles import as_id, read_text
+from asrdnn.transcripts.formats import read_document
+from asrdnn.transcripts.labels import Labels
 
 FULL_UTTERANCES = {"train": 3696, "dev": 400, "test": 192}
 FULL_SCORED_PHONES = {"dev": 15_057, "test": 7_215}
@@ -32,8 +31,9 @@ def has_timits_phones(labels: list[Path]) -> bool:
     known, verdicts = set(timit_phones()), []
     for path in labels[:: len(labels) // _FILES_LOOKED_AT + 1]:
         with suppress(AsrdnnError):
-            rows = [line.lower().split() for _, line in numbered_lines(path)]
-            verdicts.append(all(row[-1] in known and row[0].isdecimal() for row in rows))
+            if isinstance(found := read_document(path), Labels):
+                phones = {each.label.lower() for each in found.intervals}
+                verdicts.append(found.whole_numbers and phones <= known)
     return 2 * sum(verdicts) >= len(verdicts)
 
 
@@ -70,19 +70,12 @@ def _with_standard_split(utterances: list[Utterance]) -> list[Utterance]:
     ]
 
 
-def read_labels(path: Path) -> list[Label]:
-    """Stricter than other label files, since TIMIT's own are known to be right."""
-    labels: list[Label] = []
+def in_timits_phones(labels: Labels) -> Labels:
+    """In lower case. Any other label is refused, since TIMIT's own files are known to be right."""
     known = set(timit_phones())
-    for number, line in numbered_lines(path):
-        if not (match := re.fullmatch(r"([0-9]{1,12})\s+([0-9]{1,12})\s+(\S+)", line)):
-            raise AsrdnnError(f"{path}, line {number}: expected `first-sample end-sample phone`")
-        start, end, phone = int(match[1]), int(match[2]), match[3].lower()
-        if phone not in known:
-            raise AsrdnnError(f"{path}, line {number}: unknown phone {match[3]}; use TIMIT's 61")
-        if not (labels[-1][1] if labels else 0) <= start <= end:
-            raise AsrdnnError(f"{path}, line {number}: times out of order; correct them")
-        labels.append((start, end, phone))
-    if not labels or not labels[-1][1]:
-        raise AsrdnnError(f"{path}: no labels; restore the file")
-    return labels
+    for number, (*_, label) in zip(labels.line_numbers, labels.intervals, strict=True):
+        if label.lower() not in known:
+            raise AsrdnnError(
+                f"{labels.source.path}, line {number}: unknown phone {label}; use TIMIT's 61"
+            )
+    return replace(labels, intervals=[e._replace(label=e.label.lower()) for e in labels.intervals])

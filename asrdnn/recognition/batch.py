@@ -1,4 +1,4 @@
-"""Many recordings in one command: naming them, and going on past one that fails."""
+"""Many recordings in one command: their names and transcripts, and going on past one that fails."""
 
 import os
 from collections import Counter, defaultdict
@@ -7,43 +7,49 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from asrdnn.audio.reading import OPTIONAL_SUFFIXES, SUFFIXES, Audio
-from asrdnn.audio.recording import Recording
+from asrdnn.audio.reading import OPTIONAL_SUFFIXES, SUFFIXES
+from asrdnn.audio.recording import STANDARD_INPUT, Recording
 from asrdnn.corpus.data_dir import list_data_dirs
-from asrdnn.corpus.folder import pair_files
+from asrdnn.corpus.folder import any_of, pair_files, second_transcripts
+from asrdnn.corpus.kinds import kind_of
 from asrdnn.corpus.librispeech import list_librispeech
-from asrdnn.corpus.listing import (
-    TRANSCRIPT_SUFFIXES,
-    Faults,
-    by_recording,
-    plain_name,
-    recording_name,
-    walk,
-)
-from asrdnn.corpus.manifest import manifests_among, read_manifest
+from asrdnn.corpus.listing import Faults, by_recording, not_used, plain_name, recording_name, walk
+from asrdnn.corpus.manifest import Recordings, Row, manifests_among, read_manifest
 from asrdnn.errors import AsrdnnError
 from asrdnn.progress import log, progress
-from asrdnn.transcripts.tiers import TIER_SUFFIXES, Interval, Tier
+from asrdnn.transcripts.formats import transcript_suffixes
+from asrdnn.transcripts.tiers import Document, Interval, Source, Tier
 from asrdnn.transcripts.turns import Transcript, Turn, apart
+
+PIPED = Path(STANDARD_INPUT)
 
 
 def name_recordings(sources: Sequence[Path], root: Path | None = None) -> dict[str, Path]:
     """A file is named by its stem, and one in a folder, or under `root`, by its path there."""
     names: dict[Path, str] = {}
     for source in sources:
-        if source.is_dir():
-            names |= {path: name for name, path in names_in_folder(source, walk(source)).items()}
+        if source == PIPED:
+            names[source] = "stdin"
+        elif source.is_dir():
+            names |= {path: name for name, path in _names_in_folder(source, walk(source)).items()}
         else:
             inside = root and Path(os.path.abspath(source)).is_relative_to(os.path.abspath(root))
             names[source.absolute()] = _name(source, root if root and inside else source.parent)
     return _distinct(names)
 
 
-def names_in_folder(root: Path, files: list[Path]) -> dict[str, Path]:
+def _names_in_folder(root: Path, files: list[Path]) -> dict[str, Path]:
     found = sorted(by_recording(files, SUFFIXES).values())
     if not found:
         raise AsrdnnError(f"{root}: no audio in it ({' '.join(SUFFIXES)})")
+    twins = {path for path in files if path.suffix.lower() in SUFFIXES} - set(found)
+    _say(not_used(twins, "recording", "beside another of the same name"))
     return _distinct({path.absolute(): _name(path, root) for path in found})
+
+
+def _say(remarks: Iterable[str]) -> None:
+    for remark in remarks:
+        log.warning(remark)
 
 
 def _name(path: Path, root: Path) -> str:
@@ -67,96 +73,98 @@ def readable(recordings: dict[str, Path]) -> Iterator[Path]:
             yield path
 
 
-def for_each(recordings: dict[str, Path], work: Callable[[str, Path], None]) -> int:
-    """Returns the exit status: 1 if any recording failed."""
+def for_each(recordings: dict[str, Path], work: Callable[[str, Path], bool]) -> int:
+    """`work` says whether it did all. Returns the exit status: 1 if anything was left undone."""
     failed = 0
     for name, path in progress(recordings.items(), "recordings", "file"):
         try:
-            work(name, path)
+            failed += not work(name, path)
         except AsrdnnError as error:
             log.error(f"error: {error}" if str(path) in str(error) else f"error: {path}: {error}")
             failed += 1
     if failed and len(recordings) > 1:
-        log.error(f"{failed} of {len(recordings)} recordings failed; the others were done")
+        log.error(f"{failed} of {len(recordings)} recordings failed, in whole or in part")
     return int(failed > 0)
 
 
-Said = tuple[Audio, str, str]  # where, by whom, and the text
-
-
 @dataclass
-class Tasks:
+class Batch:
+    """What `asrdnn align` is given."""
+
     recordings: dict[str, Path]  # by name
-    transcripts: dict[Path, Path | Transcript]  # by the recording's absolute path
+    transcripts: dict[Path, Path | Transcript]  # by recording
     faults: Faults = field(default_factory=Faults)  # rows of a table that name no recording
 
     def transcript(self, audio: Path) -> Path | Transcript:
-        if audio not in self.transcripts:
-            if not audio.is_file():
-                raise AsrdnnError(f"{audio}: no such audio file")
-            raise AsrdnnError(f"{audio}: no .lab, .txt, .TextGrid or .eaf file beside it")
-        return self.transcripts[audio]
+        if audio in self.transcripts:
+            return self.transcripts[audio]
+        if not audio.is_file():
+            raise AsrdnnError(f"{audio}: no such audio file")
+        raise AsrdnnError(f"{audio}: no {any_of(transcript_suffixes(False))} file beside it")
 
 
-def list_tasks(source: Path, transcript: Path | None, tiers_first: bool) -> Tasks:
+def list_batch(source: Path, transcript: Path | None, tiers_first: bool) -> Batch:
     """`source` is a recording, a folder or a manifest. A folder's `transcript` is a manifest."""
-    source = source.absolute()
-    suffixes: tuple[str, ...] = (*TRANSCRIPT_SUFFIXES, *TIER_SUFFIXES, ".phn")
-    if tiers_first:
-        suffixes = (*TIER_SUFFIXES, *TRANSCRIPT_SUFFIXES)
+    suffixes = (*transcript_suffixes(tiers_first), ".phn")
+    source = source if source == PIPED else source.absolute()
     if source.is_dir():
-        return _in_folder(source, transcript, suffixes)
+        files = walk(source)
+        kind, tables = (
+            ("manifest", [transcript.absolute()]) if transcript else kind_of(files, suffixes)
+        )
+        if tables:
+            return _in_tables(kind, tables, files, source)
+        batch = _paired(_names_in_folder(source, files), files, suffixes)
+        used = [*batch.recordings.values(), *batch.transcripts.values()]
+        stems = {plain_name(path) for path in used if isinstance(path, Path)}
+        spare = [p for p in files if p.suffix.lower() in suffixes and plain_name(p) not in stems]
+        _say(not_used(spare, "text", "with no recording"))
+        return batch
     if source.is_file() and manifests_among([source]):
-        return _in_manifests([source], walk(source.parent), source.parent)
+        return _in_tables("manifest", [source], walk(source.parent), source.parent)
     recordings = name_recordings([source])
-    if transcript:
-        return Tasks(recordings, {source: transcript})
-    beside = source.parent.iterdir() if source.is_file() else []
-    namesakes = [path for path in beside if plain_name(path) == plain_name(source)]
-    texts = [path for path in namesakes if path.suffix.lower() in suffixes]
-    first = min(texts, key=lambda path: suffixes.index(path.suffix.lower()), default=None)
-    return Tasks(recordings, {source: first} if first else {})
+    if transcript or not source.is_file():
+        return Batch(recordings, {source: transcript} if transcript else {})
+    beside = [path for path in source.parent.iterdir() if path.suffix.lower() in suffixes]
+    beside = [
+        p for p in beside if plain_name(p) == plain_name(source) or p.suffix.lower() == ".eaf"
+    ]
+    return _paired(recordings, [source, *beside], suffixes)
 
 
-def _in_folder(root: Path, manifest: Path | None, suffixes: tuple[str, ...]) -> Tasks:
-    files = walk(root)
-    if manifest:
-        return _in_manifests([manifest.absolute()], files, root)
-    pairs: dict[Path, Path | Transcript] = dict(pair_files(files, suffixes, Faults()))
-    if 2 * len(pairs) <= len(
-        {plain_name(path) for path in files if path.suffix.lower() in SUFFIXES}
-    ):
-        if tables := manifests_among(files):
-            return _in_manifests(tables, files, root)
-        listings = [
-            list_data_dirs([path.parent], False) for path in files if path.name == "wav.scp"
-        ]
-        if not listings and any(path.name.lower().endswith(".trans.txt") for path in files):
-            listings = [list_librispeech(files)]
-        if listings:
-            faults, said = Faults(), list[Said]()
-            for listing in listings:
-                faults.extend(listing.faults)
-                for own in (listing, *listing.further.values()):
-                    said += [(u.audio, u.speaker, str(u.transcript)) for u in own.utterances]
-            return _gathered(said, root, faults)
-    recordings = names_in_folder(root, files)
-    for name, path in list(recordings.items()):
-        if pairs and path not in pairs and path.suffix.lower() in OPTIONAL_SUFFIXES:
-            log.info(f"{recordings.pop(name)}: passed over, since it has no transcript")
-    return Tasks(recordings, pairs)
+def _paired(recordings: dict[str, Path], files: list[Path], suffixes: tuple[str, ...]) -> Batch:
+    pairs = dict(pair_files(files, suffixes, Faults()))
+    films = {p for p in recordings.values() if p.suffix.lower() in OPTIONAL_SUFFIXES and pairs}
+    films -= pairs.keys()
+    _say(not_used(films, "recording", "with no transcript"))
+    _say(second_transcripts(files, list(pairs.values()), "--tier"))
+    return Batch({name: p for name, p in recordings.items() if p not in films}, {**pairs})
 
 
-def _in_manifests(tables: list[Path], files: list[Path], root: Path) -> Tasks:
-    faults = Faults()
-    rows = [row for table in tables for row in read_manifest(table, files, faults)]
-    return _gathered([(row.audio, row.speaker, row.text) for row in rows], root, faults)
+def _in_tables(kind: str, tables: list[Path], files: list[Path], root: Path) -> Batch:
+    """Every row of every table, whatever its set."""
+    faults, rows, listings = Faults(), list[Row](), []
+    if kind == "manifest":
+        recordings = Recordings(files)
+        rows = [row for table in tables for row in read_manifest(table, recordings, faults)]
+        _say(recordings.remarks())
+    elif kind == "librispeech":
+        listings = [list_librispeech(tables, files)]
+    else:
+        listings = [list_data_dirs([table.parent], False) for table in tables]
+    for listing in listings:
+        faults.extend(listing.faults)
+        for own in (listing, *listing.further.values()):
+            rows += [
+                Row(each.audio, str(each.transcript), each.speaker, "") for each in own.utterances
+            ]
+    return _gathered(rows, root, faults)
 
 
-def _gathered(said: Iterable[Said], root: Path, faults: Faults) -> Tasks:
+def _gathered(rows: Iterable[Row], root: Path, faults: Faults) -> Batch:
     """A recording's rows become its turns. Tables may repeat each other, as Common Voice's do."""
     turns = defaultdict[Path, dict[tuple[str, int | None], list[Turn]]](lambda: defaultdict(list))
-    for audio, speaker, text in dict.fromkeys(said):
+    for audio, text, speaker in dict.fromkeys(row[:3] for row in rows):
         turns[Path(audio.source)][speaker, audio.channel].append(Turn(text, audio.start, audio.end))
     if not turns:
         faults.raise_summary()
@@ -176,5 +184,5 @@ def _gathered(said: Iterable[Said], root: Path, faults: Faults) -> Tasks:
             for each in speakers
             if (intervals := [Interval(t.start, t.end, t.text) for t in each.turns if t.end])
         ]
-        transcripts[path] = Transcript(speakers, tiers)
-    return Tasks(name_recordings(list(turns), root), transcripts, faults)
+        transcripts[path] = Transcript(speakers, Document(Source(root, ""), tiers))
+    return Batch(name_recordings(list(turns), root), transcripts, faults)

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from asrdnn.arrays import Floats
 from asrdnn.audio import SAMPLE_RATE
-from asrdnn.audio.reading import FULL_SCALE, Audio, read_audio
+from asrdnn.audio.reading import FULL_SCALE
 from asrdnn.audio.recording import Recording
 from asrdnn.progress import log
 from asrdnn.recognition.recognizer import Recognizer, Transcription
@@ -20,18 +20,18 @@ _PHONES_SHOWN = 30
 _SECONDS_A_LETTER = 0.022
 
 
-def draw(recognizer: Recognizer, audio: Path, found: Transcription) -> bytes:
+def draw(recognizer: Recognizer, recording: Recording, found: Transcription) -> bytes:
     """A PNG of the recording's start."""
     seconds = min(found.duration, SHOWN_SECONDS)
     if seconds < found.duration:
-        log.info(f"{audio}: the picture shows the first {SHOWN_SECONDS} s")
-    samples = read_audio(Audio(str(audio), 0, seconds))
+        log.info(f"{recording.name}: the picture shows the first {SHOWN_SECONDS} s")
+    samples = next(recording.part(0, seconds, None).pieces()).samples
     samples = np.pad(samples, (0, max(0, SAMPLE_RATE // 10 - len(samples))))
     figure = Figure(figsize=(max(8, 1 + 3.6 * seconds), 7.5), layout="constrained")
     heights = [3, 0.9 if found.words else 0.5, 4.5]
     sound, tiers, belief = figure.subplots(3, sharex=True, height_ratios=heights)
     _spectrogram(sound, samples)
-    sound.set_title(audio.name, parse_math=False)
+    sound.set_title(Path(recording.name).name, parse_math=False)
     _tiers(tiers, found, seconds)
     _posteriors(belief, recognizer, samples)
     starts = [phone.start for phone in found.phones if phone.start < seconds]

@@ -6,14 +6,13 @@ from copy import copy
 from dataclasses import replace
 from numbers import Real
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
 from asrdnn.arrays import Floats
 from asrdnn.audio import SAMPLE_RATE
 from asrdnn.audio.recording import AudioSource, Recording
-from asrdnn.corpus.listing import TRANSCRIPT_SUFFIXES
 from asrdnn.errors import AsrdnnError
 from asrdnn.filenames import DECODING, LEXICON, LM
 from asrdnn.fingerprints import Fingerprint, fingerprint
@@ -31,7 +30,9 @@ from asrdnn.recognition.conditions import Conditions
 from asrdnn.recognition.listener import Listener
 from asrdnn.search.phone_decoder import Decoder
 from asrdnn.settings import BEAM
-from asrdnn.transcripts.tiers import TIER_SUFFIXES
+from asrdnn.textfiles import decoded
+from asrdnn.transcripts.formats import SUFFIXES, parse_document, read_document
+from asrdnn.transcripts.tiers import Source
 from asrdnn.transcripts.transcription import (
     Segment,
     Transcription,
@@ -40,7 +41,7 @@ from asrdnn.transcripts.transcription import (
     in_form,
     placed,
 )
-from asrdnn.transcripts.turns import Transcript, read_transcript
+from asrdnn.transcripts.turns import Transcript, transcript_of, with_speakers_parted
 
 if TYPE_CHECKING:
     from asrdnn.search.word_decoder import WordDecoder
@@ -51,9 +52,11 @@ __all__ = ["Recognizer", "Segment", "Transcription"]
 class Recognizer:
     """Make one with `load`.
 
-    Audio is a path, or an array of shape (samples,) or (samples, channels) with its `rate`:
-    floats between -1 and 1, or signed integers at their type's full scale. A list or a tensor
-    serves as an array. Bad input raises `AsrdnnError`.
+    Audio is a file, as a path, its bytes or open for reading. Or it is an array of shape (samples,)
+    or (samples, channels) with its `rate`: floats between -1 and 1, or signed integers at their
+    type's full scale. A list or a tensor serves as an array.
+
+    Bad input raises `AsrdnnError`.
     """
 
     def __init__(self, folder: Path, model: TrainedModel) -> None:
@@ -189,28 +192,31 @@ class Recognizer:
     def align(
         self,
         audio: AudioSource,
-        transcript: str | os.PathLike[str] | Transcript,
+        transcript: str | os.PathLike[str] | bytes | IO[Any] | Transcript,
         *,
         rate: float = SAMPLE_RATE,
         lexicon: str | os.PathLike[str] | None = None,
         phones: str = "trained",
         tiers: str | Sequence[str] = (),
     ) -> Transcription:
-        """`transcript` is the words or phones, or the `Path` of a text, TextGrid or ELAN file.
+        """`transcript` is the words or phones, or a file: its `Path`, its bytes, or open to read.
 
         `lexicon` adds to the model's own. `tiers` names the tiers that hold the speech.
         """
         check_form(phones, self._inventory.phones)
         recording = Recording.of(audio, rate)
-        written = _transcript(transcript, recording, [tiers] if isinstance(tiers, str) else tiers)
+        written = read_transcript(
+            transcript, recording, [tiers] if isinstance(tiers, str) else tiers
+        )
         self.pronouncer.check(lexicon)
         aligner = Aligner(
             self.listener,
             recording,
             lambda turn: self.pronouncer.read(turn.text, lexicon, turn.in_phones),
         )
-        found = aligner.align(written, phones)
-        return replace(found, warnings=_warned(recording, found.warnings))
+        found = with_speakers_parted(aligner.align(written, phones), written)
+        warnings = _warned(recording, (*found.warnings, *written.remarks))
+        return replace(found, warnings=warnings, failures=tuple(aligner.failures))
 
     def posteriors(self, audio: AudioSource, *, rate: float = SAMPLE_RATE) -> Floats:
         """(frames, states): for each of the model's frames, probabilities that sum to 1."""
@@ -226,23 +232,29 @@ def _recordings(given: Any, rate: float) -> list[Recording]:
     if hasattr(given, "ndim"):  # an array or a tensor
         one = given.ndim < 2 or (given.ndim == 2 and given.shape[0] > given.shape[1])
         return [Recording.of(each, rate) for each in ([given] if one else given)]
-    if isinstance(given, str | os.PathLike) or not isinstance(given, Iterable):
+    is_file = isinstance(given, str | bytes | bytearray) or hasattr(given, "read")
+    if is_file or not isinstance(given, Iterable):
         return [Recording.of(given, rate)]
     items: list[Any] = list(given)
     one = bool(items) and isinstance(items[0], Real)
     return [Recording.of(each, rate) for each in ([items] if one else items)]
 
 
-def _transcript(given: object, recording: Recording, tiers: Sequence[str]) -> Transcript:
+def read_transcript(given: Any, recording: Recording, tiers: Sequence[str]) -> Transcript:
+    """`given` is what `Recognizer.align` takes."""
     if isinstance(given, Transcript):
         return given
+    audio, seconds = Path(recording.name), recording.shape()[0]
     if isinstance(given, os.PathLike):
-        return read_transcript(Path(given), recording, tiers)
-    if not isinstance(given, str):
-        raise AsrdnnError(f"the transcript must be a str or a Path, not {type(given).__name__}")
-    if given.lower().endswith((*TRANSCRIPT_SUFFIXES, *TIER_SUFFIXES)) and os.path.isfile(given):
+        return transcript_of(read_document(Path(given), audio, seconds), recording, tiers)
+    if isinstance(given, str) and given.lower().endswith(SUFFIXES) and os.path.isfile(given):
         raise AsrdnnError(f"{given} is a file's name: give its text, or a pathlib.Path")
-    return Transcript.plain(given)
+    name = Path(str(getattr(given, "name", "the transcript")))
+    text = given.read() if hasattr(given, "read") else given
+    if not isinstance(text, str | bytes):
+        raise AsrdnnError(f"the transcript must be a str or a Path, not {type(given).__name__}")
+    text = decoded(text, name) if isinstance(text, bytes) else text.removeprefix("\ufeff")
+    return transcript_of(parse_document(Source(name, text, audio, seconds)), recording, tiers)
 
 
 def _warned(recording: Recording, notes: Iterable[str]) -> tuple[str, ...]:

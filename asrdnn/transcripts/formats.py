@@ -1,89 +1,99 @@
-"""A transcription as text, CTM, JSON, a Praat TextGrid, an ELAN file or subtitles."""
+"""The table of formats. A new one takes a module with its reader or writer, and a line here."""
 
 import json
-from dataclasses import asdict, replace
+import math
+import re
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from asrdnn.atomic import FORMAT_VERSION, set_aside, write_text
-from asrdnn.errors import AsrdnnError
-from asrdnn.lexicon.guesses import guesses_text
-from asrdnn.progress import log
-from asrdnn.transcripts.ctm import format_ctm
-from asrdnn.transcripts.ids import as_id, table_ids
-from asrdnn.transcripts.subtitles import srt, vtt
-from asrdnn.transcripts.tier_files import elan, textgrid
-from asrdnn.transcripts.transcription import Transcription, WordTranscription
-from asrdnn.transcripts.turns import Transcript
+from asrdnn.atomic import FORMAT_VERSION
+from asrdnn.textfiles import read_text
+from asrdnn.transcripts import ctm, dialogue, elan, labels, praat, subtitles
+from asrdnn.transcripts.tiers import Document, Output, Source
+from asrdnn.transcripts.transcription import WordTranscription
 
-SUFFIXES = {
-    "text": ".phones",
-    "ctm": ".ctm",
-    "word-ctm": ".words.ctm",
-    "json": ".json",
-    "textgrid": ".TextGrid",
-    "eaf": ".eaf",
-    "srt": ".srt",
-    "vtt": ".vtt",
+MAX_FILE_BYTES = 1 << 27
+
+
+class Format(NamedTuple):
+    suffix: str
+    read: Callable[[Source], Document] | None = None
+    write: Callable[[Output], str] | None = None
+    signature: str = ""  # a pattern that tells its text, whatever the file is called
+    tiers: bool = False  # --tier and data.tiers choose among its tiers
+    many: bool = False  # the results of several recordings may follow one another
+    words: bool = False  # it holds words alone, so `transcribe` recognises words for it
+    word_suffix: str = ""  # for recognised words, if that is another
+    commands: tuple[str, ...] = ("transcribe", "align")  # those that write it
+
+    def file_name(self, output: Output) -> str:
+        of_words = isinstance(output.found, WordTranscription)
+        return output.name + ((of_words and self.word_suffix) or self.suffix)
+
+
+def _read_plain(source: Source) -> Document:
+    return labels.read_labels(source) or dialogue.read_dialogue(source)
+
+
+def _write_text(output: Output) -> str:
+    return f"{output.key} {output.found.text}".rstrip() + "\n"
+
+
+def _write_json(output: Output) -> str:
+    content = {"format_version": FORMAT_VERSION, "id": output.name, **asdict(output.found)}
+    return json.dumps(content, ensure_ascii=False) + "\n"
+
+
+_Subtitles = partial(
+    Format,
+    read=subtitles.read_subtitles,
+    signature=subtitles.SIGNATURE,
+    words=True,
+    commands=("transcribe",),
+)
+# Where a recording has transcripts in several formats, the first in this table is read.
+FORMATS = {
+    "lab": Format(".lab", _read_plain),
+    "txt": Format(".txt", _read_plain),
+    "textgrid": Format(
+        ".TextGrid", praat.read_textgrid, praat.write_textgrid, praat.SIGNATURE, True
+    ),
+    "eaf": Format(".eaf", elan.read_elan, elan.write_elan, elan.SIGNATURE, tiers=True),
+    "srt": _Subtitles(".srt", write=subtitles.write_srt),
+    "vtt": _Subtitles(".vtt", write=subtitles.write_vtt),
+    "text": Format(
+        ".phones", None, _write_text, many=True, word_suffix=".words", commands=("transcribe",)
+    ),
+    "ctm": Format(".ctm", write=ctm.write_ctm, many=True, word_suffix=".words.ctm"),
+    "word-ctm": Format(
+        ".words.ctm", write=partial(ctm.write_ctm, of_words=True), many=True, words=True
+    ),
+    "json": Format(".json", write=_write_json, many=True),
 }
-_WORD_SUFFIXES = {"text": ".words", "ctm": ".words.ctm"}
-GUESSES = "guessed_words.txt"
-SUBTITLES = {"srt": srt, "vtt": vtt}
-DOCUMENTS = ("textgrid", "eaf", *SUBTITLES)  # each holds one recording, and people correct it
+SUFFIXES = tuple(each.suffix.lower() for each in FORMATS.values() if each.read)
+TIER_SUFFIXES = tuple(each.suffix.lower() for each in FORMATS.values() if each.tiers)
 
 
-class Origin(NamedTuple):
-    """What a transcription was made from."""
-
-    key: str = ""  # from `table_ids`
-    audio: Path = Path()
-    transcript: Transcript | None = None
+def transcript_suffixes(tiers_first: bool) -> tuple[str, ...]:
+    """In lower case, and in order of preference."""
+    return tuple(dict.fromkeys(TIER_SUFFIXES * tiers_first + SUFFIXES))
 
 
-_UNKNOWN = Origin()
+def written_by(command: str) -> list[str]:
+    return [name for name, each in FORMATS.items() if each.write and command in each.commands]
 
 
-def render(
-    name: str, found: Transcription, form: str, origin: Origin = _UNKNOWN, folder: Path = Path()
-) -> str:
-    key = origin.key or table_ids([name])[name]
-    if form == "text":
-        return f"{key} {found.text}".rstrip() + "\n"
-    if form == "json":
-        content = {"format_version": FORMAT_VERSION, "id": name, **asdict(found)}
-        return json.dumps(content, ensure_ascii=False) + "\n"
-    if form == "textgrid":
-        return textgrid(found, origin.transcript)
-    if form == "eaf":
-        return elan(found, origin.transcript, origin.audio, folder)
-    if form in SUBTITLES:
-        return SUBTITLES[form](found.words)
-    of_words = form == "word-ctm" or isinstance(found, WordTranscription)
-    if form == "word-ctm" and not found.words:
-        raise AsrdnnError("the transcript is in phones, so it has no words; use --format ctm")
-    ids = table_ids(found.speakers)
-    speakers = {f"{key}-{ids[each]}": own for each, own in found.speakers.items()} or {key: found}
-    return "".join(
-        format_ctm(own_key, [replace(each, label=as_id(each.label)) for each in segments])
-        for own_key, own in speakers.items()
-        if (segments := own.words if of_words else own.phones)
-    )
+def read_document(path: Path, audio: Path = Path(), seconds: float = math.inf) -> Document:
+    """Given the recording and its length, times count from its start."""
+    return parse_document(Source(path, read_text(path, MAX_FILE_BYTES), audio, seconds))
 
 
-def save(
-    folder: Path, name: str, found: Transcription, form: str, origin: Origin = _UNKNOWN
-) -> None:
-    suffixes = SUFFIXES | (_WORD_SUFFIXES if isinstance(found, WordTranscription) else {})
-    path = folder / f"{name}{suffixes[form]}"
-    text = render(name, found, form, origin, path.parent)
-    if form in DOCUMENTS and path.is_file() and path.read_bytes() != text.encode():
-        set_aside(path)
-    write_text(path, text)
-
-
-def save_guesses(folder: Path, guesses: dict[str, list[str]]) -> None:
-    path, text = folder / GUESSES, guesses_text(dict(sorted(guesses.items())))
-    if path.is_file() and path.read_bytes() != text.encode():
-        set_aside(path)  # it is there to be corrected
-    write_text(path, text)
-    log.info(f"the guesses are in {path}: correct a copy, and give that to --lexicon")
+def parse_document(source: Source) -> Document:
+    """By its signature, or else by its suffix. Anything else is labels or plain text."""
+    known = FORMATS.values()
+    signed = [e.read for e in known if e.signature and re.search(e.signature, source.text)]
+    named = [e.read for e in known if e.suffix.lower() == source.path.suffix.lower()]
+    return next(filter(None, [*signed, *named]), _read_plain)(source)

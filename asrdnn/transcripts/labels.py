@@ -1,27 +1,25 @@
-"""Transcripts in text files: plain, or timed as by HTK, Festival, Julius, TIMIT or Audacity."""
+"""Lines of times and labels: HTK's, Festival's, Julius's, TIMIT's, Audacity's, or FAVE's table."""
 
 import math
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
 from asrdnn.audio import SAMPLE_RATE
-from asrdnn.audio.reading import Header
 from asrdnn.errors import AsrdnnError
-from asrdnn.textfiles import numbered_lines
-from asrdnn.transcripts.tiers import ROUNDING_SECONDS, Interval
-
-MAX_TRANSCRIPT_BYTES = 1 << 20
-MAX_LABEL_BYTES = 1 << 26  # an hour of phones with their times is more than a transcript may be
+from asrdnn.textfiles import CLOCK, cells_of, guess_separator, seconds_of
+from asrdnn.transcripts.tiers import ROUNDING_SECONDS, Document, Interval, Source, Tier, labelled
 
 _TIME = r"[0-9]{1,15}(?:[.,][0-9]*)?(?:[eE][-+]?[0-9]{1,2})?"
 _START_AND_END = re.compile(rf"({_TIME})\s+({_TIME})(?:\s+(.*))?")
 _END_AND_COLOUR = re.compile(rf"({_TIME})\s+-?[0-9]+(?:\s+(.*))?")
 _SCORED = re.compile(r"(\S+)\s+-?[0-9]+\.[0-9]+(\s.*)?")
 _IN_CONTEXT = re.compile(r"(?:[^\s+-]+-)?([^\s+-]+)(?:\+\S+)?")
+_CELL_TIME = re.compile(rf"{CLOCK}|[0-9]{{1,15}}(?:[.,][0-9]+)?")
+_HEADER = re.compile(r"(?i)\b(start|begin|onset|tmin|xmin)")
 _HTK_UNITS, _MILLISECONDS, _FRAMES = 10_000_000, 1000, 100
 _MOSTLY = 0.8
 
@@ -29,13 +27,12 @@ Lines = list[tuple[int, str]]
 
 
 @dataclass(frozen=True)
-class Labels:
+class Labels(Document):
     """Times are in the file's own unit, which `label_units` finds."""
 
-    path: Path
-    intervals: list[Interval]
-    lines: list[int]
-    whole_numbers: bool
+    intervals: Sequence[Interval] = ()
+    line_numbers: Sequence[int] = ()
+    whole_numbers: bool = False
 
     @property
     def text(self) -> str:
@@ -47,32 +44,22 @@ class Labels:
 
     def in_seconds(self, units: float, may_overlap: bool = False) -> list[Interval]:
         timed, reached = [], 0.0
-        for number, (start, end, label) in zip(self.lines, self.intervals, strict=True):
+        for number, (start, end, label) in zip(self.line_numbers, self.intervals, strict=True):
             if end < start or (start / units < reached - ROUNDING_SECONDS and not may_overlap):
-                raise AsrdnnError(f"{self.path}, line {number}: times out of order; correct them")
+                place = f"{self.source.path}, line {number}"
+                raise AsrdnnError(f"{place}: times out of order; correct them")
             reached = end / units
             if label:
                 timed.append(Interval(start / units, reached, label))
         return sorted(timed) if may_overlap else timed
 
 
-def read_transcript(path: Path) -> str:
-    """Its text, without any times."""
-    found = read_text_or_labels(path)
-    return found if isinstance(found, str) else found.text
-
-
-def read_text_or_labels(path: Path) -> str | Labels:
-    lines = list(numbered_lines(path, MAX_LABEL_BYTES))
-    if labels := _festival(path, lines) or _two_times(path, lines):
-        return labels
-    if sum(len(line.encode()) for _, line in lines) > MAX_TRANSCRIPT_BYTES:
-        raise AsrdnnError(f"{path}: past the limit of 1 MiB for such a file; split it")
-    return " ".join(token for _, line in lines for token in line.split())
-
-
-def _number(time: str) -> float:
-    return float(time.replace(",", "."))
+def read_labels(source: Source) -> Document | None:
+    """None if the text is not of times and labels."""
+    lines = source.lines()
+    if source.path.suffix.lower() == ".phn":
+        return _two_times(source, lines, sure=True)
+    return _festival(source, lines) or _table(source, lines) or _two_times(source, lines)
 
 
 def _matched(path: Path, lines: Lines, form: re.Pattern[str], expected: str) -> list[re.Match[str]]:
@@ -84,40 +71,101 @@ def _matched(path: Path, lines: Lines, form: re.Pattern[str], expected: str) -> 
     return found
 
 
-def _festival(path: Path, lines: Lines) -> Labels | None:
+def _festival(source: Source, lines: Lines) -> Labels | None:
     """After a header that ends in `#`, each line has an end in seconds, a colour and a label."""
     after = next((at + 1 for at, (_, line) in enumerate(lines) if line == "#"), len(lines))
     lines = lines[after:]
     if not lines or not _END_AND_COLOUR.fullmatch(lines[0][1]):
         return None
-    rows = _matched(path, lines, _END_AND_COLOUR, "end colour label")
-    ends = [_number(row[1]) for row in rows]
+    rows = _matched(source.path, lines, _END_AND_COLOUR, "end colour label")
+    ends = [seconds_of(row[1]) for row in rows]
     labels = _bare([(row[2] or "").partition(" ;")[0] for row in rows])
-    return Labels(path, list(map(Interval, [0, *ends], ends, labels)), [n for n, _ in lines], False)
+    intervals = list(map(Interval, [0, *ends], ends, labels))
+    return Labels(source, intervals=intervals, line_numbers=[number for number, _ in lines])
 
 
-def _two_times(path: Path, lines: Lines) -> Labels | None:
+def _two_times(source: Source, lines: Lines, sure: bool = False) -> Labels | None:
     # HTK may end a file with a dot, and Audacity gives a label's frequencies after a backslash.
     lines = [(n, line) for n, line in lines if line != "." and not line.startswith("\\\t")]
-    rows = [row for _, line in lines if (row := _START_AND_END.fullmatch(line))]
-    if path.suffix.lower() != ".phn":
-        if len(rows) <= _MOSTLY * len(lines) or not any(row[3] for row in rows):
+    if not sure:
+        rows = [row for _, line in lines if (row := _START_AND_END.fullmatch(line))]
+        if len(rows) <= _MOSTLY * len(lines) or not _are_times(rows):
             return None
-        # Spoken numbers stay words. Times start at 0, run down the file and have many digits.
-        first, last = rows[0], rows[-1]
-        signs = [_number(first[1]) == 0, len(rows) > 1, len(last[2]) > 3, "\t" in first[0]]
-        if sum(signs) < (1 if len(rows) > 1 and not last[2].isdecimal() else 2):
-            return None
-    elif not lines:
-        raise AsrdnnError(f"{path}: no labels; restore the file")
-    rows = _matched(path, lines, _START_AND_END, "start end label")
+    rows = _matched(source.path, lines, _START_AND_END, "start end label")
     labels = _bare([row[3] or "" for row in rows])
     intervals = [
-        Interval(_number(row[1]), _number(row[2]), label)
+        Interval(seconds_of(row[1]), seconds_of(row[2]), label)
         for row, label in zip(rows, labels, strict=True)
     ]
+    if not any(each.end and each.label for each in intervals):
+        raise AsrdnnError(f"{source.path}: no labels; restore the file")
     whole = all((row[1] + row[2]).isdecimal() for row in rows)
-    return Labels(path, intervals, [number for number, _ in lines], whole)
+    numbers = [number for number, _ in lines]
+    return Labels(source, intervals=intervals, line_numbers=numbers, whole_numbers=whole)
+
+
+def _are_times(rows: list[re.Match[str]]) -> bool:
+    """Spoken numbers stay words. Times start at 0, run down the file and have many digits."""
+    first, last = rows[0], rows[-1]
+    from_zero, tabs, decimals = seconds_of(first[1]) == 0, "\t" in first[0], not last[2].isdecimal()
+    if not any(row[3] for row in rows) or all(len(row[2]) == 1 for row in rows):
+        return False
+    if not any(re.search(r"[^\d\s.,]", row[3] or "") for row in rows):
+        return (tabs and decimals) or (from_zero and all(len(row[2]) > 3 for row in rows))
+    signs = from_zero + (len(rows) > 1) + (len(last[2]) > 3) + tabs
+    return signs >= (1 if len(rows) > 1 and decimals else 2)
+
+
+def _table(source: Source, lines: Lines) -> Document | None:
+    """FAVE's and ELAN's columns are a tier, a speaker, two times and the text. Names may lack."""
+    if not (separator := guess_separator([line for _, line in lines])):
+        return None
+    rows = [
+        (number, [cell.strip() for cell in cells_of(line, separator)]) for number, line in lines
+    ]
+    places = [_place_of_times(cells) for _, cells in rows]
+    first = next((at for at, place in enumerate(places) if place is not None), 0)
+    header = rows[first - 1][1] if first and _HEADER.search(lines[first - 1][1]) else []
+    if 2 * sum(place is not None for place in places) <= len(rows) - first * bool(header):
+        return None
+    place, cells = places[first] or 0, rows[first][1]
+    whole = all("".join(own[place : place + 2]).isdecimal() for _, own in rows[first:])
+    named = any(map(str.isalpha, "".join(cells[:place])))
+    if separator == "\t":  # two times and a label alone are a label file
+        evident = named or ":" in cells[place]
+    else:
+        evident = len(rows) > 1 and not whole and any(map(str.isalpha, "".join(cells[2:])))
+    if not (header or evident):
+        return None
+    said = defaultdict[tuple[str, ...], list[Interval]](list)
+    late = [at for at, name in enumerate(header) if at > place and "speaker" in name.lower()]
+    for (number, cells), own in list(zip(rows, places, strict=True))[first * bool(header) :]:
+        if own is None:
+            raise AsrdnnError(f"{source.path}, line {number}: expected a start, an end and a text")
+        names = [cell for at, cell in enumerate(cells) if at < own or at in late]
+        names = [name for name in names if not name.isdecimal()] or names[: named * own]
+        text = [cell for at, cell in enumerate(cells) if at > own + 1 and at not in late]
+        text = text[len(text) > 1 and bool(_CELL_TIME.fullmatch(text[0])) :]  # ELAN's duration
+        start, end = map(seconds_of, cells[own : own + 2])
+        said[tuple(names)].append(Interval(start, end, " ".join(text)))
+    last = max(end for own in said.values() for _, end, _ in own)
+    units = _nearest([1, _MILLISECONDS], last / source.seconds) if whole else 1
+    tiers = []
+    for who, spans in said.items():
+        tier, participant = [*who, "", ""][:2]
+        timed = [(start / units, end / units, text) for start, end, text in spans]
+        tiers.append(Tier(tier or "text", labelled(source.path, tier, timed), participant))
+    return Document(source, tiers)
+
+
+def _place_of_times(cells: list[str]) -> int | None:
+    """The first two neighbours that are times. A whole number before two others is an id."""
+    kinds = "".join(
+        "x" if not _CELL_TIME.fullmatch(cell) else "n" if cell.isdecimal() else "t"
+        for cell in cells
+    )
+    found = re.search("tt|[nt]{2}(?!t)|nt", kinds)
+    return found.start() if found else None
 
 
 def _bare(labels: list[str]) -> list[str]:
@@ -130,22 +178,22 @@ def _bare(labels: list[str]) -> list[str]:
     return labels
 
 
-def label_units(files: Mapping[Path, tuple[Labels, Header]]) -> dict[Path, float]:
-    """How many units of each file make a second.
+def label_units(files: Iterable[tuple[Labels, int]]) -> dict[Path, float]:
+    """How many units of each file make a second, given its recording's rate.
 
     Converting a corpus may leave its labels in samples at 16 kHz. Files of one form vote by their
     lengths, so that one cut-off file cannot pass for another unit.
     """
-    groups = defaultdict[Hashable, list[Path]](list)
-    for path, (labels, header) in files.items():
-        groups[path.suffix.lower(), labels.whole_numbers, header.rate].append(path)
+    groups = defaultdict[tuple[Hashable, bool, int], list[Labels]](list)
+    for labels, rate in files:
+        groups[labels.source.path.suffix.lower(), labels.whole_numbers, rate].append(labels)
     units = dict[Path, float]()
-    for paths in groups.values():
-        labels, header = files[paths[0]]
-        choices = [1, _MILLISECONDS]
-        if labels.whole_numbers:
-            choices += [_FRAMES, SAMPLE_RATE, header.rate, _HTK_UNITS]
-        implied = median(files[p][0].intervals[-1].end / files[p][1].seconds for p in paths) or 1
-        nearest = min(choices, key=lambda choice: abs(math.log(choice / implied)))
-        units |= dict.fromkeys(paths, float(nearest))
+    for (_, whole_numbers, rate), own in groups.items():
+        choices = [1, _MILLISECONDS, *[_FRAMES, SAMPLE_RATE, rate, _HTK_UNITS] * whole_numbers]
+        nearest = _nearest(choices, median(e.intervals[-1].end / e.source.seconds for e in own))
+        units |= {each.source.path: nearest for each in own}
     return units
+
+
+def _nearest(choices: list[int], implied: float) -> float:
+    return float(min(choices, key=lambda choice: abs(math.log(choice / (implied or 1)))))

@@ -28,7 +28,8 @@ class Transcription:
     """Times are in seconds. `words` is empty unless words were aligned or recognised.
 
     Where a transcript has several speakers, `speakers` holds each one's own phones and words.
-    `guesses` holds the phones that were given to words that the lexicon lacks.
+    `guesses` holds the phones that were given to words that the lexicon lacks. `failures` are
+    those of the `warnings` that name a turn which could not be aligned.
     """
 
     duration: float
@@ -37,6 +38,7 @@ class Transcription:
     speakers: dict[str, "Transcription"] = field(default_factory=dict, compare=False)
     guesses: dict[str, list[str]] = field(default_factory=dict, compare=False)
     warnings: tuple[str, ...] = field(default=(), compare=False)
+    failures: tuple[str, ...] = field(default=(), compare=False)
 
     @property
     def text(self) -> str:

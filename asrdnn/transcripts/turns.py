@@ -1,25 +1,41 @@
-"""Who says what, and when, from a transcript in any of a corpus's forms."""
+"""Who says what, and when: a document's speech as turns to align, or as a corpus's utterances."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+import unicodedata
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 from asrdnn.audio.recording import Recording
-from asrdnn.transcripts.channels import speaker_channels
-from asrdnn.transcripts.labels import read_text_or_labels
-from asrdnn.transcripts.speech_tiers import speech_tiers
-from asrdnn.transcripts.stretches import stretches
-from asrdnn.transcripts.tiers import TIER_SUFFIXES, Tier, read_tiers
+from asrdnn.lexicon.text import is_blank
+from asrdnn.phones import is_pause, is_pause_among_words
+from asrdnn.transcripts.channels import heard_elsewhere, speaker_channels
+from asrdnn.transcripts.dialogue import opening_name
+from asrdnn.transcripts.labels import Labels
+from asrdnn.transcripts.speech_tiers import Speech, find_speech, unused_tiers
+from asrdnn.transcripts.tiers import Document, Interval, Line, Tier
+from asrdnn.transcripts.transcription import Segment, Transcription
 
 _OVERLAP_SECONDS = 0.05  # less is a slip of the mouse
+_SHORT_RECORDING_SECONDS = 40
+_UNLABELLED_SECONDS = 2  # a longer blank may be speech that nobody labelled
+_ENDING_PAUSE_SECONDS = 0.5
+_LONG_SECONDS, _SHORT_PAUSE_SECONDS = 10, 0.1
+_LONGEST_SECONDS = 30
+_MARGIN_SECONDS = 0.2  # of the pause on each side, so that there is silence to learn from
+_SLIVER_SECONDS = 0.01  # a shorter gap between phones is a slip of the mouse
+_PHONES_COVER_WORDS, _PHONES_COVER_TEXT = 0.8, 0.4
 
 
 class Turn(NamedTuple):
-    text: str
+    text: str  # as the user wrote it
     start: float = 0
     end: float | None = None
     in_phones: bool = False  # whether that is known
+    lines: Sequence[Line] = ()  # of several speakers, whom only the alignment will part in time
 
 
 class Speaker(NamedTuple):
@@ -31,43 +47,55 @@ class Speaker(NamedTuple):
 @dataclass(frozen=True)
 class Transcript:
     speakers: list[Speaker]
-    tiers: list[Tier] = field(default_factory=list)  # the user's, to be kept
-    tier_file: Path | None = None
-
-    @classmethod
-    def plain(cls, text: str) -> "Transcript":
-        return cls([Speaker("", [Turn(text)])])
+    document: Document | None = None  # the user's, whose tiers are kept
+    remarks: Sequence[str] = ()  # what was passed over, or stood in for
 
 
-def read_transcript(path: Path, recording: Recording, names: Sequence[str] = ()) -> Transcript:
-    """`names` choose among the tiers of a TextGrid or an ELAN file."""
-    if path.suffix.lower() in TIER_SUFFIXES:
-        return _from_tiers(path, recording, names)
-    found = read_text_or_labels(path)
-    if isinstance(found, str):
-        return Transcript.plain(found)
-    if found.whole_numbers or not found.has_phrases:  # times of words or phones are found anew
-        return Transcript.plain(found.text)
-    intervals = found.in_seconds(1, may_overlap=True)
-    turns = [Turn(text, start, end) for start, end, text in intervals]
-    return Transcript(apart("", turns, None), [Tier("text", intervals)])
-
-
-def _from_tiers(path: Path, recording: Recording, names: Sequence[str]) -> Transcript:
+def transcript_of(
+    document: Document, recording: Recording, names: Sequence[str] = ()
+) -> Transcript:
+    """`names` choose among the tiers or the speakers."""
+    if isinstance(document, Labels):  # the times of words or phones are found anew
+        timed = document.has_phrases and not document.whole_numbers
+        intervals = document.in_seconds(1, may_overlap=True) if timed else []
+        turns = [Turn(text, start, end) for start, end, text in intervals] or [Turn(document.text)]
+        tiers = [Tier("text", intervals)] * timed
+        return Transcript(apart("", turns, None), Document(document.source, tiers))
+    document = document.without_times() if document.rough else document
+    shared = {
+        (name, lines[0].start): lines
+        for name, lines in document.passages()
+        if name != lines[0].speaker
+    }
+    remarks = list(document.remarks)
+    if not document.is_timed:
+        if name := opening_name(document.text):
+            remarks.append(f'"{name}:" is taken as speech; write a speaker\'s name in capitals')
+        turn = Turn(document.text, lines=next(iter(shared.values()), ()))
+        return Transcript([Speaker("", [turn])], document, remarks)
     seconds, channels = recording.shape()
-    tiers = read_tiers(path, Path(recording.name), seconds)
-    speeches = speech_tiers(tiers, path, names, channels=channels, setting="--tier")
-    heard_on: Sequence[int | None] = [None] * len(speeches)
-    if recording.array is None:
-        heard_on = speaker_channels(recording.name, speeches)
-    speakers = []
+    everyone = find_speech(document, names, channels=channels, setting="--tier")
+    if not names and (unused := unused_tiers(document, everyone)):
+        listed = ", ".join(f'"{name}"' for name in unused)
+        remarks.append(f"tiers not aligned: {listed}; --tier chooses those that are")
+    elsewhere = heard_elsewhere(document, everyone)
+    if speeches := [each for each in everyone if each.speaker not in elsewhere]:
+        remarks += [
+            f"{name} is heard in {path.name}; align that too" for name, path in elsewhere.items()
+        ]
+    speeches, speakers = speeches or everyone, []
+    heard_on = speaker_channels(
+        recording.name, speeches, channels if recording.array is None else 1
+    )
     for speech, channel in zip(speeches, heard_on, strict=True):
         turns = [
-            Turn(text or " ".join(each.label or "sil" for each in phones), start, end, not text)
+            Turn(text, start, end, lines=shared.get((speech.speaker, start), ()))
+            if text
+            else Turn(" ".join(each.label or "sil" for each in phones), start, end, in_phones=True)
             for start, end, text, _, phones in stretches(speech, seconds, len(speeches) == 1)
         ]
         speakers += apart(speech.speaker or speech.tiers[0].name, turns, channel)
-    return Transcript(speakers, tiers, path)
+    return Transcript(speakers, document, remarks)
 
 
 def apart(name: str, turns: Iterable[Turn], channel: int | None) -> list[Speaker]:
@@ -84,3 +112,150 @@ def apart(name: str, turns: Iterable[Turn], channel: int | None) -> list[Speaker
         Speaker(f"{name} {number}".strip() if number > 1 else name, lane, channel)
         for number, lane in enumerate(lanes, 1)
     ]
+
+
+def with_speakers_parted(found: Transcription, transcript: Transcript) -> Transcription:
+    """Where several speakers share a turn, each is given the words of their own lines."""
+    if not any(turn.lines for speaker in transcript.speakers for turn in speaker.turns):
+        return found
+    words, phones = defaultdict[str, list[Segment]](list), defaultdict[str, list[Segment]](list)
+    for speaker in transcript.speakers:
+        own = found.speakers.get(speaker.name, found)
+        for turn in speaker.turns:
+            said, sounds = _during(turn, own.words), _during(turn, own.phones)
+            names = _speakers_of(said, turn.lines) if turn.lines and said else []
+            starts = [word.start for word in said]
+            for kept, segments in ((words, said), (phones, sounds)):
+                for each in segments:  # a pause goes with the word before it
+                    at = max(bisect_right(starts, each.start) - 1, 0)
+                    kept[names[at] if names else speaker.name].append(each)
+    by_start = attrgetter("start")
+    speakers = {
+        name: Transcription(
+            found.duration,
+            tuple(sorted(own, key=by_start)),
+            tuple(sorted(words[name], key=by_start)),
+        )
+        for name, own in phones.items()
+    }
+    return replace(found, speakers=speakers if len(speakers) > 1 else {})
+
+
+def _during(turn: Turn, segments: Sequence[Segment]) -> Sequence[Segment]:
+    first, last = (
+        bisect_left(segments, time, key=lambda each: (each.start + each.end) / 2)
+        for time in (turn.start, float("inf") if turn.end is None else turn.end)
+    )
+    return segments[first:last]
+
+
+def _speakers_of(words: Sequence[Segment], lines: Sequence[Line]) -> list[str]:
+    """Words keep the user's spelling, so they are found in the text in their order."""
+    texts = [unicodedata.normalize("NFC", line.text) + " " for line in lines]
+    text, ends = "".join(texts), list(accumulate(map(len, texts)))
+    names, reached = [], 0
+    for word in words:
+        if (at := text.find(word.label, reached)) >= 0:
+            reached = at + len(word.label)
+        names.append(lines[bisect_right(ends, reached)].speaker)
+    return names
+
+
+class Stretch(NamedTuple):
+    """An utterance. The times of its words and phones count from its start.
+
+    The phones leave no gap, and a pause that had no label has the label "".
+    """
+
+    start: float
+    end: float
+    text: str
+    words: tuple[Interval, ...]
+    phones: tuple[Interval, ...]
+
+
+def stretches(
+    speech: Speech, seconds: float, alone: bool, silences: Collection[str] = ()
+) -> list[Stretch]:
+    """`seconds` is the recording's length, and `alone` says that it has no other speaker."""
+
+    def spoken(intervals: Sequence[Interval]) -> list[Interval]:
+        silent = is_pause_among_words if speech.text or speech.words else is_pause
+        return [each for each in intervals if not silent(each.label, silences, timed=True)]
+
+    words, phones = _Finder(speech.words), _Finder(speech.phones)
+    outer = speech.tiers[0].intervals
+    if speech.text:
+        spans = [each for each in spoken(outer) if not is_blank(each.label)]
+    elif alone and seconds <= _SHORT_RECORDING_SECONDS and _is_all_labelled(outer, seconds):
+        spans = [Interval(0, seconds, "")]
+    else:
+        spans = _between_pauses(spoken(outer), seconds)
+    found = []
+    for start, end, text in spans:
+        own_words, own_phones = spoken(words.within(start, end)), phones.within(start, end)
+        # A phonetician may label only the few phones that a study is about.
+        needed = _PHONES_COVER_WORDS * _seconds(own_words)
+        if speech.text and not own_words:
+            needed = _PHONES_COVER_TEXT * (end - start)
+        timed = own_phones and _seconds(own_phones) >= needed
+        text = text or " ".join(each.label for each in own_words)
+        if end > start and (text or timed):
+            filled = _without_gaps(own_phones, end - start) if timed else []
+            found.append(Stretch(start, end, text, tuple(own_words), tuple(filled)))
+    return found
+
+
+class _Finder:
+    def __init__(self, tier: Tier | None) -> None:
+        self._intervals = [each for each in tier.intervals if each.end > each.start] if tier else []
+        self._middles = [(each.start + each.end) / 2 for each in self._intervals]
+
+    def within(self, start: float, end: float) -> list[Interval]:
+        """The intervals whose middle lies in the span, timed from its start."""
+        first, last = bisect_left(self._middles, start), bisect_left(self._middles, end)
+        return [
+            Interval(max(each.start, start) - start, min(each.end, end) - start, each.label)
+            for each in self._intervals[first:last]
+        ]
+
+
+def _seconds(intervals: Sequence[Interval]) -> float:
+    return sum(each.end - each.start for each in intervals)
+
+
+def _is_all_labelled(intervals: Sequence[Interval], seconds: float) -> bool:
+    edges = [Interval(0, 0, ""), *intervals, Interval(seconds, seconds, "")]
+    return all(b.start - a.end <= _UNLABELLED_SECONDS for a, b in pairwise(edges))
+
+
+def _between_pauses(spoken: Sequence[Interval], seconds: float) -> list[Interval]:
+    spans: list[Interval] = []
+    start, reached = None, 0.0
+    for each, following in zip(spoken, [*spoken[1:], None], strict=False):
+        if start is None:
+            start = max(each.start - _MARGIN_SECONDS, reached)
+        pause, length = following.start - each.end if following else 0, each.end - start
+        if (
+            following is None
+            or pause >= (_ENDING_PAUSE_SECONDS if length < _LONG_SECONDS else _SHORT_PAUSE_SECONDS)
+            or length >= _LONGEST_SECONDS
+        ):
+            room = pause / 2 if following else seconds - each.end
+            reached = each.end + max(0, min(_MARGIN_SECONDS, room))
+            spans.append(Interval(start, reached, ""))
+            start = None
+    return spans
+
+
+def _without_gaps(phones: Sequence[Interval], seconds: float) -> list[Interval]:
+    filled, reached = [], 0.0
+    for start, end, label in phones:
+        if start - reached > _SLIVER_SECONDS:
+            filled.append(Interval(reached, start, ""))
+            reached = start
+        filled.append(Interval(reached, max(end, reached), label))
+        reached = filled[-1].end
+    if seconds - reached > _SLIVER_SECONDS:
+        filled.append(Interval(reached, seconds, ""))
+    return filled

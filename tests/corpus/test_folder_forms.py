@@ -9,7 +9,7 @@ import soundfile
 
 from asrdnn.errors import AsrdnnError
 from asrdnn.kaldi.tables import read_table
-from asrdnn.transcripts.labels import read_transcript
+from asrdnn.transcripts.formats import read_document
 
 SPLIT = ("data.dev_speakers=FEEE0", "data.test_speakers=MFFF0")
 ARPABET = {phone: phone for phone in made.TONES}
@@ -18,6 +18,11 @@ ARPABET = {phone: phone for phone in made.TONES}
 @pytest.fixture
 def root(tmp_path):
     return made.make_folder(tmp_path / "mine")
+
+
+@pytest.fixture(scope="module")
+def clean(tmp_path_factory):
+    return prepared(made.make_folder(tmp_path_factory.mktemp("clean") / "mine"), *SPLIT)
 
 
 def prepared(root, *overrides, name="text"):
@@ -112,23 +117,38 @@ def noises_in_the_lexicon(root):
     (root / "lexicon.txt").write_text(f"<noise> NOISE\nkey ring\tk iy\n{text}")
 
 
+def utf_16(root):
+    for path in root.rglob("*.txt"):
+        path.write_text(path.read_text(), "utf-16")
+
+
 def a_stray_phn(root):
     (root / "FAAA0/take 1.phn").write_text("0 900 h#\n")
 
 
 @pytest.mark.parametrize(
-    "change", [a_wav_from_a_pipe, documents, htk_times, noises_in_the_lexicon, a_stray_phn]
+    "change", [a_wav_from_a_pipe, documents, htk_times, noises_in_the_lexicon, utf_16, a_stray_phn]
 )
-def test_same_result_as_the_clean_corpus(root, change):
-    clean = prepared(root, *SPLIT)
+def test_same_result_as_the_clean_corpus(root, clean, change):
     change(root)
     assert prepared(root, *SPLIT) == clean
 
 
-@pytest.mark.parametrize("text", ["0 1 2", "1990 2000 and later", "3 4 5\n6 7 8"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0 1 2",
+        "1990 2000 and later",
+        "3 4 5\n6 7 8",
+        "0 1 2 3\n0 1 2 3",
+        "0 10 20\n30 40 50",
+        "0 1 two\n3 4 five",
+        "1.5 2.5 3\n4.5 5.5 6",
+    ],
+)
 def test_spoken_numbers_are_not_taken_for_times(tmp_path, text):
     (tmp_path / "a.txt").write_text(text)
-    assert read_transcript(tmp_path / "a.txt").split() == text.split()
+    assert read_document(tmp_path / "a.txt").text.split() == text.split()
 
 
 def test_capitals_stress_and_full_stops_make_no_other_arpabet_phone(tmp_path):

@@ -20,6 +20,7 @@ def json_lines(*keys):
 TABLES = {
     "metadata.csv": CSV,
     "windows.CSV": "\ufeff" + CSV.replace("\n", "\r\n").replace("/", "\\") + ",,\r\n",
+    "unicode text.tsv": CSV.replace(",", "\t").replace("\t had", " had").encode("utf-16"),
     "old mac.csv": CSV.replace("\n", "\r"),
     "semicolons.csv": "sep=;\nSpeaker;File name;Transcription;\nann;a;She, had;\nbob;b é;he;\n",
     "titled.csv": "Field trip,,\n,,\n" + CSV.replace("She, had", "She,\nhad"),
@@ -79,11 +80,24 @@ def test_transcripts_beside_the_recordings_win_over_a_table(prepare):
     assert prepare(files).said() == ["sh iy"]
 
 
-def test_a_missing_recording_is_not_taken_from_another_folder(prepare):
-    with pytest.raises(AsrdnnError, match=r'line 3: no recording "bob/a\.wav"'):
-        prepare(
-            {"ann/a.wav": 0.2, "bob/b.wav": 0.2, "t.csv": "file,text\nann/a.wav,a\nbob/a.wav,b"}
-        )
+@pytest.mark.parametrize(
+    ("there", "first", "second"),
+    [
+        ("ann/a.wav bob/b.wav", "ann/a.wav", "bob/a.wav"),
+        ("day1/001.wav", "day1/001.wav", "day2/001.wav"),
+        ("day1/wav/001.wav", "/old/day1/wav/001.wav", "/old/day2/wav/001.wav"),
+        ("001.wav", "day1/001.wav", "day2/001.wav"),
+    ],
+)
+def test_a_missing_recording_is_not_taken_from_another_folder(prepare, there, first, second):
+    files = dict.fromkeys(there.split(), 0.2) | {"t.csv": f"file,text\n{first},a\n{second},b"}
+    with pytest.raises(AsrdnnError, match=f'1 fault[^$]*line 3: no recording "{second}"'):
+        prepare(files)
+
+
+def test_a_recording_that_stands_in_for_another_is_named(prepare, caplog):
+    prepare(FILES | {"t.csv": CSV.replace("a.wav", "a.mp3")}, whole=True)
+    assert "wavs/a.wav for wavs/a.mp3" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -95,13 +109,12 @@ def test_a_missing_recording_is_not_taken_from_another_folder(prepare):
         ("t.csv", CSV.replace("b é", "c"), 'line 3: no recording "wavs/c.wav"'),
         ("t.csv", CSV.replace("text", "Satz"), "columns named file_name and text.*,Satz,"),
         ("t.csv", CSV.encode("cp1252"), "save it as UTF-8"),
-        ("t.csv", CSV.encode("utf-16"), "save it as UTF-8"),
         ("t.jsonl", TABLES["metadata.jsonl"][:-5], "line 2: not a JSON object"),
         ("t.csv", "file,text,start,end\na.wav,he,,0.5", "line 2: needs a start and a later end"),
         ("t.json", '[{"file": "a.wav", "text": "he"}]', "save it as JSON Lines"),
         ("t.xlsx", "PK", 'save it as "CSV UTF-8"'),
     ],
-    ids=range(11),
+    ids=range(10),
 )
 def test_a_faulty_table_is_refused(prepare, name, table, message):
     with pytest.raises(AsrdnnError, match=message):

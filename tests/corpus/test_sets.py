@@ -217,8 +217,8 @@ def test_many_faults_are_summed_up_and_listed_in_a_file(prepare, tmp_path):
 
 
 def test_what_is_no_corpus_is_described(prepare):
-    with pytest.raises(AsrdnnError, match=r"Its files: 2 \.srt, 1 \.mp4"):
-        prepare({"a.mp4": "?", "a.srt": "?", "b.srt": "?"})
+    with pytest.raises(AsrdnnError, match=r"Its files: 2 \.docx, 1 \.mp4"):
+        prepare({"a.mp4": "?", "a.docx": "?", "b.docx": "?"})
 
 
 def test_texts_may_lie_in_a_folder_of_their_own(prepare):

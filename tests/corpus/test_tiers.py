@@ -1,5 +1,8 @@
 """Long recordings with Praat's TextGrids or ELAN's files."""
 
+import re
+from pathlib import Path
+
 import made
 import numpy as np
 import pytest
@@ -8,7 +11,7 @@ from pympi.Elan import Eaf
 
 from asrdnn.errors import AsrdnnError
 from asrdnn.folders.data import DataDir
-from asrdnn.transcripts.tiers import read_tiers
+from asrdnn.transcripts.formats import read_document
 
 SENTENCES = [(0.2, 1.2, "She had."), (1.8, 2.8, 'He "shed".')]
 SAID = ["sh iy hh ae d", "hh iy sh eh d"]
@@ -40,6 +43,8 @@ def relabelled(intervals):
         {"Mary": SENTENCES, "John": []},
         {"Free translation": relabelled(SENTENCES), "Ann": SENTENCES, "notes": [(1, 2, "a door")]},
         {"French": relabelled(SENTENCES), "transcription": SENTENCES},
+        {"Ann": SENTENCES, "ToBI": [(0.5, 0.6, "L+H*")], "KAN": relabelled(SENTENCES)},
+        {"speech": SENTENCES, "notes": [(0, 3, 'item [3] "IntervalTier" ! xmin = 2')]},
         {"speech": [(0, 0.2, "<p:>"), *SENTENCES, (1.2, 1.8, "sil")]},
     ],
 )
@@ -66,12 +71,13 @@ def test_where_no_tier_is_evident_the_tiers_are_listed_and_a_setting_chooses(pre
         prepare({}, "data.tiers=mine")
 
 
+@pytest.mark.parametrize("name", ["MB", "Tobi", "Bell", "kan"])
 @pytest.mark.parametrize("form", ["{}", "{} - words", "tx@{}", "{}_transcription"])
-def test_a_tier_for_each_speaker(prepare, form):
-    tiers = {form.format("MB"): [(0, 1.9, "she")], form.format("Mary Ann"): [(1.5, 3, "he")]}
+def test_a_tier_for_each_speaker(prepare, form, name):
+    tiers = {form.format(name): [(0, 1.9, "she")], form.format("Mary Ann"): [(1.5, 3, "he")]}
     data = prepare(talk(tiers), whole=True)
     said = {data.table("test", "utt2spk")[key]: text for key, text in data.table("test").items()}
-    assert said == {"MB": "sh iy", "Mary_Ann": "hh iy"}
+    assert said == {name: "sh iy", "Mary_Ann": "hh iy"}
 
 
 def test_in_one_folder_a_files_only_tier_names_its_speaker(prepare):
@@ -134,6 +140,24 @@ def test_phones_are_timed_from_the_start_of_their_sentence(prepare):
     assert (data.spans(), data.times()) == ([(0.4, 1.1)], later(PHONES, -0.4))
 
 
+@pytest.mark.parametrize("remark", ["a door slams", "much traffic outside, and a dog that barks"])
+def test_a_tier_of_remarks_never_stands_in_for_the_words(prepare, caplog, remark):
+    assert prepare(grids({"word": WORDS, "Room": [(0, 3, remark)]})).said() == SAID[:1]
+    assert 'tiers not used (data.tiers chooses): "Room"' in caplog.text
+    with pytest.raises(AsrdnnError, match=r"choose with data\.tiers"):
+        prepare(grids({"word": WORDS, "Room": [(0, 2, "."), (2, 2.5, remark), (2.5, 3, ".")]}))
+
+
+def test_two_tiers_of_one_name_are_joined_unless_they_label_the_same_speech(prepare):
+    def files(second):
+        grid = textgrid({"Ann": SENTENCES[:1], "second": second}).replace("second", "Ann")
+        return three_sets(grid, suffix="TextGrid") | {"lexicon.txt": LEXICON}
+
+    assert prepare(files(SENTENCES[1:])).said() == SAID
+    with pytest.raises(AsrdnnError, match='two tiers are called "Ann"; rename one'):
+        prepare(files(relabelled(SENTENCES[:1])))
+
+
 def test_a_few_labelled_phones_are_not_a_transcript(prepare):
     data = prepare(grids({"words": WORDS, "phones": PHONES[3:4]}))
     assert (data.said(), data.times()) == (SAID[:1], [])
@@ -141,7 +165,7 @@ def test_a_few_labelled_phones_are_not_a_transcript(prepare):
 
 def test_a_text_beside_a_textgrid_wins_unless_tiers_are_named(prepare, caplog):
     assert prepare(grids({"speech": SENTENCES}) | three_sets("he")).said() == ["hh iy"]
-    assert "since a text lies beside each" in caplog.text
+    assert re.search(r"not used: 1 transcript .*data.tiers.*u0.TextGrid", caplog.text)
     assert prepare({}, "data.tiers=*").said() == SAID
 
 
@@ -159,7 +183,7 @@ GRID = textgrid({"speech": SENTENCES})
         (GRID[: GRID.index("intervals [4]")], "cut off before its last interval"),
         (GRID[:-20], "not a whole TextGrid"),
         ("She had.", "not a whole TextGrid"),
-        (GRID.replace("She", "Él").encode("latin-1"), "choose UTF-8 in Praat"),
+        (GRID.replace("She", "Él").encode("latin-1"), "save it as UTF-8"),
         (textgrid({"speech": []}), "no interval has a label"),
         (textgrid({"speech": [(1, 9, "she")]}, 9), "cut off at 3.00 s, before .* ends at 9.00 s"),
     ],
@@ -189,11 +213,12 @@ def test_what_praat_itself_saves(program, tmp_path):
     made.run([program("praat"), "--no-pref-files", "--run", tmp_path / "make.praat"])
     for path in (tmp_path / "long.TextGrid", tmp_path / "short.TextGrid"):
         assert "t͡ʃiː" in path.read_text("utf-16")
-        (tier,) = read_tiers(path)
+        tier, bell = read_document(path).tiers
+        assert (bell.points, bell.intervals) == (True, [(1, 1, "ding")])
         assert tier.name == "ŋaŋa"
         assert tier.intervals == [(0.00005, 1.5, 't͡ʃiː "ʔa"'), (2.5, 3, "мать ɲĩ")]
     with pytest.raises(AsrdnnError, match="Save as text file"):
-        read_tiers(tmp_path / "binary.TextGrid")
+        read_document(tmp_path / "binary.TextGrid")
 
 
 @pytest.fixture
@@ -247,10 +272,53 @@ def test_elans_words_without_times_are_joined_in_order(elan, tmp_path):
     document.tiers["parts"][1].update(a8=(first, "e", "a9", None), a9=(first, "sh", None, None))
     document.tiers["parts"][1].update(a7=(second, "had", None, None))
     document.to_file(str(tmp_path / "a.eaf"))
-    found = [tier.intervals for tier in read_tiers(tmp_path / "a.eaf")]
+    found = [tier.intervals for tier in read_document(tmp_path / "a.eaf").tiers]
     assert found == [[(0, 0.9, "she had")], [(0, 0.9, "sh e had")]]
 
 
 def test_a_damaged_elan_file_is_refused(prepare):
     with pytest.raises(AsrdnnError, match="not a whole ELAN file"):
         prepare(three_sets("<ANNOTATION_DOCUMENT>", suffix="eaf"))
+
+
+def saved(document, tmp_path):
+    document.to_file(str(tmp_path / "saved.eaf"))
+    return (tmp_path / "saved.eaf").read_text("utf-8")
+
+
+def test_elan_with_a_bare_licence_and_no_schema(elan, tmp_path):
+    document, _ = elan
+    document.add_annotation("default", 0, 900, "she")
+    text = re.sub(r' (xsi|xmlns):\w+="[^"]*"', "", saved(document, tmp_path))
+    (tmp_path / "a.eaf").write_text(text.replace("<HEADER", "<LICENSE>free</LICENSE><HEADER"))
+    assert read_document(tmp_path / "a.eaf").tiers[0].intervals == [(0, 0.9, "she")]
+
+
+def test_a_renamed_wav_takes_the_offset_of_the_one_linked_wav(elan, caplog):
+    document, run = elan
+    document.add_linked_file("file:///C:/camera.mp4", None, "video/mp4")
+    document.add_linked_file("file:///C:/REC1.wav", None, "audio/x-wav", 2000)
+    document.add_annotation("default", 0, 900, "she")
+    assert run().spans("test") == [(2, 2.9)]
+    assert "talk.wav is taken for REC1.wav" in caplog.text
+    document.add_linked_file("file:///C:/REC2.wav", None, "audio/x-wav", 1000)
+    with pytest.raises(AsrdnnError, match=r"REC1\.wav and REC2\.wav, which start at different"):
+        run()
+
+
+@pytest.mark.parametrize(
+    ("name", "sounds"), [("talk", "bob ann"), ("ann", "bob ann"), ("talk", "mic1 mic2")]
+)
+def test_elan_with_a_recording_for_each_speaker(elan, prepare, tmp_path, name, sounds):
+    document, _ = elan
+    voice, files = np.random.default_rng(0).normal(0, 0.1, 24000), {"lexicon.txt": LEXICON}
+    for sound, gains in zip(sounds.split(), [(0.1, 1), (1, 0.1)], strict=True):
+        files[f"{sound}.wav"] = np.concatenate([gain * voice for gain in gains])
+        document.add_linked_file(f"file:///C:/{sound}.wav", None, "audio/x-wav")
+    for who, (start, end, text) in zip(("Ann", "Bob"), SENTENCES, strict=True):
+        document.add_tier(who)
+        document.add_annotation(who, int(1000 * start), int(1000 * end), text)
+    data = prepare(files | {f"{name}.eaf": saved(document, tmp_path)}, whole=True)
+    assert (data.said("test"), data.speakers("test")) == (SAID, ["Ann", "Bob"])
+    heard = [Path(path).stem for path in data.table("test", "wav.scp").values()]
+    assert heard == sounds.split()[::-1]

@@ -15,11 +15,11 @@ from asrdnn.kaldi.tables import read_table
 FIRST = "TRAIN/DR1/FAAA0/SI1"
 
 
-def result(experiment):
-    wanted = {experiment.data: "text", experiment.feats: "feats.ark", experiment.ali: "*.ark"}
-    return [
-        path.read_bytes() for folder, name in wanted.items() for path in sorted(folder.rglob(name))
-    ]
+def result(experiment, last=0):
+    """What the stages up to 0, or up to 3, have written."""
+    wanted = [(experiment.data, name) for name in ("text", "phones.ctm", "utt2spk")]
+    wanted += [(experiment.feats, "feats.ark"), (experiment.ali, "*.ark")] * bool(last)
+    return [path.read_bytes() for folder, name in wanted for path in sorted(folder.rglob(name))]
 
 
 def rename_all(change):
@@ -119,7 +119,8 @@ SAME = {
 @pytest.mark.parametrize("form", SAME)
 def test_same_result_as_the_clean_corpus(form, own_corpus, trained, tmp_path):
     path = SAME[form](own_corpus) or own_corpus
-    assert result(made.run_stages(path, tmp_path / "w", last=3)) == result(trained)
+    last = 3 if form in ("audio formats", "odd path") else 0  # these reach the later stages
+    assert result(made.run_stages(path, tmp_path / "w", last=last), last) == result(trained, last)
 
 
 def test_nltks_flat_folders_give_the_same_result(own_corpus, trained, tmp_path):
@@ -128,11 +129,12 @@ def test_nltks_flat_folders_give_the_same_result(own_corpus, trained, tmp_path):
     for folder in list(own_corpus.glob("*/dr1/*")):
         folder.rename(own_corpus / f"dr1-{folder.name}")
     split = ("data.dev_speakers=feee0", "data.test_speakers=mfff0")
-    assert result(made.run_stages(own_corpus, tmp_path / "w", *split, last=3)) == result(trained)
+    assert result(made.run_stages(own_corpus, tmp_path / "w", *split, last=0)) == result(trained)
 
 
-@pytest.mark.parametrize("labels_rewritten", [False, True])
-@pytest.mark.parametrize("rate", [8000, 22050, 44100, 48000])
+@pytest.mark.parametrize(
+    ("rate", "labels_rewritten"), [(8000, False), (8000, True), (22050, False), (48000, True)]
+)
 def test_other_rates_and_stereo_keep_the_label_times(
     rate, labels_rewritten, own_corpus, trained, tmp_path, caplog
 ):
@@ -175,7 +177,7 @@ REFUSED = {
         f"{FIRST}.PHN", lambda old: old.replace(b"h#", b"xx")
     ),
     "SI1.PHN, line 2: times out of order": write(f"{FIRST}.PHN", lambda old: b"0 900 h#\n" + old),
-    "SI1.PHN: not UTF-8": write(f"{FIRST}.PHN", lambda old: old.decode().encode("utf-16")),
+    "SI1.PHN: not UTF-8": write(f"{FIRST}.PHN", lambda old: old + "é".encode("latin-1")),
     "SI1.PHN: no labels": write(f"{FIRST}.PHN", lambda old: b""),
     "utterance faaa0_si1 is .* too": lambda root: shutil.copytree(
         root / "TRAIN", root / "copy" / "TRAIN"

@@ -4,7 +4,7 @@ import made
 import pytest
 from click.testing import CliRunner
 
-from asrdnn import Recognizer
+from asrdnn import Recognizer, atomic
 from asrdnn.cli.main import cli
 
 
@@ -22,12 +22,14 @@ def aligner(model):
 
 
 @pytest.fixture
-def command(model):
+def command(model, tmp_path_factory, monkeypatch):
     """`asrdnn NAME MODEL ...` in this process. Returns what it printed."""
 
-    def run(name, *arguments, status=0):
+    monkeypatch.setattr(atomic, "cache_folder", tmp_path_factory.mktemp("cache").joinpath)
+
+    def run(name, *arguments, status=0, stdin=None):
         words = [name, *map(str, (model, *arguments))]
-        done = CliRunner().invoke(cli, words, standalone_mode=False, catch_exceptions=False)
+        done = CliRunner().invoke(cli, words, stdin, standalone_mode=False, catch_exceptions=False)
         assert (done.return_value or 0) == status
         return done.stdout
 

@@ -13,7 +13,7 @@ from asrdnn import AsrdnnError, Recognizer
 from asrdnn.lexicon.pronouncer import ScriptReader
 from asrdnn.model.front_ends import Filterbanks
 from asrdnn.recognition.export import export_model
-from asrdnn.transcripts.ids import table_ids
+from asrdnn.transcripts.ctm import table_ids
 
 WORDS, LABELS, SAMPLES = made.speak(77)
 TEXT = " ".join(WORDS)
@@ -176,7 +176,7 @@ def test_a_kaldi_directory_with_segments(command, tmp_path):
 def test_guesses_are_listed_in_a_file_that_serves_as_a_lexicon(command, folder, tmp_path, caplog):
     (folder / "clips/a b.txt").write_text(f"{TEXT} sam")
     command("align", folder, "--out", tmp_path / "out", status=1)
-    assert "a_b.wav: no .lab, .txt, .TextGrid or .eaf file" in caplog.text
+    assert "a_b.wav: no .lab, .txt, .TextGrid, .eaf, .srt or .vtt file" in caplog.text
     guesses = tmp_path / "out/guessed_words.txt"
     assert guesses.read_text() == "sam\ts aa m\n"
     again = command("align", folder / "clips/a b.wav", "--lexicon", guesses, "--format", "json")

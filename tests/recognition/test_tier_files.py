@@ -10,6 +10,7 @@ from praatio import textgrid
 from pympi.Elan import Eaf
 
 from asrdnn import AsrdnnError
+from asrdnn.transcripts.formats import read_document
 
 ANN, ANN_LABELS, ANN_SAMPLES = made.speak(77)
 BOB, BOB_LABELS, BOB_SAMPLES = made.speak(78)
@@ -67,6 +68,7 @@ def test_from_python_the_speakers_come_apart_and_together(aligner, talk):
     found = aligner.align(talk, conversation(talk)[0])
     assert [word.label for word in found.speakers["Bob"].words] == BOB
     assert len(found.words) == 6
+    assert found.warnings[-1].startswith('tiers not aligned: "notes"; --tier')
     assert sorted(found.words, key=lambda word: word.start) == list(found.words)
 
 
@@ -78,11 +80,11 @@ def ann(tmp_path):
     return tmp_path / "ann.wav"
 
 
-def test_an_interval_that_cannot_be_aligned_costs_only_itself(aligner, ann, tmp_path):
+def test_an_interval_that_cannot_be_aligned_costs_only_itself(command, ann, tmp_path, caplog):
     grid = save_grid(tmp_path / "a.TextGrid", {"speech": [(0.1, 0.15, "mask"), TURNS["Ann"]]})
-    found = aligner.align(ann, grid)
-    assert [word.label for word in found.words] == ANN
-    assert '"mask" at 0.10 s was not aligned: 0.05 s of audio is too short' in found.warnings[0]
+    command("align", ann, grid, "--out", tmp_path, status=1)
+    assert [label for *_, label in tiers_of(tmp_path / "ann.TextGrid")["words"]] == ANN
+    assert '"mask" at 0.10 s was not aligned: 0.05 s of audio is too short' in caplog.text
 
 
 def test_a_tier_is_chosen_by_name_and_none_is_overwritten(command, ann, tmp_path):
@@ -92,9 +94,41 @@ def test_a_tier_is_chosen_by_name_and_none_is_overwritten(command, ann, tmp_path
     command("align", ann, grid, status=1)
     command("align", ann, grid, "--tier", "y", "--out", tmp_path)
     command("align", ann, "--tier", "y", "--out", tmp_path)
+    assert list(tiers_of(tmp_path / "ann.TextGrid")) == ["x", "y", "words", "phones"]
+    command("align", ann, "--tier", "y", "--phones", "ipa", "--out", tmp_path)
     found = tiers_of(tmp_path / "ann.TextGrid")
-    assert list(found) == ["x", "y", "words", "phones", "words 2", "phones 2"]
+    assert list(found) == ["x", "y", "words", "phones", "phones 2"]
     assert [label for *_, label in found["words"]] == ANN
+    assert not list(tmp_path.glob("*~"))
+
+
+def test_points_and_their_quotes_survive_every_pass_and_a_change_of_format(command, ann, tmp_path):
+    points = [(1.25, 'a "rise"'), (1.255, "L%")]
+    path = save_grid(tmp_path / "a.TextGrid", {"speech": [TURNS["Ann"]], "bell": points})
+    path.write_text(path.read_text().replace("number =", "time ="))
+    for number, form in enumerate(["TextGrid", "eaf", "TextGrid"]):
+        command("align", ann, path, "--format", form.lower(), "--out", tmp_path / str(number))
+        path = tmp_path / str(number) / f"ann.{form}"
+    assert [(start, mark) for start, _, mark in read_document(path).tiers[1].intervals] == points
+    assert 'mark = "a ""rise"""' in path.read_text()
+    assert Eaf(tmp_path / "1/ann.eaf").get_annotation_data_for_tier("bell")[1] == (1255, 1265, "L%")
+
+
+@pytest.mark.parametrize(
+    ("name", "head", "row"),
+    [
+        ("talk.vtt", "WEBVTT\n\n", "00:{1:06.3f} --> 00:{2:06.3f}\n<v {0}>{3}\n\n"),
+        ("talk.txt", "", "{0[0]}\t{0}\t{1}\t{2}\t{3}\n"),
+    ],
+)
+def test_cues_and_faves_rows_are_the_speakers_intervals(command, talk, tmp_path, name, head, row):
+    rows = (row.format(who, *turn) for who, turn in TURNS.items())
+    (tmp_path / name).write_text(head + "".join(rows))
+    command("align", talk, "--out", tmp_path / "out")
+    found = tiers_of(tmp_path / "out/talk.TextGrid")
+    for who, (start, _, text) in TURNS.items():
+        assert [label for *_, label in found[f"{who} - words"]] == text.split()
+        assert found[f"{who} - phones"][0][0] == start
 
 
 def test_a_tier_of_phones_is_aligned_again(aligner, ann, tmp_path):
