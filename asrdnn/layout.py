@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 
 from asrdnn.errors import AsrdnnError
@@ -16,6 +17,15 @@ def recipe_root() -> Path:
     if chosen := os.environ.get("ASRDNN_ROOT"):
         return Path(chosen)
     return PACKAGE / "recipe" if (PACKAGE / "recipe").is_dir() else PACKAGE.parent
+
+
+def script_environment(variables: Mapping[str, str]) -> dict[str, str]:
+    return {
+        **os.environ,
+        "ASRDNN_PYTHON": sys.executable,
+        "ASRDNN_ROOT": str(recipe_root()),
+        **variables,
+    }
 
 
 def cache_folder(name: str) -> Path:

@@ -12,6 +12,8 @@ import click
 from asrdnn.cli.options import FOLDER, config_option, set_option, work_option
 from asrdnn.cores import usable_cores
 from asrdnn.errors import AsrdnnError
+from asrdnn.experiment.script import read_stages, running_script
+from asrdnn.layout import copy_recipe, recipe_root, script_environment
 
 _corpus_option = click.option(
     "--corpus",
@@ -40,15 +42,11 @@ def _not_an_option(
 
 class _RunCommand(click.Command):
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        from asrdnn.experiment.script import read_stages, running_script
-
         with formatter.section("Stages"):
             formatter.write_dl([(each.label, each.title) for each in read_stages(running_script())])
 
 
 def _known_stage(context: click.Context, parameter: click.Parameter, value: Any) -> Any:
-    from asrdnn.experiment.script import read_stages, running_script
-
     stages = read_stages(running_script())
     numbers = [stage.number for stage in stages]
     if value is not None and stages and not min(*numbers, 0) <= value <= max(numbers):
@@ -120,9 +118,6 @@ def run(
 
 
 def _become_the_script() -> None:
-    from asrdnn.layout import recipe_root
-    from asrdnn.runner.companion import script_environment
-
     command = ["bash", str(recipe_root() / "run.sh"), *sys.argv[2:]]
     os.execvpe(command[0], command, script_environment({}))
 
@@ -131,8 +126,6 @@ def _become_the_script() -> None:
 @click.argument("folder", metavar="DIR", type=FOLDER)
 def init(folder: Path) -> None:
     """Copy the recipe into DIR, to be edited and run there."""
-    from asrdnn.layout import copy_recipe
-
     copy_recipe(folder)
     click.echo(folder / "run.sh")
 

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -11,16 +10,8 @@ from asrdnn.errors import AsrdnnError
 from asrdnn.experiment.corpus_survey import corpus_listing, untouched_since
 from asrdnn.experiment.directory import Experiment
 from asrdnn.experiment.record import Record, load_record
+from asrdnn.experiment.script import Stale
 from asrdnn.fingerprints import Fingerprint
-
-
-@dataclass(frozen=True)
-class Stale:
-    """A step that has to run, and why."""
-
-    step: str
-    folder: Path
-    reason: str
 
 
 def producer_of(path: Path) -> Record | None:

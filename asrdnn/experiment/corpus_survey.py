@@ -3,8 +3,9 @@
 import hashlib
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from asrdnn.corpus.kinds import list_corpus
+from asrdnn.corpus.listing import Listing, walk_names
 from asrdnn.corpus.named import corpus_folder
 from asrdnn.errors import AsrdnnError
 from asrdnn.experiment.record import Record, load_record, record_path
@@ -12,14 +13,9 @@ from asrdnn.fingerprints import stat_of
 from asrdnn.reachability import read_the_source_again
 from asrdnn.settings import DataSettings
 
-if TYPE_CHECKING:
-    from asrdnn.corpus.listing import Listing
-
 
 @cache
-def corpus_listing(corpus: str, data: DataSettings, work: Path) -> "Listing":
-    from asrdnn.corpus.kinds import list_corpus
-
+def corpus_listing(corpus: str, data: DataSettings, work: Path) -> Listing:
     corpus_survey(corpus, data, work)  # first, so that a change during the listing is seen later
     return list_corpus(corpus_folder(corpus, work), data)
 
@@ -27,8 +23,6 @@ def corpus_listing(corpus: str, data: DataSettings, work: Path) -> "Listing":
 @cache
 def corpus_survey(corpus: str, data: DataSettings, work: Path) -> str | None:
     """It changes with a setting, and when any file in the corpus is added, removed or touched."""
-    from asrdnn.corpus.listing import walk_names
-
     try:
         names = walk_names(corpus_folder(corpus, work))
     except AsrdnnError:

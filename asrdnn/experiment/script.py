@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from asrdnn.experiment.chain import Stale
 from asrdnn.layout import recipe_root
 
 _WORD = r"""("[^"]*"|'[^']*'|[^\s;]+)"""
@@ -29,6 +28,15 @@ class Stage:
 
     def __str__(self) -> str:
         return f"stage {self.label} ({self.title.partition(':')[0]})"
+
+
+@dataclass(frozen=True)
+class Stale:
+    """A step that has to run, and why."""
+
+    step: str
+    folder: Path
+    reason: str
 
 
 def running_script() -> Path:

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from asrdnn.errors import AsrdnnError
-from asrdnn.experiment.chain import Stale, stale_behind
+from asrdnn.experiment.chain import stale_behind
 from asrdnn.experiment.directory import SCORED_SETS, Experiment, InUse, experiment_folders, locked
 from asrdnn.experiment.record import load_record, record_path
-from asrdnn.experiment.script import earliest, named
+from asrdnn.experiment.script import Stale, earliest, named
 from asrdnn.filenames import PER, WER
 from asrdnn.results.scores import Score
 

@@ -8,7 +8,6 @@ import os
 import select
 import signal
 import subprocess
-import sys
 import threading
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -21,7 +20,7 @@ import psutil
 from asrdnn.experiment.directory import SHARED
 from asrdnn.experiment.script import running_script
 from asrdnn.filenames import GRAPH
-from asrdnn.layout import recipe_root
+from asrdnn.layout import script_environment
 from asrdnn.runner.invocation import Run
 
 StepCheck = Callable[[list[str]], bool]  # of a step's name and arguments
@@ -121,15 +120,6 @@ def accompany(
     if status == INTERRUPTED:
         raise KeyboardInterrupt
     return abs(status), lines
-
-
-def script_environment(variables: Mapping[str, str]) -> dict[str, str]:
-    return {
-        **os.environ,
-        "ASRDNN_PYTHON": sys.executable,
-        "ASRDNN_ROOT": str(recipe_root()),
-        **variables,
-    }
 
 
 def run_script(script: Path, arguments: Sequence[str], variables: Mapping[str, str]) -> int:

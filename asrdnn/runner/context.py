@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from asrdnn.errors import AsrdnnError
-from asrdnn.experiment.chain import Stale
 from asrdnn.experiment.config import DEFAULT_PRESET, load_config, parse_overrides
 from asrdnn.experiment.directory import CONFIG_FILE, Experiment
+from asrdnn.experiment.script import Stale
 from asrdnn.model.description import with_init
 from asrdnn.settings import Config
 

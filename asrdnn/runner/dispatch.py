@@ -4,10 +4,10 @@ import os
 from collections.abc import Callable, Iterable
 
 from asrdnn.errors import AsrdnnError, Refused
-from asrdnn.experiment.chain import Stale, changed_files, edited_code, records_behind, stale_behind
+from asrdnn.experiment.chain import changed_files, edited_code, records_behind, stale_behind
 from asrdnn.experiment.directory import CONFIG_FILE, experiment_folders
 from asrdnn.experiment.record import Record, contents
-from asrdnn.experiment.script import earliest, named, why_refused
+from asrdnn.experiment.script import Stale, earliest, named, why_refused
 from asrdnn.progress import copy_log_to, log, shown
 from asrdnn.results.scores import Score
 from asrdnn.results.status import withdraw_outdated

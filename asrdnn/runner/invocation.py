@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from asrdnn.atomic import write_bytes
+from asrdnn.corpus.kinds import check_listing
 from asrdnn.corpus.named import NAMED_CORPORA, corpus_folder, obtain_corpus
 from asrdnn.errors import REFUSED_EXIT_STATUS, AsrdnnError
 from asrdnn.experiment.corpus_survey import corpus_listing, untouched_since
@@ -187,6 +188,4 @@ def check_corpus(experiment: Experiment, obtain: bool) -> None:
     elif config.corpus in NAMED_CORPORA and not corpus_folder(config.corpus, work).is_dir():
         return
     if not untouched_since(experiment.data, config.corpus, config.data, work):
-        from asrdnn.corpus.kinds import check_listing
-
         check_listing(corpus_listing(config.corpus, config.data, work), config.data, work)

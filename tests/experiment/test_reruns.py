@@ -8,12 +8,11 @@ import made
 import pytest
 
 from asrdnn import fingerprints
-from asrdnn.corpus import kinds
-from asrdnn.experiment import record
+from asrdnn.experiment import corpus_survey, record
 
 
 def test_an_untouched_corpus_is_not_listed_again(trained, monkeypatch):
-    monkeypatch.setattr(kinds, "list_corpus", lambda *_: pytest.fail("it was listed"))
+    monkeypatch.setattr(corpus_survey, "list_corpus", lambda *_: pytest.fail("it was listed"))
     written = trained.data / "records" / "prepare_data.json"
     before = written.stat().st_mtime_ns
     made.run_step("prepare-data", "--config", trained.folder / "config.yaml", trained.data)
