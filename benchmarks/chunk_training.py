@@ -6,7 +6,7 @@ import torch
 from torch import nn
 
 from asrdnn.experiment.config import load_config
-from asrdnn.features.frames import Frames
+from asrdnn.features.splicing import Frames
 from asrdnn.nnet.batches import Labelled
 from asrdnn.nnet.convolutional import CHUNK_FRAMES, Convolutional
 from asrdnn.nnet.hardware import Hardware

@@ -11,7 +11,7 @@ import torch
 from torch import nn
 
 from asrdnn.experiment.config import load_config
-from asrdnn.features.frames import Frames
+from asrdnn.features.splicing import Frames
 from asrdnn.nnet.activations import ACTIVATIONS
 from asrdnn.nnet.batches import Labelled, shuffled
 from asrdnn.nnet.feedforward import FeedForward

@@ -16,7 +16,7 @@ from asrdnn.experiment.choice import choose_experiment, with_shared_folders
 from asrdnn.experiment.config import load_config, parse_overrides
 from asrdnn.experiment.corpus_survey import look_again
 from asrdnn.experiment.directory import Experiment
-from asrdnn.features.frames import Frames
+from asrdnn.features.splicing import Frames
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.kaldi.archives import read_int_vectors
 from asrdnn.model.description import Description

@@ -6,56 +6,15 @@ a pause or a stretch of wrong text cannot lead it astray for good.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
 from asrdnn.arrays import Floats, Ints
-from asrdnn.compiled import compiled
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.phones import SpokenText
-
-
-@dataclass(frozen=True)
-class LoopPhones:
-    phones: Ints  # (phones,) places in the inventory
-    starts: Ints  # (phones,) frames
-
-
-def hear(inventory: Inventory, scores: Floats, penalty: float) -> LoopPhones:
-    """Exact, at a cost that grows with the states and not with their square."""
-    own = list(inventory.states.values())
-    ends = np.cumsum([len(states) for states in own])
-    last_phone, last_start = np.zeros((2, len(scores)), np.int64)
-    scores = np.ascontiguousarray(scores, dtype=np.float32)
-    _search(scores, np.concatenate(own), ends, penalty, last_phone, last_start)
-    last_frames, frame = [], len(scores) - 1
-    while frame >= 0:
-        last_frames.append(frame)
-        frame = last_start[frame] - 1
-    return LoopPhones(last_phone[last_frames[::-1]], last_start[last_frames[::-1]])
-
-
-@compiled
-def _search(
-    scores: Floats, node_state: Ints, ends: Ints, penalty: float, last_phone: Ints, last_start: Ints
-) -> None:
-    """For each frame, the phone that ends the best path up to it, and where that phone starts."""
-    totals, starts = np.full(len(node_state), -np.inf), np.zeros(len(node_state), np.int64)
-    best = 0.0
-    for frame in range(len(scores)):
-        entry, best, first = best - penalty, -np.inf, 0
-        for phone, end in enumerate(ends):
-            for node in range(end - 1, first - 1, -1):
-                before = totals[node - 1] if node > first else entry
-                if before > totals[node]:
-                    totals[node], starts[node] = before, starts[node - 1] if node > first else frame
-                totals[node] += scores[frame, node_state[node]]
-            if totals[end - 1] > best:
-                best, last_phone[frame], last_start[frame] = totals[end - 1], phone, starts[end - 1]
-            first = end
-
+from asrdnn.search.graphs import phone_loop_graph
+from asrdnn.search.viterbi import viterbi
 
 # All of these count phones.
 WINDOW = 61
@@ -68,16 +27,18 @@ def word_start_bounds(
     inventory: Inventory, words: SpokenText, scores: Floats, penalty: float
 ) -> tuple[Ints, Ints]:
     """The earliest and the latest frame at which each word may start. Some path fits them."""
-    heard = hear(inventory, scores, penalty)
-    spoken = heard.phones != inventory.phones.index(inventory.silence)
-    frame_of = np.append(heard.starts[spoken], len(scores))
+    path = viterbi(phone_loop_graph(inventory, penalty), scores)
+    assert path
+    starts = np.flatnonzero(path.labels >= 0)
+    starts = starts[path.labels[starts] != inventory.phones.index(inventory.silence)]
+    frame_of = np.append(starts, len(scores))
     number = {phone: index for index, phone in enumerate(inventory.phones)}
     said = [
         [number.get(phone, len(number)) for phone in word[0] if phone != inventory.silence]
         for word in words
     ]
     places = np.cumsum([0, *map(len, said)])[:-1]
-    in_text, in_audio = _anchors([n for word in said for n in word], heard.phones[spoken].tolist())
+    in_text, in_audio = _anchors([n for word in said for n in word], path.labels[starts].tolist())
 
     def paced(places: Ints) -> Ints:
         return frame_of.take(np.interp(places, in_text, in_audio).astype(int))

@@ -14,8 +14,7 @@ import numpy as np
 from asrdnn.alignment.anchors import word_start_bounds
 from asrdnn.arrays import Flags, Floats, Ints
 from asrdnn.features.framing import Framing
-from asrdnn.hmm.contexts import untied_scores
-from asrdnn.hmm.frame_labels import Token, segments_from_labels
+from asrdnn.hmm.frame_labels import Token, segments_from_labels, untied_scores
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.phones import NOISE_PHONE, SpokenText
 from asrdnn.search.graphs import GAP, alignment_graph

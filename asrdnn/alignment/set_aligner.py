@@ -14,7 +14,7 @@ from asrdnn.alignment.forced import Alignment, align, is_long, scaled
 from asrdnn.arrays import Floats, Ints
 from asrdnn.errors import AsrdnnError
 from asrdnn.features.framing import Framing
-from asrdnn.hmm.contexts import relabelled, untied_scores
+from asrdnn.hmm.frame_labels import relabelled, untied_scores
 from asrdnn.hmm.gmm import Mixtures
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.phones import NOISE_PHONE, SpokenText, respelled

@@ -11,8 +11,7 @@ from asrdnn.audio.sources import split_offset
 from asrdnn.corpus.listing import Listing, Utterance
 from asrdnn.corpus.split import gather_sets
 from asrdnn.errors import AsrdnnError
-from asrdnn.kaldi.locate import resolve
-from asrdnn.kaldi.tables import format_table, read_table
+from asrdnn.kaldi.tables import format_table, read_table, resolve
 from asrdnn.textfiles import finite
 
 

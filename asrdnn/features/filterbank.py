@@ -1,13 +1,15 @@
-"""Log-mel filterbanks and their deltas, from 16 kHz samples on the 16-bit scale."""
+"""Log-mel filterbanks, from 16 kHz samples on the 16-bit scale, and their deltas and cepstra."""
 
-from collections.abc import Iterator
-from functools import cache
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache, lru_cache, reduce
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from asrdnn.arrays import Floats
 from asrdnn.audio import SAMPLE_RATE
+from asrdnn.features.cmvn import accumulate, normalise
 from asrdnn.features.framing import STANDARD_FRAMING
 from asrdnn.settings import FeatureSettings
 
@@ -15,6 +17,7 @@ SHIFT, WINDOW = STANDARD_FRAMING.shift, STANDARD_FRAMING.window
 FFT_SIZE = 512
 PREEMPHASIS = 0.97
 DELTA_REACH = 2
+CEPSTRA = 13
 _BLOCK_FRAMES = 96  # their spectra stay in the processor's cache
 _HAMMING = np.hamming(WINDOW)
 _PSF_FLOOR = 1e-4  # about 16-bit rounding noise, so that digital silence is no wild outlier
@@ -22,15 +25,10 @@ _KALDI_FLOOR = np.finfo(np.float32).eps
 
 
 def _psf_mel_weights(bins: int) -> Floats:
-    """(FFT bins, mel bins), as in python_speech_features: each corner is on an FFT bin."""
-    hertz = 700 * np.expm1(np.linspace(0, np.log1p(SAMPLE_RATE / 2 / 700), bins + 2))
-    corners = np.floor((FFT_SIZE + 1) * hertz / SAMPLE_RATE)
-    left, top, right = corners[:-2], corners[1:-1], corners[2:]
-    at = np.arange(FFT_SIZE // 2 + 1)[:, None]
-    rising = (at - left) / np.maximum(top - left, 1)
-    falling = (right - at) / np.maximum(right - top, 1)
-    weights: Floats = np.maximum(np.where(at < top, rising, falling), 0) / FFT_SIZE
-    return weights
+    """(FFT bins, mel bins), for a power spectrum that is not yet divided by its size."""
+    from python_speech_features import get_filterbanks  # it loads scipy
+
+    return np.ascontiguousarray(get_filterbanks(bins, FFT_SIZE, SAMPLE_RATE).T / FFT_SIZE)
 
 
 def _kaldi_mel_weights(bins: int) -> Floats:
@@ -115,3 +113,30 @@ def add_deltas(static: Floats, order: int) -> Floats:
 
 def compute_features(samples: Floats, settings: FeatureSettings) -> Floats:
     return add_deltas(log_filterbanks(samples, settings), settings.deltas)
+
+
+def cepstra_with_deltas(filterbanks: Floats) -> Floats:
+    """Diagonal Gaussians need features that are roughly uncorrelated."""
+    from scipy.fft import dct
+
+    return add_deltas(np.asarray(dct(filterbanks, norm="ortho"))[:, :CEPSTRA], 2)
+
+
+def speaker_cepstra(
+    speakers: Mapping[str, str], filterbanks: Callable[[str], Floats]
+) -> Callable[[str], Floats]:
+    """Gives an utterance's cepstra, normalised by its speaker's. They are not all held at once."""
+    utterances = defaultdict(list)
+    for key, speaker in speakers.items():
+        utterances[speaker].append(key)
+
+    @cache
+    def statistics(speaker: str) -> Floats:
+        each = (accumulate(cepstra_with_deltas(filterbanks(key))) for key in utterances[speaker])
+        return reduce(np.add, each)
+
+    @lru_cache(maxsize=1)
+    def cepstra(key: str) -> Floats:
+        return normalise(cepstra_with_deltas(filterbanks(key)), statistics(speakers[key]))
+
+    return cepstra

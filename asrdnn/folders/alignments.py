@@ -16,9 +16,8 @@ from asrdnn.filenames import ALIGNER, ALIGNMENTS, INVENTORY, STATES
 from asrdnn.folders.features import FeatureSet
 from asrdnn.hmm.frame_labels import states_from_segments
 from asrdnn.hmm.inventory import Inventory
-from asrdnn.kaldi.alignments import import_alignments
+from asrdnn.kaldi.alignments import AlignmentFiles, import_alignments
 from asrdnn.kaldi.archives import write_archive
-from asrdnn.kaldi.locate import AlignmentFiles
 from asrdnn.memory import Computed
 from asrdnn.phones import silence_among
 from asrdnn.progress import counted, log

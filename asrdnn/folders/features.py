@@ -130,7 +130,7 @@ class FeatureSet:
         return places
 
     def cepstra(self) -> Callable[[str], Floats]:
-        from asrdnn.features.cepstra import speaker_cepstra
+        from asrdnn.features.filterbank import speaker_cepstra
 
         speakers = dict(zip(self.keys, self.speakers, strict=True))
         return speaker_cepstra(speakers, lambda key: self.matrix(self.places[key], self.bins))

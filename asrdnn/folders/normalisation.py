@@ -13,7 +13,7 @@ from asrdnn.arrays import Floats, Ints
 from asrdnn.atomic import read_json
 from asrdnn.errors import AsrdnnError
 from asrdnn.features.cmvn import mean_and_scale
-from asrdnn.features.frames import Frames
+from asrdnn.features.splicing import Frames
 from asrdnn.filenames import ADAPTER, CMVN, TRANSFORMS
 from asrdnn.folders.features import FeatureSet
 from asrdnn.hmm.inventory import Inventory

@@ -15,8 +15,7 @@ from asrdnn.folders.alignments import Alignments
 from asrdnn.folders.features import FeatureSet
 from asrdnn.folders.heard import TrainingSpeech
 from asrdnn.folders.normalisation import Normalisation
-from asrdnn.hmm.contexts import relabelled
-from asrdnn.hmm.frame_labels import phones_from_states, states_at_speed
+from asrdnn.hmm.frame_labels import phones_from_states, relabelled, states_at_speed
 from asrdnn.kaldi.tables import format_table
 from asrdnn.memory import joined
 from asrdnn.model.description import Description, find_model

@@ -12,7 +12,7 @@ from itertools import count
 import numpy as np
 
 from asrdnn.arrays import Flags, Floats, Ints
-from asrdnn.hmm.contexts import triphones
+from asrdnn.hmm.frame_labels import triphones
 from asrdnn.hmm.gmm import VARIANCE_FLOOR, with_squares
 from asrdnn.hmm.inventory import Inventory, Leaf
 from asrdnn.phones import NOISE_PHONE

@@ -3,8 +3,9 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal
 
 from asrdnn.arrays import Ints
 from asrdnn.errors import AsrdnnError, raise_together
@@ -12,13 +13,49 @@ from asrdnn.features.framing import STANDARD_FRAMING, Framing
 from asrdnn.hmm.frame_labels import states_from_segments
 from asrdnn.hmm.inventory import Inventory, Leaf
 from asrdnn.kaldi.archives import read_int_vectors
-from asrdnn.kaldi.locate import AlignmentFiles
 from asrdnn.kaldi.model import PDF_CLASS, TransitionModel, Tree, read_transition_model, read_tree
-from asrdnn.kaldi.tables import match_ids, read_table
+from asrdnn.kaldi.tables import existing, match_ids, read_table
 from asrdnn.phones import silence_among
+from asrdnn.settings import AlignSettings
 from asrdnn.transcripts.ctm import read_ctm
 
 Choices = dict[str, list[list[int]]]  # for each state of each phone, the outputs that it may have
+
+
+@dataclass(frozen=True)
+class AlignmentFiles:
+    kind: Literal["ctm", "transition_ids", "states"]
+    alignments: list[Path]
+    model: Path | None
+
+    @property
+    def phones(self) -> Path | None:
+        return self.model and self.model.with_name("phones.txt")
+
+    @property
+    def tree(self) -> Path | None:
+        path = self.model and self.model.with_name("tree")
+        return path if path and path.is_file() else None
+
+    def all(self) -> list[Path]:
+        beside = filter(None, [self.model, self.phones, self.tree])
+        return existing([*self.alignments, *beside], "align.source")
+
+
+def alignment_files(settings: AlignSettings) -> AlignmentFiles:
+    source = Path(settings.source or "")
+    if ".ctm" in map(str.lower, source.suffixes) or source.name == "ctm":
+        return AlignmentFiles("ctm", [source], None)
+    model = (source if source.is_dir() else source.parent) / "final.mdl"
+    if settings.kaldi_model:
+        model = Path(settings.kaldi_model)
+    if source.is_dir():
+        archives = sorted(source.glob("ali.*.gz")) or [source / "ali.1.gz"]
+        return AlignmentFiles("transition_ids", archives, model)
+    if not (settings.kaldi_model or model.exists()):
+        return AlignmentFiles("states", [source], None)
+    numbered = re.fullmatch(r"ali\.\d+\.gz", source.name)
+    return AlignmentFiles("transition_ids" if numbered else "states", [source], model)
 
 
 def own_name(phone: str, own: Inventory) -> str:

@@ -11,8 +11,7 @@ import numpy as np
 from asrdnn.arrays import Floats
 from asrdnn.errors import AsrdnnError, raise_together
 from asrdnn.kaldi.archives import read_matrix
-from asrdnn.kaldi.locate import existing, resolve
-from asrdnn.kaldi.tables import match_ids, read_table
+from asrdnn.kaldi.tables import existing, match_ids, read_table, resolve
 
 Range = tuple[int, int] | None  # the first and the last, or all
 

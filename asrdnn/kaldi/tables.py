@@ -1,4 +1,4 @@
-"""Kaldi's text tables, which have a key and then the rest of the line, and matching their keys."""
+"""Kaldi's text tables, which have a key and then the rest of the line: their keys and paths."""
 
 import re
 import sys
@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
-from asrdnn.errors import raise_together
+from asrdnn.errors import AsrdnnError, raise_together
 from asrdnn.textfiles import numbered_lines
 
 
@@ -48,3 +48,18 @@ def _unique_forms(keys: Collection[str]) -> dict[str, str]:
     forms = {key: re.sub("[-/]", "_", unicodedata.normalize("NFC", key).lower()) for key in keys}
     counts = Counter(forms.values())
     return {form: key for key, form in forms.items() if counts[form] == 1}
+
+
+def resolve(name: str, table: Path) -> Path:
+    """Kaldi reads a relative path from the recipe's folder, somewhere above the table."""
+    folders = [*table.parents, Path.cwd()]
+    return next(
+        (folder / name for folder in folders if (folder / name).exists()), folders[0] / name
+    )
+
+
+def existing(paths: list[Path], setting: str) -> list[Path]:
+    for path in paths:
+        if not path.is_file():
+            raise AsrdnnError(f"{setting}: {path} is needed, and is not there")
+    return paths

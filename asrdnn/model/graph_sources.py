@@ -216,7 +216,7 @@ def word_graph(model: Path, inventory: Inventory, lm: Path | None, lexicon: Path
 
 def cached_phone_graph(inventory: Inventory, lm: Path) -> "Hclg":
     """For tied states."""
-    from asrdnn.search.tied_phones import phone_graph
+    from asrdnn.search.hclg_beam import phone_graph
     from asrdnn.search.word_decoder import WordGraph
 
     def write(folder: Path) -> None:

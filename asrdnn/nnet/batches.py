@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from asrdnn.arrays import Ints
-from asrdnn.features.frames import Frames
+from asrdnn.features.splicing import Frames
 from asrdnn.hmm.inventory import STATES_PER_PHONE
 from asrdnn.memory import blocks, joined
 from asrdnn.nnet.hardware import CPU, Hardware

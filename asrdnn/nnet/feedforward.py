@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from asrdnn.arrays import Floats, Ints
-from asrdnn.features.frames import Frames
+from asrdnn.features.splicing import Frames
 from asrdnn.nnet.acoustic_model import AcousticModel, Learner
 from asrdnn.nnet.activations import ACTIVATIONS
 from asrdnn.nnet.augment import Perturbation

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from asrdnn.errors import TrainingDiverged
-from asrdnn.features.frames import Frames
+from asrdnn.features.splicing import Frames
 from asrdnn.nnet.activations import ACTIVATIONS
 from asrdnn.nnet.autoencoder import AutoEncoder
 from asrdnn.nnet.batches import Splicer, epoch_parts, shuffled

@@ -6,7 +6,6 @@ from itertools import product
 from statistics import median
 
 from asrdnn.progress import progress
-from asrdnn.search.descent import Point, descend
 from asrdnn.search.phone_decoder import DecodingWeights
 
 Rates = dict[DecodingWeights, float]  # in the order in which they were tried
@@ -18,6 +17,8 @@ _LM_WEIGHTS = [0.2, 0.3, 0.4, 0.55, 0.75, 1, 1.3, 1.7, 2.2, 2.8, 3.5, 4.5, 5.5, 
 _LM_WEIGHTS += [16, 20, 25, 32]
 _PENALTIES = [-6, -4.5, -3, -2, -1, 0, 1, 2, 3, 4.5, 6]  # times the language model's weight
 _PRIOR_SCALES = [0, 0.25, 0.5, 0.75, 1, 1.25]
+
+Point = tuple[float, ...]
 
 
 def phone_rates(
@@ -78,3 +79,38 @@ def word_rates(start: DecodingWeights, wer: ErrorRate) -> Rates:
     axes = [_LM_WEIGHTS, _PRIOR_SCALES, _PENALTIES]
     rates = descend(axes, first, lambda point: wer(weights(point)), rounds=1)
     return {weights(point): rate for point, rate in rates.items()}
+
+
+def descend(
+    axes: Sequence[Sequence[float]], start: Point, rate: Callable[[Point], float], rounds: int
+) -> dict[Point, float]:
+    """The points that were tried, in order, with their rates.
+
+    From the point nearest to `start`, it walks along each axis in turn while the rate falls.
+    """
+    axes = [sorted(set(axis)) for axis in axes]
+    rates: dict[Point, float] = {}
+
+    def tried(places: list[int]) -> float:
+        point = tuple(axis[place] for axis, place in zip(axes, places, strict=True))
+        if point not in rates:
+            rates[point] = rate(point)
+        return rates[point]
+
+    best = [
+        min(range(len(axis)), key=[abs(each - value) for each in axis].__getitem__)
+        for axis, value in zip(axes, start, strict=True)
+    ]
+    tried(best)
+    for _ in range(rounds):
+        for n, axis in enumerate(axes):
+            before = best
+            for step in (1, -1):
+                while 0 <= best[n] + step < len(axis):
+                    beside = [*best[:n], best[n] + step, *best[n + 1 :]]
+                    if tried(beside) >= tried(best):
+                        break
+                    best = beside
+                if best != before:
+                    break
+    return rates

@@ -1,4 +1,4 @@
-"""The two graphs that Viterbi searches: any phones (recognition), or given words (alignment).
+"""The graphs that Viterbi searches: any phones (recognition), or given words (alignment).
 
 Inside a phone, staying and moving on weigh the same, so neither carries a weight.
 """
@@ -83,6 +83,16 @@ def recognition_graph(
     return builder.finish(final)
 
 
+def phone_loop_graph(inventory: Inventory, insertion_penalty: float) -> Graph:
+    """Any phones in any order. A label is a place in the inventory's list."""
+    builder = _Builder(inventory)
+    hmms = [builder.add(Token(phone)) for phone in inventory.phones]
+    ends = [hmm.last for hmm in hmms]
+    for hmm in hmms:
+        builder.enter(hmm, [START, *ends], -insertion_penalty)
+    return builder.finish(dict.fromkeys(ends, 0.0))[0]
+
+
 class _Place(NamedTuple):
     """A phone of a transcript, which may follow any of the places in `after`."""
 
@@ -94,7 +104,10 @@ class _Place(NamedTuple):
 def _places(
     silence: str, words: SpokenText, pauses: bool, gap_weight: float | None
 ) -> list[_Place]:
-    """The first and the last place stand for the ends of the utterance, and take no frames."""
+    """All that may be said, with no regard to HMMs. A new way through a text is added here.
+
+    The first and the last place stand for the ends of the utterance, and take no frames.
+    """
     places = [_Place(Token(silence), [])]
 
     def append(token: Token, after: Sequence[int], weight: float = 0.0) -> int:
@@ -107,7 +120,7 @@ def _places(
         return after[0]
 
     silent = [list(map(list, word)) == [[silence]] for word in words]
-    ends = [0]
+    ends = [0]  # the places that the next one may follow
     for index in range(len(words) + 1):
         at_edge = index in (0, len(words))
         between = []

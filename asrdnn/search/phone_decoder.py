@@ -53,13 +53,15 @@ class Decoder:
         self._inventory, self._priors = inventory, priors
         self._search_with: Callable[[float, float], _Search]
         if inventory.tied:
-            from asrdnn.search.tied_phones import TiedSearch, phone_graph
+            from asrdnn.search.hclg_beam import TiedPhoneSearch, phone_graph
 
-            self._search_with = partial(TiedSearch, inventory, graph or phone_graph(inventory, lm))
+            self._search_with = partial(
+                TiedPhoneSearch, inventory, graph or phone_graph(inventory, lm)
+            )
         elif lm.order > 2:
-            from asrdnn.search.beam import BeamSearch
+            from asrdnn.search.ngram_beam import NGramBeamSearch
 
-            self._search_with = partial(BeamSearch, inventory, lm)
+            self._search_with = partial(NGramBeamSearch, inventory, lm)
         else:
             self._search_with = partial(_ExactSearch, inventory, lm)
         self._weigh(weights)

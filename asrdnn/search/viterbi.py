@@ -1,4 +1,7 @@
-"""Viterbi search over a list of arcs."""
+"""Exact Viterbi search over a list of arcs: for alignment, and for phones under a bigram.
+
+Its inner loop is written twice, so that a command on one short file need not load numba.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -43,7 +46,7 @@ class Window(NamedTuple):
     nodes: slice
 
 
-def _advance_arc_by_arc(
+def _advance_with_numba(
     scores: Floats,
     emissions: Floats,
     node_state: Ints,
@@ -62,7 +65,7 @@ def _advance_arc_by_arc(
             after[node] = best + emission[node_state[node]]
 
 
-def _advance_frame_by_frame(
+def _advance_without_numba(
     scores: Floats,
     emissions: Floats,
     node_state: Ints,
@@ -102,7 +105,7 @@ def _follow_best_arcs(
     return node
 
 
-_advance = compiled_when_it_pays(_advance_arc_by_arc, _advance_frame_by_frame)
+_advance = compiled_when_it_pays(_advance_with_numba, _advance_without_numba)
 _trace_back = compiled_when_it_pays(_follow_best_arcs, _follow_best_arcs)
 
 

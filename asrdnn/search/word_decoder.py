@@ -12,8 +12,8 @@ from asrdnn.arrays import Floats
 from asrdnn.features.framing import Framing
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.search.hclg import Hclg, Pause
+from asrdnn.search.hclg_beam import Found, HclgBeamSearch
 from asrdnn.search.phone_decoder import DecodingWeights
-from asrdnn.search.transducer import Found, TransducerSearch
 from asrdnn.transcripts.transcription import Segment
 
 PAUSE = Pause(math.log(2), math.log(2))  # Kaldi's default: as likely as not
@@ -49,7 +49,7 @@ class WordDecoder:
         self._scaled_priors = np.float32(weights.prior_scale) * priors
         penalties = [weights.insertion_penalty * each.ends_word for each in graph.hclg.entrances]
         max_active = max_active or most_active(beam)
-        self._search = TransducerSearch(graph.hclg, weights.lm_weight, penalties, beam, max_active)
+        self._search = HclgBeamSearch(graph.hclg, weights.lm_weight, penalties, beam, max_active)
 
     def words(self, log_posteriors: Floats) -> list[str]:
         found = self._search.best_path([log_posteriors - self._scaled_priors])

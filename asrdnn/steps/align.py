@@ -49,12 +49,12 @@ from asrdnn.folders.alignments import (
 from asrdnn.folders.data import DataDir
 from asrdnn.folders.features import FeatureSet
 from asrdnn.folders.heard import TrainingSpeech
-from asrdnn.hmm.contexts import relabelled
+from asrdnn.hmm.frame_labels import relabelled
 from asrdnn.hmm.gmm import Mixtures
 from asrdnn.hmm.inventory import Inventory, states_per_phone
 from asrdnn.hmm.tying import tie_states
+from asrdnn.kaldi.alignments import alignment_files
 from asrdnn.kaldi.archives import read_int_vectors, write_archive
-from asrdnn.kaldi.locate import alignment_files
 from asrdnn.memory import Computed
 from asrdnn.model.description import find_model
 from asrdnn.phones import NOISE_PHONE

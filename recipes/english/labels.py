@@ -14,8 +14,8 @@ from scipy.signal import lfilter
 from asrdnn.alignment.flat_start import train_mixtures
 from asrdnn.alignment.forced import align
 from asrdnn.arrays import Floats
-from asrdnn.features.cepstra import CEPSTRA
 from asrdnn.features.cmvn import accumulate, normalise
+from asrdnn.features.filterbank import CEPSTRA
 from asrdnn.features.framing import STANDARD_FRAMING
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.phones import SpokenText

@@ -5,8 +5,8 @@ from safetensors.numpy import load, save
 
 from asrdnn.alignment.flat_start import train_mixtures
 from asrdnn.alignment.forced import align
-from asrdnn.features.cepstra import cepstra_with_deltas
 from asrdnn.features.cmvn import accumulate, normalise
+from asrdnn.features.filterbank import cepstra_with_deltas
 from asrdnn.features.framing import Framing
 from asrdnn.folders.alignments import read_inventory
 from asrdnn.folders.features import FeatureSet

@@ -7,8 +7,7 @@ import pytest
 
 from asrdnn.alignment.forced import align
 from asrdnn.features.framing import STANDARD_FRAMING
-from asrdnn.hmm.contexts import relabelled
-from asrdnn.hmm.frame_labels import phones_from_states
+from asrdnn.hmm.frame_labels import phones_from_states, relabelled
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.hmm.tying import tie_states
 from asrdnn.search.graphs import alignment_graph

@@ -3,10 +3,9 @@ import pytest
 
 from asrdnn.errors import AsrdnnError
 from asrdnn.hmm.inventory import Inventory
-from asrdnn.kaldi.alignments import import_alignments
+from asrdnn.kaldi.alignments import AlignmentFiles, import_alignments
 from asrdnn.kaldi.archives import write_archive
 from asrdnn.kaldi.features import find_features, read_feature
-from asrdnn.kaldi.locate import AlignmentFiles
 from asrdnn.kaldi.tables import match_ids
 
 MATRIX = np.arange(40, dtype=np.float32).reshape(10, 4)

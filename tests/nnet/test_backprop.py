@@ -6,7 +6,7 @@ import pytest
 import torch
 from made import CUDA
 
-from asrdnn.features.frames import Frames
+from asrdnn.features.splicing import Frames
 from asrdnn.nnet.backprop import Backprop, backprop_for
 from asrdnn.nnet.batches import Labelled, Splicer
 from asrdnn.nnet.costs import COSTS

@@ -5,7 +5,7 @@ import torch
 from scipy.special import expit
 
 from asrdnn.errors import TrainingDiverged
-from asrdnn.features.frames import Frames
+from asrdnn.features.splicing import Frames
 from asrdnn.nnet.activations import ACTIVATIONS
 from asrdnn.nnet.autoencoder import AutoEncoder, reconstruction_cost
 from asrdnn.nnet.hardware import CPU, Hardware

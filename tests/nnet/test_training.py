@@ -9,7 +9,7 @@ import torch
 from made import DEV, FLOAT32, TRAIN, train
 
 from asrdnn.errors import TrainingDiverged
-from asrdnn.features.frames import Frames
+from asrdnn.features.splicing import Frames
 from asrdnn.nnet import augment, distributed
 from asrdnn.nnet.batches import UNLABELLED, Labelled, corrupt_labels
 from asrdnn.nnet.checkpoint import CheckpointFile

@@ -7,7 +7,7 @@ from asrdnn import Recognizer
 from asrdnn.experiment.config import load_config, parse_overrides
 from asrdnn.folders.alignments import read_inventory
 from asrdnn.hmm import tying
-from asrdnn.hmm.contexts import relabelled
+from asrdnn.hmm.frame_labels import relabelled
 from asrdnn.model.description import Description
 
 QUICK = ("pretrain.method=none", "finetune.max_epochs=8")

@@ -10,8 +10,8 @@ from asrdnn.features.framing import STANDARD_FRAMING
 from asrdnn.hmm.inventory import Inventory, Leaf
 from asrdnn.lm.kneser_ney import kneser_ney
 from asrdnn.lm.ngram import estimate_ngram
-from asrdnn.search import tied_phones
-from asrdnn.search.descent import descend
+from asrdnn.recognition.weight_search import descend
+from asrdnn.search import hclg_beam as hclg_beam
 from asrdnn.search.hclg import compile_hclg, grammar
 from asrdnn.search.phone_decoder import Decoder, DecodingWeights
 from asrdnn.search.word_decoder import PAUSE, WordDecoder, WordGraph
@@ -80,8 +80,8 @@ def frame_of(time):
 @pytest.mark.parametrize(("order", "exact"), [(1, True), (2, True), (3, True), (4, False)])
 @pytest.mark.parametrize("spoken", [PHONES, ["a", "b"]])
 @pytest.mark.parametrize("seed", range(3))
-def test_tied_phones_decode_as_brute_force_does(order, exact, spoken, seed, monkeypatch):
-    monkeypatch.setattr(tied_phones, "MOST_EXACT_ARCS", 1000 * exact)
+def test_hclg_beam_decode_as_brute_force_does(order, exact, spoken, seed, monkeypatch):
+    monkeypatch.setattr(hclg_beam, "MOST_EXACT_ARCS", 1000 * exact)
     random = np.random.default_rng([seed, order])
     inventory, priors = random_tree(random), random.normal(size=SIZE).astype(np.float32)
     lm = estimate_ngram(random.choice(spoken, (5, 6)).tolist(), spoken, order)

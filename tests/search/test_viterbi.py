@@ -8,8 +8,8 @@ from asrdnn.hmm.inventory import Inventory
 from asrdnn.lm.ngram import NGram, estimate_ngram
 from asrdnn.model.trained import log_priors
 from asrdnn.search import viterbi as search
-from asrdnn.search.beam import BeamSearch
 from asrdnn.search.graphs import alignment_graph, recognition_graph
+from asrdnn.search.ngram_beam import NGramBeamSearch
 from asrdnn.search.phone_decoder import Decoder, DecodingWeights
 from asrdnn.search.viterbi import viterbi
 from asrdnn.transcripts.transcription import Segment
@@ -87,7 +87,7 @@ def test_every_order_decodes_as_brute_force_does(order, spoken, seed):
 def test_a_wide_beam_finds_the_exact_path_through_a_long_recording():
     emissions = 3 * np.random.default_rng(0).normal(size=(30_000, 5)).astype(np.float32)
     exact = viterbi(recognition_graph(INVENTORY, LM, 1.5, 0.4)[0], emissions).labels
-    found = BeamSearch(INVENTORY, LM, 1.5, 0.4, beam=100).labels(emissions)
+    found = NGramBeamSearch(INVENTORY, LM, 1.5, 0.4, beam=100).labels(emissions)
     assert (found >= 0).sum() > 5000
     np.testing.assert_equal(found[found >= 0], exact[exact >= 0])
 
@@ -95,7 +95,7 @@ def test_a_wide_beam_finds_the_exact_path_through_a_long_recording():
 def test_the_narrowest_beam_still_ends_its_last_phone():
     inventory = Inventory.left_to_right(["a", "b", "sil"], "sil", 4)
     lm, random = estimate_ngram(SENTENCES, inventory.phones, 3), np.random.default_rng(0)
-    search = BeamSearch(inventory, lm, 1, 0, beam=0.1, max_active=1)
+    search = NGramBeamSearch(inventory, lm, 1, 0, beam=0.1, max_active=1)
     assert all(search.labels(9 * random.normal(size=(n, 12)))[0] >= 0 for n in range(4, 40))
     assert search.labels(np.zeros((3, 12))) is None
 
@@ -166,7 +166,7 @@ def test_the_search_without_numba_finds_the_same_path(monkeypatch):
     graph = search.Graph(np.arange(5) % 3, np.zeros(5), first_arc, source, weight, np.arange(9))
     emissions = random.normal(size=(40, 3))
     fast = search.viterbi(graph, emissions)
-    monkeypatch.setattr(search, "_advance", search._advance_frame_by_frame)
+    monkeypatch.setattr(search, "_advance", search._advance_without_numba)
     monkeypatch.setattr(search, "_trace_back", search._follow_best_arcs)
     plain = search.viterbi(graph, emissions)
     assert plain.score == pytest.approx(fast.score)

@@ -22,7 +22,7 @@ _BINS = 64
 _PHONE, _END, _BEFORE = range(3)  # the columns of the trail, which lists the phones that ended
 
 
-class BeamSearch:
+class NGramBeamSearch:
     def __init__(
         self,
         inventory: Inventory,
