@@ -8,8 +8,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from asrdnn.arrays import Floats
+from asrdnn.audio.containers import cut_off
 from asrdnn.audio.reading import FULL_SCALE, Audio, read_audio
 from asrdnn.audio.recording import Piece, Recording
+from asrdnn.errors import AsrdnnError
 from asrdnn.folders.features import FeatureSet
 from asrdnn.memory import Computed
 from asrdnn.model.trained import TrainedModel
@@ -32,18 +34,12 @@ class Survey:
     def of(
         cls, model: TrainedModel, features: FeatureSet, audio: Mapping[str, Audio], pipes: bool
     ) -> "Survey":
-        def conditions(own: Audio) -> Conditions:
-            if not own.is_pipe:
-                return Listener(model).conditions([Recording(own)])
-            samples = read_audio(own, pipes)
-            return measure([Piece(samples[:, None] / FULL_SCALE, samples)], model)
-
         if model.description.features.scp:  # nothing says what audio such a model heard
             return cls()
         # A pipe's output is kept for the segments that follow, so those are read in order.
         threads = 1 if any(own.is_pipe for own in audio.values()) else model.network.threads
         with ThreadPoolExecutor(threads) as pool:
-            found = list(pool.map(conditions, (audio[key] for key in features.keys)))
+            found = list(pool.map(lambda key: _conditions(model, audio[key], pipes), features.keys))
         gains = {}
         for places in features.speakers_places.values():
             listener = Listener(model).at_level_of(found[n].lacking for n in places)
@@ -56,6 +52,21 @@ class Survey:
         ]
         other_band = [key for key, own in zip(features.keys, found, strict=True) if own.other_band]
         return cls({key: gain for key, gain in gains.items() if gain != 1}, caveats, other_band)
+
+
+def _conditions(model: TrainedModel, audio: Audio, pipes: bool) -> Conditions:
+    """Stored features can be decoded after their audio has gone."""
+    try:
+        if audio.is_pipe:
+            samples = read_audio(audio, pipes)
+            return measure([Piece(samples[:, None] / FULL_SCALE, samples)], model)
+        if not (recording := Recording(audio)).is_cut_off():
+            return measure(recording.pieces(), model)
+    except AsrdnnError as error:
+        return Conditions(
+            None, {"have audio that cannot be read now, and is unchecked": str(error)}
+        )
+    raise cut_off(audio.source)
 
 
 @dataclass(frozen=True)

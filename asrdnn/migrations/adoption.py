@@ -1,16 +1,19 @@
-"""For each step, a stand-in for its work that takes over the files of format 1."""
+"""The steps that now do the work of format 1's stages, and stand-ins that take over its files."""
 
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from asrdnn import filenames
 from asrdnn.atomic import read_json, write_json, write_text
 from asrdnn.audio.reading import read_audio
+from asrdnn.cores import usable_cores
 from asrdnn.corpus.named import DEMO
 from asrdnn.errors import AsrdnnError
+from asrdnn.experiment.directory import Experiment
 from asrdnn.features.framing import STANDARD_FRAMING
 from asrdnn.folders.alignments import read_inventory
 from asrdnn.folders.data import DataDir
@@ -19,17 +22,73 @@ from asrdnn.folders.features import FeatureSet
 from asrdnn.folders.hypotheses import write_notes
 from asrdnn.folders.training_set import AlignedSet
 from asrdnn.kaldi.tables import format_table, read_table
-from asrdnn.migrations.format1 import OldExperiment
+from asrdnn.migrations.format1 import INPUTS, OldExperiment
 from asrdnn.model.description import read_tuning
+from asrdnn.runner.context import Context
 from asrdnn.runner.job import Job
 from asrdnn.settings.portable import portable
-from asrdnn.steps.prepare_data import SYNTHETIC, add_caveat
+from asrdnn.steps import (
+    align,
+    compute_cmvn,
+    decode,
+    finetune,
+    make_features,
+    make_lm,
+    prepare_data,
+    pretrain,
+    score,
+    train_fmllr,
+    tune,
+)
 
 _LEFT_OUT = "not every utterance scored: those with a word in missing_words.txt were left out"
 
 
 class WrongLabels(AsrdnnError):
     """Format 1 gave phone times the frames of 10 ms, whatever the features had."""
+
+
+def usual_folders(experiment: Experiment) -> dict[str, Path]:
+    shared = (experiment.data, experiment.feats, experiment.cmvn, experiment.ali, experiment.stack)
+    return dict(zip(INPUTS, [*shared, *[experiment.folder] * 3], strict=True))
+
+
+def steps_of(stage: str, context: Context, folders: Mapping[str, Path]) -> list[Callable[[], Job]]:
+    """Each is planned when the one before it has finished."""
+    data, out = folders["prepare"], folders[stage]
+    tests = ["test", *sorted(path.parent.name for path in data.glob("test?*/wav.scp"))]
+    if stage == "prepare":
+        return [partial(prepare_data.job, context, out)]
+    if stage == "score":
+        return [partial(score.job, context, data / s, out / f"decode_{s}") for s in ("dev", *tests)]
+    feats = folders["features"]
+    train, dev = feats / "train", feats / "dev"
+    if stage == "features":
+        sets, context = ("train", "dev", *tests), replace(context, jobs=usable_cores())
+        return [partial(make_features.job, context, data / s, out / s) for s in sets]
+    if stage == "normalise":
+        return [partial(compute_cmvn.job, context, train, out)]
+    if stage == "align":
+        return [
+            partial(align.job, context, data / "train", train, out / "train"),
+            partial(align.job, context, data / "dev", dev, out / "dev", like=out / "train"),
+        ]
+    if stage == "pretrain":
+        return [partial(pretrain.job, context, train, folders["normalise"], out)]
+    if stage == "finetune":
+        ali, cmvn = folders["align"], folders["normalise"]
+        plan = finetune.Plan(train, cmvn, ali / "train", folders["pretrain"], dev, ali / "dev")
+        adapting = [partial(train_fmllr.job, context, train, ali / "train", cmvn)]
+        return [
+            *adapting * context.config.normalise.adapts,
+            partial(finetune.job, context, plan, out),
+        ]
+    plans = {s: decode.Plan(out, DataDir(data / s), feats=feats / s) for s in ("dev", *tests)}
+    return [
+        partial(make_lm.job, context, data / "train", out, out),
+        partial(tune.job, context, plans["dev"], out / "decode_dev", update_model=True),
+        *(partial(decode.job, context, plans[s], out / f"decode_{s}") for s in tests),
+    ]
 
 
 def _take(source: Path, target: Path) -> None:
@@ -59,9 +118,9 @@ class Adoption:
         own_rule = "timit" if facts["kind"] == "timit" else "plain"
         write_json(job.out / filenames.CORPUS, facts | {"scoring": own_rule})
         if (job.out / "missing_words.txt").exists():
-            add_caveat(job.out, _LEFT_OUT)
+            prepare_data.add_caveat(job.out, _LEFT_OUT)
         if job.config.corpus == DEMO:
-            add_caveat(job.out, SYNTHETIC)
+            prepare_data.add_caveat(job.out, prepare_data.SYNTHETIC)
 
     def make_features(self, job: Job) -> None:
         folder, config = self.old.folders["features"], job.config

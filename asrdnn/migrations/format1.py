@@ -10,7 +10,6 @@ from asrdnn.errors import AsrdnnError
 from asrdnn.experiment.directory import Experiment, recorded_settings
 from asrdnn.fingerprints import Fingerprint, digest_of
 from asrdnn.layout import recipe_root
-from asrdnn.migrations.stages import INPUTS
 
 KEPT = ".format1"  # for a record whose name the upgrade needs
 _TRAINING = ("seed", "device", "precision", "model")
@@ -23,6 +22,17 @@ _KEYS = {
     "finetune": (*_TRAINING, "finetune", "augment", "scarce"),
     "decode": ("decode",),
     "score": (),
+}
+# The stages whose folders each one took, in order. Its own came last.
+INPUTS = {
+    "prepare": (),
+    "features": ("prepare",),
+    "normalise": ("prepare", "features"),
+    "align": ("prepare", "features"),
+    "pretrain": ("prepare", "features", "normalise"),
+    "finetune": ("prepare", "features", "normalise", "align", "pretrain"),
+    "decode": ("prepare", "features", "normalise", "finetune"),
+    "score": ("prepare", "decode"),
 }
 
 

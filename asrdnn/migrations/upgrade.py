@@ -53,9 +53,8 @@ def _upgrade_format1(work: Path, running: Path | None) -> None:
 
 
 def _upgrade(old: "OldExperiment") -> None:
-    from asrdnn.migrations.adoption import Adoption, WrongLabels
+    from asrdnn.migrations.adoption import Adoption, WrongLabels, steps_of, usual_folders
     from asrdnn.migrations.format1 import KEPT
-    from asrdnn.migrations.stages import steps_of, usual_folders
     from asrdnn.runner.context import Context
     from asrdnn.studies.outcome import mark_diverged
 

@@ -24,7 +24,7 @@ from asrdnn.textfiles import read_text
 
 if TYPE_CHECKING:
     from asrdnn.folders.hypotheses import Decoders
-    from asrdnn.recognition.weight_search import Rates
+    from asrdnn.model.decoding_weights import Rates
     from asrdnn.search.phone_decoder import DecodingWeights
 
 GRID_KEYS = ("decode.lm_weights", "decode.insertion_penalties", "decode.prior_scales")
@@ -83,7 +83,7 @@ def _tune(plan: Plan, model_keys: Sequence[str], job: Job) -> None:
 
 
 def _tune_phones(job: Job, plan: Plan, decoders: "Decoders") -> "DecodingWeights":
-    from asrdnn.recognition.weight_search import phone_rates
+    from asrdnn.model.decoding_weights import phone_rates
 
     model, decoder = decoders.posteriors.model, decoders.phones
     inventory = model.description.inventory
@@ -107,8 +107,7 @@ def _tune_words(
     job: Job, data: DataDir, decoders: "Decoders", stored: dict[str, Any]
 ) -> dict[str, Any]:
     """From the weights in `stored`. Returns what to add to it."""
-    from asrdnn.model.decoding_weights import word_weights
-    from asrdnn.recognition.weight_search import word_rates
+    from asrdnn.model.decoding_weights import word_rates, word_weights
 
     spoken, kept = spoken_words(data, {*scored_words(decoders.graph.words)}), decoders.kept
     pairs = [(scored_words(spoken[key]), own) for key, own in kept.items() if key in spoken]

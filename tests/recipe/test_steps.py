@@ -24,8 +24,8 @@ from asrdnn.experiment.directory import Experiment
 from asrdnn.experiment.uses import warn_of_ignored_settings
 from asrdnn.folders.features import FeatureSet
 from asrdnn.kaldi.archives import read_matrices
+from asrdnn.model.decoding_weights import phone_rates
 from asrdnn.model.trained import TrainedModel
-from asrdnn.recognition.weight_search import phone_rates
 from asrdnn.results.scores import Score
 
 OWN = ("normalise.cmvn=speaker", "decode.loglikes=true")  # the settings of `work`
@@ -130,6 +130,21 @@ def test_the_per_names_what_is_wrong_with_the_audio(
     assert f"4 of 4 utterances {caveat}" in scored(
         trained.folder, data_dir(tmp_path / "d", own_corpus)
     )
+
+
+def test_audio_that_is_cut_off_is_refused_and_audio_that_has_gone_is_named(
+    trained, own_corpus, tmp_path
+):
+    rerecorded(own_corpus, lambda x: x)
+    data, path = data_dir(tmp_path / "d", own_corpus), own_corpus / "TEST/DR1/MFFF0/SI21.WAV"
+    run_step("make-features", "--config", trained.folder / "config.yaml", data, tmp_path / "f")
+    path.write_bytes(path.read_bytes()[:40_000])
+    with pytest.raises(AsrdnnError, match=r"SI21\.WAV: cut off"):
+        scored(trained.folder, data)
+    path.unlink()
+    shutil.rmtree(tmp_path / "f/records")
+    per = scored(trained.folder, data, "--feats", tmp_path / "f")
+    assert "1 of 4 utterances have audio that cannot be read now" in per
 
 
 def test_a_quiet_test_set_is_heard_as_a_recognizer_hears_it(trained, own_corpus, tmp_path):

@@ -10,7 +10,7 @@ from asrdnn.features.framing import STANDARD_FRAMING
 from asrdnn.hmm.inventory import Inventory, Leaf
 from asrdnn.lm.kneser_ney import kneser_ney
 from asrdnn.lm.ngram import estimate_ngram
-from asrdnn.recognition.weight_search import descend
+from asrdnn.model.decoding_weights import descend
 from asrdnn.search import hclg_beam as hclg_beam
 from asrdnn.search.hclg import compile_hclg, grammar
 from asrdnn.search.phone_decoder import Decoder, DecodingWeights
