@@ -12,6 +12,7 @@ from asrdnn.audio.reading import Audio, Header, check_duration, check_whole, ope
 from asrdnn.corpus.listing import Faults, Listing, Utterance, recording_name, some_of
 from asrdnn.corpus.timit import in_timits_phones
 from asrdnn.lexicon.text import is_blank
+from asrdnn.phones import is_pause
 from asrdnn.progress import counted, log, progress
 from asrdnn.settings.declarations import DataSettings
 from asrdnn.textfiles import as_id
@@ -143,8 +144,9 @@ class _Opener:
         self, labelled: list[tuple[Utterance, Labels]], as_phones: bool, timit: bool
     ) -> Iterator[Opened]:
         units = label_units((own, self._headers[each.audio.source].rate) for each, own in labelled)
-        unfinished = []
-        for each, labels in labelled:
+        closed = [is_pause(own.intervals[-1].label, timed=True) for _, own in labelled]
+        pause_is_usual = 2 * sum(closed) > len(closed)
+        for (each, labels), ends_in_pause in zip(labelled, closed, strict=True):
             seconds, phones = labels.source.seconds, as_phones and not labels.has_phrases
             if labels.whole_numbers and not phones:  # as TIMIT's sentences, whose times say nothing
                 yield from self.whole(each, labels.text)
@@ -164,12 +166,13 @@ class _Opener:
                     role = "phones" if phones else "text" if labels.has_phrases else "words"
                     yield from self._cut_up(each, labels, [Speech("", **{role: tier})])
                 if phones and end < seconds - UNLABELLED_END_SECONDS:
-                    unfinished.append(labels.source.path)
-        if unfinished:
-            log.warning(
-                f"warning: {counted(len(unfinished), 'label file')} may be cut off, ending well "
-                f"before the audio: {some_of(unfinished)}"
-            )
+                    if pause_is_usual and not ends_in_pause:
+                        self._faults.add(
+                            "label files that are cut off",
+                            f"{labels.source.path}: ends in speech at {end:.2f} s, and its audio "
+                            f"at {seconds:.2f} s; copy it again, or label the rest",
+                        )
+                    self._remark("labels that end well before their audio", [labels.source.path])
 
     def from_speech(self, documents: list[tuple[Utterance, Document]]) -> Iterator[Opened]:
         found, settings = [], self._settings

@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Sequence
 
 from asrdnn.errors import AsrdnnError
@@ -38,7 +39,7 @@ _NO_NAME = re.compile(
     r"(?i)(note|nb|n\.b\.|p\.?s\.?|warning|caution|attention|important|remember|listen|look|tip"
     r"|first|second|third|next|then|finally|example|step|chapter|part|rule|lesson|number)( \w+)?"
 )
-_MOST_NAME_WORDS, _MOST_HEADING_WORDS = 4, 10
+_MOST_NAME_WORDS, _MOST_HEADING_WORDS, _MOST_HEADING_LINES = 4, 10, 10
 
 
 def read_dialogue(source: Source) -> Document:
@@ -117,8 +118,7 @@ def with_speakers(lines: Sequence[Line], sure: bool = False) -> list[Line]:
     lines = [line for line in lines if line.speaker or line.text]
     matches = [None if line.speaker else _NAMED.fullmatch(line.text) for line in lines]
     found = {at: each for at, each in enumerate(matches) if each and _may_be_a_name(each["name"])}
-    if 2 * sum(each["name"].isupper() for each in found.values()) > len(found):
-        found = {at: each for at, each in found.items() if not _is_one_off(each["name"], found)}
+    found = _written_alike(found)
     if not (sure or _are_names(found, lines)):
         found = {}
     named, speaker = [], ""
@@ -130,18 +130,29 @@ def with_speakers(lines: Sequence[Line], sure: bool = False) -> list[Line]:
     return [line for line in named if line.text]
 
 
-def _is_one_off(name: str, found: dict[int, re.Match[str]]) -> bool:
-    return not name.isupper() and sum(each["name"] == name for each in found.values()) == 1
+def _written_alike(found: dict[int, re.Match[str]]) -> dict[int, re.Match[str]]:
+    """Without a word that only happens to open a line, and so is not written as the names are."""
+    names = Counter(each["name"] for each in found.values())
+    capitals = 2 * sum(count for name, count in names.items() if name.isupper()) > len(found)
+    lower_case = 0 in found and found[0]["name"][0].islower()
+    return {
+        at: each
+        for at, each in found.items()
+        if lower_case or _looks_like_a_name(each["name"])
+        if not capitals or each["name"].isupper() or names[each["name"]] > 1
+    }
 
 
 def _are_names(found: dict[int, re.Match[str]], lines: Sequence[Line]) -> bool:
+    if not found or (min(found) > _MOST_HEADING_LINES and lines[0].end is None):
+        return False
     names = [each["name"] for each in found.values()]
     evident = [at for at, each in found.items() if _is_surely_a_name(each["name"], each["text"])]
     if evident and (evident[0] == 0 or len(evident) > 1 or lines[evident[0]].end is not None):
         return True
     if len(set(names)) < len(names) and (0 in found or len(set(names)) > 1):  # somebody goes on
         return True
-    turns = {line.start for line in lines} if lines and lines[0].end is not None else lines
+    turns = {line.start for line in lines} if lines[0].end is not None else lines
     return len(names) >= max(2, len(turns)) and all(map(_looks_like_a_name, names))
 
 

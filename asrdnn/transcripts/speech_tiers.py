@@ -39,7 +39,7 @@ _ROLES = {role: set(names.split()) for role, names in _ROLE_NAMES.items()}
 _ANY_ROLE = {name for names in _ROLES.values() for name in names}
 # These are also people's names or initials, so the tier's intervals decide.
 _PERHAPS_PEOPLE = {"tobi", "kan", "mas", "syl", "lit", "free", "ge", "pos", "lemma", "nota", "gaze"}
-_PERHAPS_PEOPLE |= {"gn", "gl", "fn", "fe", "nt", "mb", "ps", "msa", "cf", "hn"}
+_PERHAPS_PEOPLE |= {"gn", "gl", "fn", "fe", "nt", "mb", "ps", "msa", "cf", "hn", "tone"}
 _TONE_OR_BREAK = re.compile(r"[-+*%!^?HLXp\d ]+")
 _PERHAPS_PHONES = {"segment", "seg", "phon", "ph", "phonetic", "phonemic", "ipa"}
 _WORD = re.compile(r"[^\W\d_]+")
@@ -81,7 +81,7 @@ def _role_word(word: str, people: Collection[str]) -> str | None:
         return None
     word = plain(word)
     forms = (word, word.removesuffix("s"))
-    return next((form for form in forms if form in _ANY_ROLE and form not in people), None)
+    return next((form for form in forms if form in _ANY_ROLE and word not in people), None)
 
 
 def _guess_role(tier: Tier, people: Collection[str] = ()) -> Guess:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from asrdnn.audio.recording import Recording
 from asrdnn.lexicon.text import is_blank
 from asrdnn.phones import is_pause, is_pause_among_words
+from asrdnn.progress import log
 from asrdnn.transcripts.channels import heard_elsewhere, speaker_channels
 from asrdnn.transcripts.dialogue import opening_name
 from asrdnn.transcripts.labels import Labels
@@ -68,6 +69,8 @@ def transcript_of(
         if name != lines[0].speaker
     }
     remarks = list(document.remarks)
+    if named := dict.fromkeys(line.speaker for line in document.lines if line.speaker):
+        log.info(f"{document.source.path}: names read as speakers: {', '.join(named)}")
     if not document.is_timed:
         if name := opening_name(document.text):
             remarks.append(f'"{name}:" is taken as speech; write a speaker\'s name in capitals')
@@ -88,6 +91,8 @@ def transcript_of(
         recording.name, speeches, channels if recording.array is None else 1
     )
     for speech, channel in zip(speeches, heard_on, strict=True):
+        if channel is not None:
+            log.info(f"{recording.name}: {speech.speaker} is taken from channel {channel + 1}")
         turns = [
             Turn(text, start, end, lines=shared.get((speech.speaker, start), ()))
             if text

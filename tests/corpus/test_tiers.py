@@ -71,7 +71,7 @@ def test_where_no_tier_is_evident_the_tiers_are_listed_and_a_setting_chooses(pre
         prepare({}, "data.tiers=mine")
 
 
-@pytest.mark.parametrize("name", ["MB", "Tobi", "Bell", "kan"])
+@pytest.mark.parametrize("name", ["MB", "Tobi", "Bell", "kan", "Tone"])
 @pytest.mark.parametrize("form", ["{}", "{} - words", "tx@{}", "{}_transcription"])
 def test_a_tier_for_each_speaker(prepare, form, name):
     tiers = {form.format(name): [(0, 1.9, "she")], form.format("Mary Ann"): [(1.5, 3, "he")]}

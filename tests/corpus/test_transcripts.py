@@ -104,6 +104,7 @@ def test_a_stamp_holds_until_the_next(tmp_path, first, second, rough):
         "NOTE: she had.",
         "First: she had.\nSecond: he shed.",
         "She had one\nthing: a shed.",
+        "She\nsaid: he had one\nthing: a shed. He\nsaid: no.",
         "SHE: HAD A SHED",
         "10:30 is when she had it.\n11:45 is when he shed it.",
         "John 3:16 says so.",
@@ -116,6 +117,12 @@ def test_a_stamp_holds_until_the_next(tmp_path, first, second, rough):
 def test_ordinary_text_stays_text(tmp_path, text):
     found = read(tmp_path, text)
     assert (found.text.split(), found.is_timed) == (text.split(), False)
+
+
+def test_a_colon_inside_a_dialogue_stays_text(tmp_path):
+    lines = read(tmp_path, "Ann: She had one\nthing: a shed.\nBob: No.\nAnn: Yes: she had.").lines
+    assert [line.speaker for line in lines] == ["Ann", "Ann", "Bob", "Ann"]
+    assert [line.text for line in lines[1::2]] == ["thing: a shed.", "Yes: she had."]
 
 
 def test_one_speakers_cues_that_overlap_are_one_interval(prepare):
