@@ -1,5 +1,6 @@
 """Many recordings in one command: their names and transcripts, and going on past one that fails."""
 
+import glob
 import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -13,7 +14,15 @@ from asrdnn.corpus.data_dir import list_data_dirs
 from asrdnn.corpus.folder import any_of, pair_files, second_transcripts
 from asrdnn.corpus.kinds import kind_of
 from asrdnn.corpus.librispeech import list_librispeech
-from asrdnn.corpus.listing import Faults, by_recording, not_used, plain_name, recording_name, walk
+from asrdnn.corpus.listing import (
+    Faults,
+    by_recording,
+    not_used,
+    plain_name,
+    recording_name,
+    some_of,
+    walk,
+)
 from asrdnn.corpus.manifest import Recordings, Row, manifests_among, read_manifest
 from asrdnn.errors import AsrdnnError
 from asrdnn.progress import log, progress
@@ -100,7 +109,11 @@ class Batch:
             return self.transcripts[audio]
         if not audio.is_file():
             raise AsrdnnError(f"{audio}: no such audio file")
-        raise AsrdnnError(f"{audio}: no {any_of(transcript_suffixes(False))} file beside it")
+        others = [
+            path for path in audio.parent.glob(f"{glob.escape(audio.stem)}.*") if path != audio
+        ]
+        only = f", only {some_of(path.name for path in others)}" if others else ""
+        raise AsrdnnError(f"{audio}: no {any_of(transcript_suffixes(False))} file beside it{only}")
 
 
 def list_batch(source: Path, transcript: Path | None, tiers_first: bool) -> Batch:

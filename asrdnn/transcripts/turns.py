@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from asrdnn.audio.recording import Recording
 from asrdnn.lexicon.text import is_blank
-from asrdnn.phones import is_pause, is_pause_among_words
+from asrdnn.phones import SILENCE, is_pause, is_pause_among_words
 from asrdnn.progress import log
 from asrdnn.transcripts.channels import heard_elsewhere, speaker_channels
 from asrdnn.transcripts.dialogue import opening_name
@@ -96,7 +96,9 @@ def transcript_of(
         turns = [
             Turn(text, start, end, lines=shared.get((speech.speaker, start), ()))
             if text
-            else Turn(" ".join(each.label or "sil" for each in phones), start, end, in_phones=True)
+            else Turn(
+                " ".join(each.label or SILENCE for each in phones), start, end, in_phones=True
+            )
             for start, end, text, _, phones in stretches(speech, seconds, len(speeches) == 1)
         ]
         speakers += apart(speech.speaker or speech.tiers[0].name, turns, channel)

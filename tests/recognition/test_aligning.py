@@ -104,7 +104,8 @@ def test_a_long_recording_keeps_its_times_and_each_frame_is_computed_once(aligne
     monkeypatch.setattr(
         Filterbanks, "compute", lambda *given: computed.append(len(given[1])) or compute(*given)
     )
-    repeats, seconds = 100, len(SAMPLES) / 16000
+    monkeypatch.setattr("asrdnn.audio.recording.PIECE_SECONDS", 12)
+    repeats, seconds = 24, len(SAMPLES) / 16000
     found = aligner.align(np.tile(SAMPLES, repeats), f"{TEXT}\n" * repeats)
     assert labels(found.words) == WORDS * repeats
     starts = LABELS[1][0] / 16000 + seconds * np.arange(repeats)
@@ -175,8 +176,11 @@ def test_a_kaldi_directory_with_segments(command, tmp_path):
 
 def test_guesses_are_listed_in_a_file_that_serves_as_a_lexicon(command, folder, tmp_path, caplog):
     (folder / "clips/a b.txt").write_text(f"{TEXT} sam")
+    (folder / "clips/a_b.rtf").write_text("{\\rtf1 key}")
     command("align", folder, "--out", tmp_path / "out", status=1)
-    assert "a_b.wav: no .lab, .txt, .TextGrid, .eaf, .srt or .vtt file" in caplog.text
+    assert (
+        "no .lab, .txt, .TextGrid, .eaf, .srt or .vtt file beside it, only a_b.rtf" in caplog.text
+    )
     guesses = tmp_path / "out/guessed_words.txt"
     assert guesses.read_text() == "sam\ts aa m\n"
     again = command("align", folder / "clips/a b.wav", "--lexicon", guesses, "--format", "json")

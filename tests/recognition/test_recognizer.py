@@ -81,9 +81,12 @@ def test_what_cannot_be_aligned(recognizer, audio, text, message):
         recognizer.align(audio, text)
 
 
-def test_a_long_recording_takes_no_more_memory_and_loses_no_phone(recognizer, tmp_path):
+def test_a_long_recording_takes_no_more_memory_and_loses_no_phone(
+    recognizer, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("asrdnn.audio.recording.PIECE_SECONDS", 12)
     peaks = []
-    for repeats in (100, 220):
+    for repeats in (36, 80):
         soundfile.write(tmp_path / "long.wav", np.tile(SAMPLES, repeats), 16000)
         tracemalloc.start()
         found = recognizer.transcribe(tmp_path / "long.wav")
