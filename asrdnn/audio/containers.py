@@ -22,6 +22,9 @@ _SHORTEST_FILE = 128  # the first pages of an Ogg film's tracks lie closer toget
 _ID3 = rb"ID3[\2-\4]\0[\0\x10\x40\x80][\0-\x7f]{4}"
 _SIGNATURES = (
     rb"RIFF[\0-\xff]{4}WAVE",
+    rb"RF64\xff{4}WAVE",
+    rb"riff\.\x91\xcf\x11",  # W64
+    rb"caff\0\x01\0\0desc",
     rb"FORM[\0-\xff]{4}AIF[FC]",
     rb"fLaC[\0\x80]\0\0\x22",
     rb"OggS\0\x02\0{8}",
@@ -110,6 +113,8 @@ def has_true_header(data: Bytes, name: str) -> bool:
                 return bool(ends) and len(joined_files(data)) == 1
             if stream.format == "NIST":
                 _check_sphere(stream, head, name)
+            if stream.format == "W64":  # libsndfile reads on to the end of the file
+                return len(joined_files(data)) == 1
             compressed = stream.subtype.startswith(("ALAC", "MPEG"))
             return not compressed and _samples_end_as_declared(stream, file, name)
     except soundfile.LibsndfileError:
@@ -165,13 +170,13 @@ def _samples_end_as_declared(stream: soundfile.SoundFile, file: Bytes, name: str
     rest, following = file.size - file.tell(), file.at(file.tell(), 32)
     if rest < SLACK_BYTES:
         return True
-    if re.match(rb"\0?(?:RIFF|FORM)", following):
+    if re.match(rb"\0{0,7}(?:RIFF|RF64|caff|FORM)", following):
         return False
     if chunk := re.match(rb"(?s)\0{0,7}?(?:ID3|APETAGEX|[ -~]{4}(....))", following):
         size = int.from_bytes(chunk[1] or b"", "big" if stream.format == "AIFF" else "little")
-        if size <= rest or stream.format in ("CAF", "W64"):  # whose sizes are written otherwise
+        if size <= rest or stream.format == "CAF":  # whose sizes are written otherwise
             return True
-    if stream.frames and stream.format not in ("WAV", "WAVEX", "RF64", "W64"):
+    if stream.frames and stream.format not in ("WAV", "WAVEX", "RF64"):
         raise AsrdnnError(
             f"{name}: its header counts {stream.frames / stream.samplerate:.1f} s, but the file "
             "holds more; export it again from the program that recorded it"

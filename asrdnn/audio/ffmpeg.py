@@ -86,7 +86,9 @@ class _Decoder:
         # A lone WAV file is here because its samples go on past the size in its header.
         options = {"format_whitelist": _FORMATS, "ignore_length": str(int(len(files) == 1))}
         for file in files:
-            with av.open(file, "r", options=options, metadata_errors="replace") as container:
+            with av.open(
+                file, "r", container_options=options, metadata_errors="replace"
+            ) as container:
                 track = self._track(container)
                 yield from self._timed(container, track, self._decoded(container, track, file))
 

@@ -41,7 +41,7 @@ def encoded(form, codec, *tracks, rate=48000, layout="mono", film=False, default
         file.metadata["title"] = "Café" * 3
         picture = film and file.add_stream("mpeg4", 25, width=32, height=32)
         streams = [file.add_stream(codec, rate, layout=layout) for _ in tracks]
-        streams[default].disposition = av.stream.Disposition.default
+        streams[default].disposition = av.stream.Disposition.default.value
         for number in range(55 * film):
             frame = av.VideoFrame.from_ndarray(np.zeros((32, 32, 3), np.uint8), "rgb24")
             frame.pts = number
@@ -126,11 +126,10 @@ def tag(size):
 
 
 JOINED = {
-    "wav": lambda sound, rate, _: written("WAV", sound, rate),
-    "flac": lambda sound, rate, _: written("FLAC", sound, rate),
-    "aiff": lambda sound, rate, _: written("AIFF", sound, rate),
-    "vorbis": lambda sound, rate, _: written("OGG", sound, rate),
-    "mp3 with no tag": lambda sound, rate, _: written("MP3", sound, rate),
+    **{
+        form: lambda sound, rate, _, form=form: written(form, sound, rate)
+        for form in ("WAV", "W64", "CAF", "AIFF", "FLAC", "OGG", "MP3")
+    },
     "mp3 with three tags": lambda sound, rate, _: (
         tag(300) + tag(9000) + written("MP3", sound, rate) + b"TAG".ljust(128)
     ),

@@ -83,8 +83,9 @@ def test_nltks_copy_is_used(tmp_path, monkeypatch):
 
 
 def test_the_demo_is_the_same_each_time_and_passes_timits_checks(tmp_path):
-    for work in "ab":
-        made.asrdnn("run", "--work", tmp_path / work, "--stop-stage", "0")
+    made.run_stages("demo", tmp_path / "a", last=0)
+    again = "from asrdnn.corpus.demo import Path, synthesise_corpus as make; make(Path('b'))"
+    made.run([sys.executable, "-c", again], cwd=tmp_path)
     first, second = (
         [p.read_bytes() for p in sorted((tmp_path / work).rglob("SI*"))] for work in "ab"
     )

@@ -55,7 +55,7 @@ def test_a_damaged_copy_is_fetched_again_or_refused(offline, monkeypatch, ask):
 
     assert offline(WEIGHTS) == ask()
     offline(DAMAGED)
-    with pytest.raises(AsrdnnError, match=r"is damaged in .* and cannot be downloaded"):
+    with pytest.raises(AsrdnnError, match=r"damaged.*hf download"):
         ask()
     serve(DAMAGED)
     with pytest.raises(AsrdnnError, match="checksum is wrong"):

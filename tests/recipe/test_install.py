@@ -3,6 +3,7 @@
 import runpy
 import shutil
 import site
+import subprocess
 import sys
 import venv
 from pathlib import Path
@@ -15,7 +16,7 @@ from asrdnn import __version__
 from asrdnn.compiled import compiled
 
 
-def test_the_wheel_runs_outside_the_checkout_and_so_does_an_edited_copy(corpus, tmp_path):
+def test_the_wheel_runs_outside_the_checkout_and_so_does_an_edited_copy(corpus, work, tmp_path):
     source = tmp_path / "source"
     for name in run(["git", "ls-files"], cwd=ROOT).stdout.splitlines():
         (source / name).parent.mkdir(parents=True, exist_ok=True)
@@ -24,7 +25,19 @@ def test_the_wheel_runs_outside_the_checkout_and_so_does_an_edited_copy(corpus, 
     shutil.rmtree(source)
     venv.create(tmp_path / "env", symlinks=True)
     python, (wheel,) = tmp_path / "env/bin/python", tmp_path.glob(f"asrdnn-{__version__}-*.whl")
-    run([sys.executable, "-m", "pip", "--python", python, "install", "--no-deps", wheel])
+    run(
+        [
+            sys.executable,
+            "-m",
+            "pip",
+            "--python",
+            python,
+            "install",
+            "--no-compile",
+            "--no-deps",
+            wheel,
+        ]
+    )
     # The libraries are borrowed. Their folder's own .pth files, which lead here, are not read.
     (packages,) = (tmp_path / "env/lib").glob("*/site-packages")
     (packages / "borrowed.pth").write_text("\n".join(site.getsitepackages()))
@@ -32,12 +45,13 @@ def test_the_wheel_runs_outside_the_checkout_and_so_does_an_edited_copy(corpus, 
     found = run([*outside, python, "-c", "import asrdnn; print(asrdnn.__file__)"], cwd=tmp_path)
     assert Path(found.stdout).is_relative_to(packages)
 
-    asrdnn, options = tmp_path / "env/bin/asrdnn", made.recipe_command(corpus, "work")[1:]
-    assert "%PER" in run([*outside, asrdnn, "run", *options], cwd=tmp_path).stdout
+    asrdnn, options = tmp_path / "env/bin/asrdnn", made.recipe_command(corpus, "new")[1:]
+    run([*outside, asrdnn, "run", *options, "--stop-stage", "0"], cwd=tmp_path)
+    assert list((tmp_path / "new").rglob("wav.scp"))
     run([*outside, asrdnn, "init", "my recipe"], cwd=tmp_path)
     script = tmp_path / "my recipe/run.sh"
     script.write_text(script.read_text() + 'echo "my own stage, on $exp"\n')
-    done = run([*outside, script, "--work", "work", "--exp", "e", "--stage", "7"], cwd=tmp_path)
+    done = run([*outside, script, "--work", work, "--exp", "e", "--stage", "7"], cwd=tmp_path)
     assert f"my own stage, on {tmp_path}/work/exp/e" in done.stdout
     assert "%PER" in done.stdout
 
@@ -64,13 +78,18 @@ def test_too_old_a_python_is_named(tmp_path):
     assert "3.11.4 to 3.13, and python3 is Python 3.8.10" in done.stderr
 
 
-def test_an_install_that_did_not_finish_is_begun_again(tmp_path):
+def test_an_install_that_did_not_finish_is_begun_again(tmp_path, monkeypatch):
+    def without_pip(command, **options):
+        return really_run(command + ["--without-pip"] * ("venv" in command), **options)
+
+    really_run = subprocess.run
+    monkeypatch.setattr("subprocess.run", without_pip)
     (tmp_path / ".venv").mkdir()
     (tmp_path / ".venv/half unpacked").touch()
     (tmp_path / "constraints.txt").touch()
-    (tmp_path / "pyproject.toml").write_text("[build-system]\nrequires = 1\n")
-    done = run([sys.executable, ROOT / "steps/install.py", tmp_path], 1, PIP_NO_INDEX="1")
-    assert "Run again to retry" in done.stderr
+    (tmp_path / "pyproject.toml").touch()
+    with pytest.raises(SystemExit, match="Run again to retry"):
+        runpy.run_path(ROOT / "steps/install.py")["main"](tmp_path)
     assert not (tmp_path / ".venv/half unpacked").exists()
     assert not (tmp_path / ".venv/finished").exists()
 

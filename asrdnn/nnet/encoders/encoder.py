@@ -129,7 +129,7 @@ def _from_hub(name: str, wanted: Source | None, setting: str) -> Path:
     from huggingface_hub import errors, snapshot_download, utils
 
     try:
-        utils.validate_repo_id(name)
+        utils.validate_repo_id(name)  # type: ignore[attr-defined]
     except errors.HFValidationError as error:
         raise AsrdnnError(
             f"encoder.name={name}: neither a folder nor a hub name such as openai/whisper-base"
