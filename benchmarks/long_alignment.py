@@ -13,7 +13,6 @@ from pathlib import Path
 import click
 import numpy as np
 import pandas as pd
-from safetensors.numpy import load_file
 
 from asrdnn.alignment.flat_start import word_frames
 from asrdnn.alignment.forced import align
@@ -51,7 +50,7 @@ def measure(
 @click.argument("ali", type=FOLDER)
 def main(data: Path, feats: Path, ali: Path) -> None:
     features, inventory = FeatureSet.open(feats), read_inventory(ali)
-    mixtures, framing = Mixtures(**load_file(ali / MIXTURES)), features.facts.framing
+    mixtures, framing = Mixtures.load(ali / MIXTURES), features.facts.framing
     cepstra = features.cepstra()
     texts = list(map(DataDir(data).transcripts(False).__getitem__, features.keys))
     offsets = np.cumsum([0, *features.lengths])

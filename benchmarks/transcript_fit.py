@@ -1,4 +1,4 @@
-"""How many wrong transcripts stage 3 names, and how many sound ones.
+"""How many wrong transcripts stage 3 leaves out, and how many sound ones.
 
 DATA and FEATS are the folders of a training set whose transcripts are sound. A copy of DATA is
 spoiled in each of three ways, and aligned by steps/align.sh.
@@ -35,7 +35,7 @@ def shifted(keys: Sequence[str]) -> dict[str, str]:
 
 
 def remarks_on(data: Path, feats: Path, texts_from: dict[str, str]) -> dict[str, str]:
-    """The lines of the doubtful utterances."""
+    """The lines of the utterances that are left out."""
     with tempfile.TemporaryDirectory() as name:
         copy = shutil.copytree(data.parent, Path(name, "data"), ignore=lambda *_: ["records"])
         for path in filter(Path.exists, (copy / data.name / TEXT, copy / data.name / WORDS)):
@@ -44,7 +44,7 @@ def remarks_on(data: Path, feats: Path, texts_from: dict[str, str]) -> dict[str,
             path.write_text(text, "utf-8")
         run(Path(name), recipe_root() / "steps" / "align.sh", copy / data.name, feats, "ali")
         lines = read_table(Path(name, "ali", FIT))
-    return {key: line for key, line in lines.items() if line.split()[1] == "doubtful"}
+    return {key: line for key, line in lines.items() if "left out" in line}
 
 
 @click.command(help=__doc__)
@@ -64,8 +64,8 @@ def main(data: Path, feats: Path, seed: int) -> None:
         rows.append(
             {
                 "transcripts": way,
-                "wrong ones named": f"{len(named.keys() & wrong)} of {len(wrong)}",
-                "sound ones named": f"{len(named.keys() - wrong)} of {len(frames) - len(wrong)}",
+                "wrong ones left out": f"{len(named.keys() & wrong)} of {len(wrong)}",
+                "sound ones left out": f"{len(named.keys() - wrong)} of {len(frames) - len(wrong)}",
                 "traced to a neighbour": sum("transcript of" in each for each in named.values()),
             }
         )

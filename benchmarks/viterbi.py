@@ -1,23 +1,31 @@
-"""Our exact search beside Kaldi's beam search, on one core, over the same graph and scores.
+"""The searches for phones beside each other, and beside Kaldi's, on one core and the same scores.
 
-EXP is a TIMIT experiment that ran with `--set decode.loglikes=true`.
+EXP is an experiment with untied states, and DATA the folder of its data directories.
 """
 
 import re
+import sys
 import tempfile
+from collections.abc import Callable, Collection
+from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import click
 import numpy as np
 
-from asrdnn.filenames import LM
-from asrdnn.kaldi.archives import read_int_vectors, read_matrices
-from asrdnn.lm.arpa import read_arpa
+from asrdnn import Recognizer
+from asrdnn.arrays import Floats
+from asrdnn.folders.data import DataDir
+from asrdnn.hmm.inventory import Inventory
+from asrdnn.kaldi.archives import read_int_vectors, write_archive
+from asrdnn.lm.ngram import NGram, estimate_ngram
 from asrdnn.model.decoding_weights import load_weights
-from asrdnn.model.trained import TrainedModel
 from asrdnn.search.graphs import recognition_graph
-from asrdnn.search.viterbi import Graph, viterbi
-from benchmarks.timing import has_kaldi, race, run, timed
+from asrdnn.search.hclg_beam import TiedPhoneSearch, phone_graph
+from asrdnn.search.ngram_beam import NGramBeamSearch
+from asrdnn.search.viterbi import Graph, _advance_without_numba, _follow_best_arcs, viterbi
+from benchmarks.timing import Contender, has_kaldi, race, run, timed
 
 
 def write_for_kaldi(graph: Graph, states: int, folder: Path) -> None:
@@ -36,32 +44,62 @@ def write_for_kaldi(graph: Graph, states: int, folder: Path) -> None:
     run(folder, "fstcompile", "graph.txt", "graph.fst")
 
 
+def _contenders(
+    inventory: Inventory, lm: NGram, weights: tuple[float, float], scores: Collection[Floats]
+) -> dict[str, Contender]:
+    """The search that the decoder takes for this n-gram comes first."""
+    searches: dict[str, Callable[[Floats], object]] = {}
+    if lm.order <= 2:
+        graph = recognition_graph(inventory, lm, *weights)[0]
+        searches["Viterbi, exact"] = partial(viterbi, graph)
+        searches["Viterbi without numba"] = partial(_without_numba, graph)
+    searches["n-gram beam"] = NGramBeamSearch(inventory, lm, *weights).labels
+    searches["HCLG beam"] = TiedPhoneSearch(inventory, phone_graph(inventory, lm), *weights).labels
+
+    def each(search: Callable[[Floats], object]) -> Contender:
+        return timed(lambda: [*map(search, scores)], sum(map(len, scores)) / 100)
+
+    return {f"{name}, order {lm.order}": each(search) for name, search in searches.items()}
+
+
+def _without_numba(graph: Graph, scores: Floats) -> object:
+    plain = {"_advance": _advance_without_numba, "_trace_back": _follow_best_arcs}
+    with mock.patch.dict(vars(sys.modules[viterbi.__module__]), plain):
+        return viterbi(graph, scores)
+
+
 @click.command(help=__doc__)
 @click.argument("folder", metavar="EXP", type=click.Path(resolve_path=True, path_type=Path))
+@click.argument("data", type=click.Path(resolve_path=True, path_type=Path))
 @click.option("--rounds", default=5)
 @click.option("--beam", default=16.0, help="Kaldi's.")
-def main(folder: Path, rounds: int, beam: float) -> None:
-    inventory, weights = TrainedModel.load(folder).description.inventory, load_weights(folder)
-    bigram, archive = read_arpa(folder / LM), folder / "decode_test" / "loglikes.ark"
-    graph, _ = recognition_graph(inventory, bigram, weights.lm_weight, weights.insertion_penalty)
-    scores = read_matrices(archive)
-    seconds = sum(map(len, scores.values())) / 100
-    contenders = {
-        "asrdnn, exact": timed(lambda: [viterbi(graph, each) for each in scores.values()], seconds)
+def main(folder: Path, data: Path, rounds: int, beam: float) -> None:
+    recognizer, tuned = Recognizer.load(folder), load_weights(folder)
+    model, weights = recognizer.listener.model, (tuned.lm_weight, tuned.insertion_penalty)
+    inventory, priors = model.description.inventory, tuned.prior_scale * model.log_priors
+    scores = {
+        key: np.log(recognizer.posteriors(audio.source).clip(1e-30)) - priors
+        for key, audio in DataDir(data / "dev").audio.items()
     }
+    sentences = list(DataDir(data / "train").text.values())
+    bigram, longer = (estimate_ngram(sentences, inventory.phones, order) for order in (2, 4))
+    race("x real time", _contenders(inventory, longer, weights, scores.values()), rounds)
+    contenders = _contenders(inventory, bigram, weights, scores.values())
+    graph = recognition_graph(inventory, bigram, *weights)[0]
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
 
         def kaldi() -> float:
             command = ("decode-faster-mapped", "--acoustic-scale=1", f"--beam={beam}")
-            said = run(scratch, *command, "mdl", "graph.fst", f"ark:{archive}", "ark,t:hyp")
+            said = run(scratch, *command, "mdl", "graph.fst", "ark:scores.ark", "ark,t:hyp")
             return 1 / float(re.findall(r"frames/sec is ([\d.e-]+)", said)[-1])
 
-        if has_kaldi():
+        if with_kaldi := has_kaldi():
+            write_archive(scratch / "scores.ark", scores.items())
             write_for_kaldi(graph, inventory.size, scratch)
             contenders[f"Kaldi, beam {beam:g}"] = kaldi
         race("x real time", contenders, rounds)
-        if len(contenders) > 1:
+        if with_kaldi:
             same = [
                 path is not None and np.array_equal(path.labels[path.labels >= 0] + 1, labels)
                 for key, labels in read_int_vectors(scratch / "hyp").items()

@@ -82,3 +82,9 @@ def downloaded():
         return name
 
     return fetch
+
+
+@pytest.fixture(scope="session")
+def timit(sample, tmp_path_factory):
+    """The TIMIT sample, aligned by its own phone times."""
+    return made.run_stages(sample, tmp_path_factory.mktemp("timit"), last=3)

@@ -96,9 +96,7 @@ class Aligner:
             return [], []
         self._guesses |= script.guesses
         segments, units = zip(*found.segments(log_posteriors), strict=True)
-        # Filterbank models keep the times on the frames that they have always given.
-        timed = refined(segments, found, scores) if model.description.encoder else segments
-        phones = placed(timed, turn.start, end)
+        phones = placed(refined(segments, found, scores), turn.start, end)
         verdict = judge(found, script.units, scores, log_posteriors)
         if verdict.wrong:
             self._wrong.append(turn)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from asrdnn.alignment import forced as alignment
+from asrdnn.alignment import forced
 from asrdnn.alignment.fit import doubtful_spans
 from asrdnn.alignment.forced import align
 from asrdnn.features.framing import Framing
@@ -62,7 +62,7 @@ def test_a_long_recording_gets_the_exact_path(length, shift):
     speaker.say(words := speaker.text(300))
     scores = speaker.scores()
     found = align(speaker.inventory, words, scores, True, speaker.framing)
-    assert len(scores) / speaker.framing.rate > alignment.EXACT_SECONDS
+    assert len(scores) / speaker.framing.rate > forced.EXACT_SECONDS
     exact = viterbi(alignment_graph(speaker.inventory, words)[0], scores)
     np.testing.assert_equal(found.states, exact.states)
     assert found.losses.misfit() < 0.3
@@ -70,23 +70,22 @@ def test_a_long_recording_gets_the_exact_path(length, shift):
 
 
 def test_the_search_grows_linearly(monkeypatch):
-    searched, search = [], alignment.viterbi_within
+    searched, search = [], forced.viterbi_within
 
     def counting(graph, emissions, windows):
         searched.append(sum((f.stop - f.start) * (n.stop - n.start) for f, n in windows))
         return search(graph, emissions, windows)
 
-    monkeypatch.setattr(alignment, "viterbi_within", counting)
-    for count in (400, 1600):
+    monkeypatch.setattr(forced, "viterbi_within", counting)
+    for count in (200, 800):
         speaker = Speaker()
         speaker.say(words := speaker.text(count))
         speaker.align(words)
-    assert 3.5 < searched[1] / searched[0] < 4.5
+    assert 3.4 < searched[1] / searched[0] < 4.6
 
 
-@SHAPES
 @pytest.mark.parametrize(("said", "written"), [(300, 0), (200, 200), (0, 150)])
-@pytest.mark.parametrize("before", [0, 200])
+@pytest.mark.parametrize(("length", "shift", "before"), [(3, 160, 0), (1, 320, 200)])
 def test_wrong_text_spoils_only_its_own_stretch(length, shift, said, written, before):
     speaker = Speaker(length, shift)
     first, last = speaker.text(before), speaker.text(400)

@@ -1,7 +1,5 @@
 import made
 import numpy as np
-import pytest
-from safetensors.numpy import load, save
 
 from asrdnn.alignment.flat_start import train_mixtures
 from asrdnn.alignment.forced import align
@@ -15,24 +13,12 @@ from asrdnn.hmm.inventory import Inventory
 from asrdnn.kaldi.tables import read_token_table
 
 
-@pytest.fixture(scope="module")
-def true(sample, tmp_path_factory):
-    return made.run_stages(sample, tmp_path_factory.mktemp("timit"), last=3)
-
-
-def test_learned_alignments_agree_with_timits_true_ones(sample, true):
-    flat = made.run_stages(sample, true.work, "align.flat_start=true", last=3, name="flat")
-    learned, truth = made.alignments(flat, "dev"), made.alignments(true, "dev")
-    same_phone = np.concatenate([learned[key] // 3 == truth[key] // 3 for key in learned])
-    assert len(learned) == 16
-    assert 0.7 < same_phone.mean() < 1
-    for subset in ("train", "dev"):
-        assert "doubtful" not in (flat.ali / subset / "fit.txt").read_text()
-
-
-def test_a_flat_start_on_one_long_recording_finds_the_true_phones(true, caplog):
-    features, inventory = FeatureSet.open(true.feats / "train"), read_inventory(true.ali / "train")
-    text, states = read_token_table(true.data / "train" / "text"), made.alignments(true)
+def test_a_flat_start_on_one_long_recording_finds_the_true_phones(timit, caplog):
+    features, inventory = (
+        FeatureSet.open(timit.feats / "train"),
+        read_inventory(timit.ali / "train"),
+    )
+    text, states = read_token_table(timit.data / "train" / "text"), made.alignments(timit)
     words = [[[phone]] for key in features.keys for phone in text[key]]
     cepstra = np.vstack([cepstra_with_deltas(each) for each in features.statics()])
     cepstra = normalise(cepstra, accumulate(cepstra))
@@ -43,7 +29,7 @@ def test_a_flat_start_on_one_long_recording_finds_the_true_phones(true, caplog):
     assert "cut 1 long recording" in caplog.text
 
 
-def test_mixtures_of_one_state_a_phone_learn_past_spn_and_survive_saving():
+def test_mixtures_of_one_state_a_phone_learn_past_spn_and_survive_saving(tmp_path):
     random, inventory = np.random.default_rng(0), Inventory.left_to_right(["sil", *"abc"], "sil", 1)
     centres = np.array([[-2, 0, 0], [1, 1, 0], [1, -1, 0], [1, 0, 1.5], [1, 0, -1.5]])
     said = {str(n): [0, *random.permutation([1, 2, 3, 4]), 0] for n in range(30)}
@@ -51,7 +37,8 @@ def test_mixtures_of_one_state_a_phone_learn_past_spn_and_survive_saving():
     frames = {k: centres[own] + random.normal(0, 0.2, (len(own), 3)) for k, own in truth.items()}
     words = {k: [[[[*inventory.phones, "spn"][n]]] for n in own[1:-1]] for k, own in said.items()}
     trained = train_mixtures(inventory, words, frames.get, True, Framing(320))
-    mixtures = Mixtures(**load(save(vars(trained))))
+    trained.save(tmp_path / "mixtures")
+    mixtures = Mixtures.load(tmp_path / "mixtures")
     for key, states in truth.items():
         scores = mixtures.log_likelihoods(frames[key])
         assert scores.shape == (len(states), 4)

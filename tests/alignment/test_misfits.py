@@ -10,13 +10,9 @@ import soundfile
 
 from asrdnn import AsrdnnError
 from asrdnn.alignment.fit import Verdict, wrong_texts
+from asrdnn.alignment.screening import Round, Screening
 from asrdnn.kaldi.archives import read_int_vectors, write_archive
 from asrdnn.kaldi.tables import format_table, read_table
-
-
-@pytest.fixture(scope="module")
-def timit(sample, tmp_path_factory):
-    return made.run_stages(sample, tmp_path_factory.mktemp("timit"), last=3)
 
 
 @pytest.fixture(scope="module")
@@ -54,9 +50,10 @@ def caveats(ali):
 def test_texts_of_the_next_file_are_left_out_of_train_and_dev(timit, keys, tmp_path):
     ali = align(timit, tmp_path, wrong := from_next(keys[40:]))
     assert kept(ali) == set(keys[:40])
-    (caveat,) = caveats(ali)
-    assert caveat.startswith("40 of train's 80 utterances were left out of training, as the")
-    assert caveat.endswith("train/fit.txt")
+    misfits, too_short = caveats(ali)
+    assert misfits.startswith("39 of train's 80 utterances were left out of training, as the")
+    assert too_short.startswith("1 of train's 80 utterances was left out of training, as too short")
+    assert misfits.endswith("train/fit.txt")
     lines = read_table(ali / "fit.txt")
     assert set(list(lines)[:40]) == set(wrong)
     assert sum(f"transcript of {b} fits" in lines[a] for b, a in wrong.items()) > 25
@@ -93,7 +90,9 @@ def test_imported_labels_of_other_utterances_are_left_out(timit, keys, tmp_path)
     assert [each.split()[0] for each in caveats(tmp_path / "ali")] == ["27", "1"]
 
 
-def test_speakers_in_noise_stay_in(sample, keys, tmp_path):
+def test_a_flat_start_keeps_speakers_in_noise_and_finds_the_true_phones(
+    sample, timit, keys, tmp_path
+):
     corpus, random = shutil.copytree(sample, tmp_path / "noisy"), np.random.default_rng(0)
     for key, decibels in ((keys[0], 0), (keys[8], 5)):
         for path in corpus.glob(f"*{key.split('_')[0]}/*.wav"):
@@ -103,7 +102,9 @@ def test_speakers_in_noise_stay_in(sample, keys, tmp_path):
             soundfile.write(path, samples + noise, 16000)
     e = made.run_stages(corpus, tmp_path, "align.flat_start=true", last=3)
     assert kept(e.ali / "train") == set(keys)
-    assert caveats(e.ali / "train") == []
+    assert caveats(e.ali / "train") == caveats(e.ali / "dev") == []
+    learned, truth = made.alignments(e, "dev"), made.alignments(timit, "dev")
+    assert 0.7 < np.concatenate([learned[key] // 3 == truth[key] // 3 for key in truth]).mean() < 1
 
 
 @pytest.mark.parametrize(
@@ -117,3 +118,10 @@ def test_speakers_in_noise_stay_in(sample, keys, tmp_path):
 def test_the_limit_follows_the_speaker(shares, wrong):
     verdicts = {n: Verdict(1.0 if share else 0.4, share) for n, share in enumerate(shares)}
     assert sorted(wrong_texts(verdicts, dict.fromkeys(verdicts, "ann"))) == wrong
+
+
+def test_a_long_recording_is_named_with_the_times_that_do_not_fit():
+    verdicts = {"a": Verdict(0.5), "b": Verdict(0.4, spans=[(61.2, 90.0)])}
+    found = Screening.of(Round(dict.fromkeys(verdicts), verdicts), {"a": "ann", "b": "ann"})
+    assert found.table() == "b 0.40 doubtful (seconds 61 to 90)\na 0.50 ok\n"
+    assert found.caveats("train", "fit.txt")[0].startswith("1 of train's 2 utterances was used")

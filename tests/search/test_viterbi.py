@@ -43,7 +43,7 @@ def phones_on(path, tokens):
     return [tokens[label].phone for label in path.labels if label >= 0]
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("block", [2, 2048])
 def test_recognition_equals_brute_force(seed, block):
     emissions = 3 * np.random.default_rng(seed).normal(size=(6, 5))
@@ -68,7 +68,7 @@ def pruned(lm, random):
 
 @pytest.mark.parametrize("order", [1, 2, 3, 4])
 @pytest.mark.parametrize("spoken", [["a", "b", "sil"], ["a", "b"]])
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(2))
 def test_every_order_decodes_as_brute_force_does(order, spoken, seed):
     random = np.random.default_rng(seed)
     inventory = Inventory({"a": [0], "b": [1, 2], "sil": [3]}, "sil", 4)

@@ -11,7 +11,7 @@ from asrdnn.hmm.inventory import Inventory, Leaf
 from asrdnn.lm.kneser_ney import kneser_ney
 from asrdnn.lm.ngram import estimate_ngram
 from asrdnn.model.decoding_weights import descend
-from asrdnn.search import hclg_beam as hclg_beam
+from asrdnn.search import hclg_beam
 from asrdnn.search.hclg import compile_hclg, grammar
 from asrdnn.search.phone_decoder import Decoder, DecodingWeights
 from asrdnn.search.word_decoder import PAUSE, WordDecoder, WordGraph
@@ -80,7 +80,7 @@ def frame_of(time):
 @pytest.mark.parametrize(("order", "exact"), [(1, True), (2, True), (3, True), (4, False)])
 @pytest.mark.parametrize("spoken", [PHONES, ["a", "b"]])
 @pytest.mark.parametrize("seed", range(3))
-def test_hclg_beam_decode_as_brute_force_does(order, exact, spoken, seed, monkeypatch):
+def test_tied_phones_decode_as_brute_force_does(order, exact, spoken, seed, monkeypatch):
     monkeypatch.setattr(hclg_beam, "MOST_EXACT_ARCS", 1000 * exact)
     random = np.random.default_rng([seed, order])
     inventory, priors = random_tree(random), random.normal(size=SIZE).astype(np.float32)
