@@ -159,7 +159,7 @@ def _write(plan: Plan, job: Job) -> None:
     facts["own_phones"] = {*inventory.phones} == {*own.phones} and inventory.silence == own.silence
     write_text(job.out / FIT, found.table())
     listed, work = job.folder / FIT, job.work_directory  # which may be moved
-    listed = listed.relative_to(work) if listed.is_relative_to(work) else listed
+    listed = listed.relative_to(work) if work in job.folder.parents else listed
     for caveat in found.caveats(data.folder.name, listed):
         facts.setdefault("caveats", []).append(caveat)
         log.warning(f"warning: {caveat}")

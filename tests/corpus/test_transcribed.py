@@ -31,8 +31,8 @@ def test_a_folder_of_recordings_trains_from_a_flat_start(tmp_path, caplog, spell
 
 def test_too_short_for_its_transcript_is_not_trained_on_but_is_scored(tmp_path, caplog):
     root = made.make_folder(tmp_path / "mine")
-    for name in ("FAAA0/take 1.wav", "MFFF0/take 21.wav"):
-        soundfile.write(root / name, np.zeros(300), 16000)
+    for seed, name in enumerate(("FAAA0/take 1.wav", "MFFF0/take 21.wav")):
+        soundfile.write(root / name, np.random.default_rng(seed).normal(0, 0.1, 300), 16000)
     experiment = made.run_stages(
         root, tmp_path / "w", "data.dev_speakers=FEEE0", "data.test_speakers=MFFF0"
     )
