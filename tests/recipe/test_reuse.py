@@ -80,7 +80,8 @@ def test_a_model_aligns_as_the_labels_do(corpus, trained, tmp_path, features):
         found, truth = (
             np.concatenate(list(made.alignments(each, subset).values())) for each in (e, trained)
         )
-        assert 0.93 < np.mean(found // (2 if features else 3) == truth // 3) < 1
+        assert np.mean(found // (2 if features else 3) == truth // 3) > 0.93
+        assert not np.array_equal(found, truth)
 
 
 def test_realigning_trains_on_the_networks_own_labels(work):
