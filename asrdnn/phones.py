@@ -17,6 +17,7 @@ SILENCE, TIMIT_SILENCE = "sil", "h#"
 NOISE_PHONE = "spn"  # the phone of a noise or an unknown word
 SENTENCE_START, SENTENCE_END, EPSILON = "<s>", "</s>", "<eps>"
 MAX_PHONES = 500
+PHONE_FORMS = ("trained", "39", "ipa")
 
 SILENCES = (SILENCE, "SIL", "Sil", TIMIT_SILENCE)  # a model's own silence is one of these
 _NOISES = {NOISE_PHONE, "nsn"}

@@ -9,11 +9,12 @@ import click
 
 from asrdnn.atomic import write_among_users_files
 from asrdnn.cli.options import FILE, FOLDER
+from asrdnn.phones import PHONE_FORMS
 from asrdnn.progress import log
 from asrdnn.transcripts.ctm import table_ids
 from asrdnn.transcripts.formats import FORMATS, written_by
 from asrdnn.transcripts.tiers import Document, Output
-from asrdnn.transcripts.transcription import PHONE_FORMS, Transcription
+from asrdnn.transcripts.transcription import Transcription
 
 if TYPE_CHECKING:
     from asrdnn.recognition.recognizer import Recognizer

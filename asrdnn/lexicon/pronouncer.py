@@ -40,6 +40,14 @@ class Script:
     words: list[str] = field(default_factory=list)  # as they are written; none if it is in phones
     owners: list[int] = field(default_factory=list)  # each unit's word
     guesses: dict[str, list[str]] = field(default_factory=dict)
+    labels: list[Pronunciations] = field(default_factory=list)  # `units`, as a result shows them
+    ipa: bool = False  # its phones are segments of the IPA, and not the model's
+
+    def labels_of(self, unit: int | None, phones: list[str]) -> Sequence[str]:
+        if unit is None or not self.labels:
+            return phones
+        ways = zip(self.units[unit], self.labels[unit], strict=True)
+        return next((labels for way, labels in ways if list(way) == phones), phones)
 
 
 class Pronouncer:

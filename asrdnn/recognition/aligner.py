@@ -16,8 +16,9 @@ from asrdnn.errors import AsrdnnError
 from asrdnn.lexicon.pronouncer import Script
 from asrdnn.phones import NOISE_PHONE
 from asrdnn.progress import counted
+from asrdnn.recognition.labels import labelled
 from asrdnn.recognition.listener import Listener
-from asrdnn.transcripts.transcription import Segment, Transcription, in_form, placed
+from asrdnn.transcripts.transcription import Segment, Transcription, placed
 from asrdnn.transcripts.turns import Speaker, Transcript, Turn
 
 _SHOWN = 10
@@ -74,19 +75,20 @@ class Aligner:
             heard = self._listener.log_posteriors(parts, conditions)
             for number, pieces in groupby(heard, attrgetter("part")):
                 turn, script = said[number]
-                own = self._turn(turn, script, np.concatenate([each.values for each in pieces]))
+                log_posteriors = np.concatenate([each.values for each in pieces])
+                own = self._turn(turn, script, log_posteriors, form)
                 phones += own[0]
                 words += own[1]
-        return Transcription(self._duration, in_form(phones, form), tuple(words))
+        return Transcription(self._duration, tuple(phones), tuple(words))
 
     def _turn(
-        self, turn: Turn, script: Script, log_posteriors: Floats
+        self, turn: Turn, script: Script, log_posteriors: Floats, form: str
     ) -> tuple[list[Segment], list[Segment]]:
-        model = self._listener.model
-        inventory, framing = model.description.inventory, model.description.framing
+        framing = self._listener.model.description.framing
+        inventory, log_posteriors, log_priors = self._listener.for_script(script, log_posteriors)
         end = self._duration if turn.end is None else min(turn.end, self._duration)
         pauses = bool(script.words) or [[inventory.silence]] not in script.units
-        scores = scaled(log_posteriors, model.log_priors)
+        scores = scaled(log_posteriors, log_priors)
         found = align(inventory, script.units, scores, pauses, framing, gaps=bool(script.words))
         if found is None:
             why = f"{end - turn.start:.2f} s of audio is too short for its transcript"
@@ -107,7 +109,7 @@ class Aligner:
             for phone, unit in zip(phones, units, strict=True)
             if script.words and unit is not None
         ]
-        return phones, [
+        return labelled(phones, units, script, form), [
             _joined(script.words[word], [phone for _, phone in own])
             for word, own in groupby(spoken, lambda pair: pair[0])
         ]

@@ -13,7 +13,11 @@ from asrdnn.arrays import Floats
 from asrdnn.audio import SAMPLE_RATE
 from asrdnn.audio.recording import Recording
 from asrdnn.features import cmvn
+from asrdnn.hmm.inventory import Inventory
+from asrdnn.hmm.ipa_states import ipa_inventory, mixed
+from asrdnn.lexicon.pronouncer import Script
 from asrdnn.model.trained import TrainedModel
+from asrdnn.phones import NOISE_PHONE
 from asrdnn.recognition.conditions import Conditions, measure
 
 PRIOR_FRAMES = 100
@@ -89,6 +93,26 @@ class Listener:
         """`parts` are one speaker's, and are normalised together."""
         for frames in self._normalised(parts, self.gain(found.lacking)):
             yield frames._replace(values=self.model.log_posteriors(frames.values))
+
+    def for_script(
+        self, script: Script, log_posteriors: Floats
+    ) -> tuple[Inventory, Floats, Floats]:
+        """The inventory of the script's phones, and the log posteriors and priors of its states.
+
+        The states of IPA segments come after the model's own, which still show what fits best.
+        """
+        own, log_priors = self.model.description.inventory, self.model.log_priors
+        if not script.ipa:
+            return own, log_posteriors, log_priors
+        segments = {phone for unit in script.units for way in unit for phone in way}
+        added, shares = ipa_inventory(own, segments - {NOISE_PHONE})
+        states = {phone: [own.size + n for n in each] for phone, each in added.states.items()}
+        states[own.silence] = own.states[own.silence]
+        return (
+            Inventory(states, own.silence, own.size + added.size),
+            np.hstack([log_posteriors, mixed(log_posteriors, shares)]),
+            np.hstack([log_priors, mixed(log_priors, shares)]),
+        )
 
     def gain(self, lacking: float | None) -> float:
         """A speaker's recordings get one gain, but for any that are far from the others."""

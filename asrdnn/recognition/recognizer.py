@@ -27,20 +27,14 @@ from asrdnn.model.trained import TrainedModel
 from asrdnn.progress import log
 from asrdnn.recognition.aligner import Aligner
 from asrdnn.recognition.conditions import Conditions
+from asrdnn.recognition.labels import check_form, in_form
 from asrdnn.recognition.listener import Listener
 from asrdnn.search.phone_decoder import Decoder
 from asrdnn.settings import BEAM
 from asrdnn.textfiles import decoded
 from asrdnn.transcripts.formats import SUFFIXES, parse_document, read_document
 from asrdnn.transcripts.tiers import Source
-from asrdnn.transcripts.transcription import (
-    Segment,
-    Transcription,
-    WordTranscription,
-    check_form,
-    in_form,
-    placed,
-)
+from asrdnn.transcripts.transcription import Segment, Transcription, WordTranscription, placed
 from asrdnn.transcripts.turns import Transcript, transcript_of, with_speakers_parted
 
 if TYPE_CHECKING:

@@ -3,9 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from asrdnn.errors import AsrdnnError
-from asrdnn.phones import NOISE_PHONE, fold_to_39, is_arpabet, timit_column
-
 
 @dataclass(frozen=True)
 class Segment:
@@ -18,9 +15,6 @@ class Segment:
     start: float
     end: float
     confidence: float | None = None
-
-
-PHONE_FORMS = ("trained", "39", "ipa")
 
 
 @dataclass(frozen=True)
@@ -57,29 +51,3 @@ def placed(segments: Sequence[Segment], start: float, end: float) -> list[Segmen
     """Moved to `start`, with the last one reaching `end`, past the last whole frame."""
     edges = [*(round(start + segment.start, 7) for segment in segments), round(end, 7)]
     return [replace(each, start=edges[n], end=edges[n + 1]) for n, each in enumerate(segments)]
-
-
-def check_form(form: str, phones: Sequence[str]) -> None:
-    if form not in PHONE_FORMS:
-        raise AsrdnnError(f"phones={form}: choose one of {', '.join(PHONE_FORMS)}")
-    if form != "trained" and not is_arpabet(each for each in phones if not _is_noise(each)):
-        raise AsrdnnError(
-            f"phones={form} is for TIMIT's and CMUdict's phones; this model has others"
-        )
-
-
-def in_form(segments: Sequence[Segment], form: str) -> tuple[Segment, ...]:
-    def spelled(phone: str) -> str | None:
-        if form == "trained" or _is_noise(phone):
-            return phone
-        return timit_column("ipa")[phone.lower()] if form == "ipa" else fold_to_39(phone)
-
-    return tuple(
-        replace(each, label=label)
-        for each in segments
-        if (label := spelled(each.label)) is not None
-    )
-
-
-def _is_noise(phone: str) -> bool:
-    return phone.lower() in (NOISE_PHONE, "nsn")
