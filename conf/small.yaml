@@ -1,6 +1,6 @@
 # The default preset: Zheng et al.'s system (softplus, revised RBM, dropout), sized for two cores.
 # It lists every setting. Any other config extends it and states only what differs.
-# Their types, their ranges and the steps that use them are in asrdnn/settings/declarations.py.
+# Their types, their ranges and the steps that use them are in asrdnn/settings/__init__.py.
 corpus: demo          # a folder, demo, timit-sample or mini-librispeech
 seed: 1               # of pre-training and fine-tuning
 device: auto          # auto, cpu or cuda

@@ -13,7 +13,7 @@ from asrdnn.corpus.manifest import TABLE_SUFFIXES, list_manifests, manifests_amo
 from asrdnn.corpus.split import split_corpus, with_distinct_ids
 from asrdnn.corpus.timit import has_timits_folders, has_timits_phones, list_timit
 from asrdnn.errors import AsrdnnError
-from asrdnn.settings.declarations import DataSettings
+from asrdnn.settings import DataSettings
 from asrdnn.textfiles import numbered_lines
 from asrdnn.transcripts.dialogue import opening_name
 from asrdnn.transcripts.formats import read_document, transcript_suffixes

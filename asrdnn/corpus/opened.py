@@ -14,7 +14,7 @@ from asrdnn.corpus.timit import in_timits_phones
 from asrdnn.lexicon.text import is_blank
 from asrdnn.phones import is_pause
 from asrdnn.progress import counted, log, progress
-from asrdnn.settings.declarations import DataSettings
+from asrdnn.settings import DataSettings
 from asrdnn.textfiles import as_id
 from asrdnn.transcripts.channels import heard_elsewhere, speaker_channels
 from asrdnn.transcripts.dialogue import is_nobodys_name, opening_name, with_speakers

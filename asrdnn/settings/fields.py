@@ -19,16 +19,10 @@ def _unset(value: Any) -> Any:
 
 
 def _listed(value: Any) -> Any:
-    if isinstance(value, str):
-        return re.findall(r"[^\s,\[\]'\"]+", _unset(value) or "")
-    return value
-
-
-def _ids(value: Any) -> Any:
     """Commas or spaces part them. A quote inside one, as in O'Brien, belongs to it."""
     if not isinstance(value, str):
         return value
-    found = re.findall(r"[^\s,\[\]]+", "" if value in UNSET_SPELLINGS else value)
+    found = re.findall(r"[^\s,\[\]]+", _unset(value) or "")
     return [name for each in found if (name := each.strip("'\""))]
 
 
@@ -38,7 +32,7 @@ def _names(value: Any) -> Any:
         return value
     if re.fullmatch(r"\[.*\]", value):  # typed as a list
         return [name for each in value[1:-1].split(",") if (name := each.strip(" '\""))]
-    found = ("" if value in UNSET_SPELLINGS else value).split(",")
+    found = (_unset(value) or "").split(",")
     return [each.strip() for each in found if each.strip()]
 
 
@@ -46,12 +40,11 @@ def _labels(value: Any) -> Any:
     """Commas or spaces part them. Brackets and quotes may belong to a label."""
     if not isinstance(value, str) or re.fullmatch(r"\[[^][]*,[^][]*\]", value):
         return _names(value)
-    return re.findall(r"[^\s,]+", "" if value in UNSET_SPELLINGS else value)
+    return re.findall(r"[^\s,]+", _unset(value) or "")
 
 
 OrUnset = Annotated[Value | None, BeforeValidator(_unset)]
 Listed = Annotated[tuple[Value, ...], BeforeValidator(_listed)]
-Ids = Annotated[tuple[str, ...], BeforeValidator(_ids)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
 Labels = Annotated[tuple[str, ...], BeforeValidator(_labels)]
 Grid = Annotated[Listed[Value], Field(min_length=1, max_length=100)]

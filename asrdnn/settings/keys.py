@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from asrdnn.settings.declarations import Config, ScarceSettings
+from asrdnn.settings import Config, ScarceSettings
 from asrdnn.settings.fields import NamesFile, Replaces, Section, Used
 
 
