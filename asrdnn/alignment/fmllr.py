@@ -1,20 +1,30 @@
-"""Feature transforms: LDA and MLLT for all speakers, and fMLLR (Gales, 1998) for each one."""
+"""Speaker adaptation: LDA and MLLT for all speakers, and fMLLR (Gales, 1998) for each one.
 
-from collections.abc import Sequence
+The `Adapter` is a small HMM that finds a new speaker's states, and then their transform. Its search
+follows a bigram of the states. So it needs no transcript, lexicon or language model.
+"""
+
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import eigh
-from scipy.sparse import csr_array
 
 from asrdnn.arrays import Floats, Ints
+from asrdnn.search.viterbi import START, Graph, viterbi
+from asrdnn.settings import NormaliseSettings
 
 CEPSTRA = 20
 CONTEXT = 4  # frames on each side
+PRIOR_FRAMES = 300  # that hold a transform near the identity
+SPEAKER_FRAMES = 40_000  # more would not move a transform
+# With fewer frames, a transform from the true states would tell the network what they are.
+FEWEST_ALIGNED_FRAMES = 6000
 _RIDGE = 1e-3  # the features have unit variance, unless they are constant
 _MADE_UP_FRAMES = 5  # of unit variance, that steady a rare state
 _MLLT_ROUNDS, _MLLT_SWEEPS = 15, 3
+_ROUNDS, _SWEEPS = 3, 10  # of fMLLR
+_ACOUSTIC_SCALE = np.float32(0.15)
 
 Aligned = tuple[Floats, Ints]  # frames, and the state of each
 
@@ -31,6 +41,8 @@ def spliced_cepstra(filterbanks: Floats) -> Floats:
 
 def state_sums(frames: Floats, states: Ints, size: int) -> Floats:
     """(size, dims)."""
+    from scipy.sparse import csr_array
+
     places = (states, np.arange(len(states)))
     members = csr_array((np.ones(len(states), np.float32), places), (size, len(states)))
     return np.asarray(members @ frames, np.float64)
@@ -38,6 +50,8 @@ def state_sums(frames: Floats, states: Ints, size: int) -> Floats:
 
 def train_projection(aligned: Sequence[Aligned], size: int, dims: int) -> Floats:
     """(spliced cepstra, dims), from filterbanks. Within a state, the result has unit variance."""
+    from scipy.linalg import eigh
+
     counts = np.bincount(np.concatenate([states for _, states in aligned]), minlength=size)
     width = spliced_cepstra(aligned[0][0][:1]).shape[1]
     sums, squares = np.zeros((size, width)), np.zeros((width, width))
@@ -70,10 +84,6 @@ def _mllt(covariances: Floats, counts: Ints) -> Floats:
                 direction = inverse @ cofactors
                 rows[i] = direction * np.sqrt(counts.sum() / (cofactors @ direction))
     return rows
-
-
-PRIOR_FRAMES = 300  # that hold a transform near the identity
-_SWEEPS = 10
 
 
 def identity(dims: int) -> Floats:
@@ -143,3 +153,113 @@ def _row_by_row(transform: Floats, g: Floats, k: Floats, count: int) -> Floats:
             alpha = (np.sqrt(b * b + 4 * a * count) - b) / (2 * a)
             rows[i] = alpha * direction + inverse @ k[i]
     return rows.astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Adapter:
+    """`arrays()` are those to save, and `Adapter(**arrays)` loads them."""
+
+    projection: Floats  # (spliced cepstra, dims)
+    means: Floats  # (2, states, dims): of speech as it comes, and of adapted speech
+    variances: Floats
+    shares: Floats  # (states,)
+    changes: Ints  # (arcs, 2): a state, and another that can follow it
+    change_weights: Floats  # (arcs,) as logarithms
+
+    @classmethod
+    def train(
+        cls, speakers: Sequence[Sequence[Aligned]], size: int, silence: Sequence[int], dims: int
+    ) -> "Adapter":
+        """From each speaker's normalised filterbanks and their states, which are below `size`."""
+        projection = train_projection([each for own in speakers for each in own], size, dims)
+        heard = [_projected(own, projection) for own in speakers]
+        states = np.concatenate([own for _, own in heard])
+        counts = np.bincount(states, minlength=size).astype(np.float32)
+        if not np.isin(states, silence).all():
+            counts[list(silence)] = 0
+        shares, transforms = counts / counts.sum(), [identity(dims)] * len(heard)
+        plain = adapted = Target.of(np.concatenate([x for x, _ in heard]), states, shares)
+        for _ in range(_ROUNDS):
+            transforms = [
+                adapted.transform(*own, t) for own, t in zip(heard, transforms, strict=True)
+            ]
+            frames = [transformed(x, own) for (x, _), own in zip(heard, transforms, strict=True)]
+            adapted = Target.of(np.concatenate(frames), states, shares)
+        means = np.array([plain.means, adapted.means])
+        variances = np.array([plain.variances, adapted.variances])
+        return cls(projection, means, variances, shares, *_bigram(states))
+
+    def arrays(self) -> dict[str, Floats | Ints]:
+        return {name: np.ascontiguousarray(vars(self)[name]) for name in self.__dataclass_fields__}
+
+    @property
+    def dims(self) -> int:
+        return int(self.projection.shape[1])
+
+    def apply(self, filterbanks: Floats, transform: Floats) -> Floats:
+        return transformed(spliced_cepstra(filterbanks) @ self.projection, transform)
+
+    def transform(self, filterbanks: Iterable[Floats]) -> Floats:
+        """(dims, dims + 1), from the normalised filterbanks of one speaker's utterances."""
+        parts, left = list[Floats]([np.zeros((0, self.dims), np.float32)]), SPEAKER_FRAMES
+        for each in filterbanks:
+            parts.append(spliced_cepstra(each[:left]) @ self.projection)
+            if not (left := left - len(parts[-1])):
+                break
+        frames, transform = np.concatenate(parts), identity(self.dims)
+        plain, adapted = self._targets
+        for listener in (plain, *[adapted] * (_ROUNDS - 1)):
+            blocks = np.array_split(transformed(frames, transform), 1 + len(frames) // 2000)
+            states = np.concatenate([self._states(listener, block) for block in blocks])
+            transform = adapted.transform(frames, states, transform)
+        return transform
+
+    def aligned_transform(self, aligned: Sequence[Aligned]) -> Floats:
+        """The same for a training speaker, whose states are known."""
+        (frames, states), transform = _projected(aligned, self.projection), identity(self.dims)
+        for _ in range(_ROUNDS):
+            transform = self._targets[1].transform(frames, states, transform)
+        return transform
+
+    def _states(self, target: Target, frames: Floats) -> Ints:
+        path = viterbi(self._graph, _ACOUSTIC_SCALE * target.log_likelihoods(frames))
+        return path.states if path else np.zeros(len(frames), np.int64)
+
+    @cached_property
+    def _targets(self) -> list[Target]:
+        return [Target(*own, self.shares) for own in zip(self.means, self.variances, strict=True)]
+
+    @cached_property
+    def _graph(self) -> Graph:
+        """Node n + 1 is state n. Any state may begin, and may stay."""
+        nodes = np.arange(1, len(self.shares) + 1)
+        sources = np.r_[self.changes[:, 0] + 1, nodes, np.full_like(nodes, START)]
+        entered = np.r_[self.changes[:, 1] + 1, nodes, nodes]
+        order = np.argsort(entered, kind="stable")
+        return Graph(
+            np.r_[0, nodes - 1].astype(np.uint32),
+            np.zeros(len(nodes) + 1),
+            np.searchsorted(entered[order], np.arange(len(nodes) + 2)).astype(np.uint32),
+            sources[order].astype(np.uint32),
+            np.r_[self.change_weights, np.zeros(2 * len(nodes))][order],
+            np.full(len(order), -1),
+        )
+
+
+def _projected(aligned: Sequence[Aligned], projection: Floats) -> Aligned:
+    frames = [spliced_cepstra(filterbanks) @ projection for filterbanks, _ in aligned]
+    return np.concatenate(frames), np.concatenate([states for _, states in aligned])
+
+
+def _bigram(states: Ints) -> tuple[Ints, Floats]:
+    runs = states[np.diff(states, prepend=-1) != 0].astype(np.int64)
+    changes, counts = np.unique(np.column_stack([runs[:-1], runs[1:]]), axis=0, return_counts=True)
+    return changes, np.log(counts / np.bincount(runs[:-1])[changes[:, 0]]).astype(np.float32)
+
+
+def with_adapted(
+    normalised: Floats, bins: int, settings: NormaliseSettings, adapter: Adapter, transform: Floats
+) -> Floats:
+    """What the network reads: the adapted features, alone or after the others."""
+    adapted = adapter.apply(normalised[:, :bins], transform)
+    return adapted if settings.cmvn == "fmllr" else np.hstack([normalised, adapted])

@@ -7,8 +7,13 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file
 
-from asrdnn.alignment.adapter import FEWEST_ALIGNED_FRAMES, SPEAKER_FRAMES, Adapter, with_adapted
-from asrdnn.alignment.fmllr import Aligned
+from asrdnn.alignment.fmllr import (
+    FEWEST_ALIGNED_FRAMES,
+    SPEAKER_FRAMES,
+    Adapter,
+    Aligned,
+    with_adapted,
+)
 from asrdnn.arrays import Floats, Ints
 from asrdnn.atomic import read_json
 from asrdnn.errors import AsrdnnError

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import TypeAdapter
 from safetensors import SafetensorError
 
-from asrdnn.alignment.adapter import Adapter
+from asrdnn.alignment.fmllr import Adapter
 from asrdnn.arrays import Floats, Ints
 from asrdnn.atomic import DamagedFile, read_json, write_json
 from asrdnn.filenames import DECODING, DESCRIPTION, TENSORS

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asrdnn.alignment.adapter import with_adapted
+from asrdnn.alignment.fmllr import with_adapted
 from asrdnn.arrays import Floats
 from asrdnn.audio import SAMPLE_RATE
 from asrdnn.audio.recording import Recording

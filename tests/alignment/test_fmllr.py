@@ -6,8 +6,7 @@ import pytest
 import soundfile
 
 from asrdnn import AsrdnnError, Recognizer
-from asrdnn.alignment.adapter import Adapter
-from asrdnn.alignment.fmllr import identity, spliced_cepstra, train_projection
+from asrdnn.alignment.fmllr import Adapter, identity, spliced_cepstra, train_projection
 from asrdnn.experiment.config import load_config
 from asrdnn.folders.data import DataDir
 from asrdnn.folders.features import FeatureSet
