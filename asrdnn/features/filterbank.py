@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import cache, lru_cache, reduce
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from asrdnn.arrays import Floats
 from asrdnn.audio import SAMPLE_RATE
 from asrdnn.features.cmvn import accumulate, normalise
-from asrdnn.features.framing import STANDARD_FRAMING
+from asrdnn.features.framing import STANDARD_FRAMING, Framing
 from asrdnn.settings import FeatureSettings
 
 SHIFT, WINDOW = STANDARD_FRAMING.shift, STANDARD_FRAMING.window
@@ -113,6 +114,17 @@ def add_deltas(static: Floats, order: int) -> Floats:
 
 def compute_features(samples: Floats, settings: FeatureSettings) -> Floats:
     return add_deltas(log_filterbanks(samples, settings), settings.deltas)
+
+
+@dataclass(frozen=True)
+class Filterbanks:
+    """The usual front end."""
+
+    settings: FeatureSettings
+    framing: Framing = STANDARD_FRAMING
+
+    def compute(self, samples: Floats) -> Floats:
+        return compute_features(samples, self.settings)
 
 
 def cepstra_with_deltas(filterbanks: Floats) -> Floats:

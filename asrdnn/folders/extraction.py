@@ -19,8 +19,7 @@ from asrdnn.folders.features import FeatureFacts
 from asrdnn.kaldi.archives import write_archive
 from asrdnn.kaldi.features import FeatureEntry, find_features, read_feature
 from asrdnn.kaldi.tables import format_table
-from asrdnn.model.description import Description
-from asrdnn.model.front_ends import FrontEnd, front_end
+from asrdnn.model.description import Description, FrontEnd, front_end
 from asrdnn.nnet.encoders.encoder import Encoder
 from asrdnn.progress import log, progress
 from asrdnn.settings import Config, FeatureSettings

@@ -3,12 +3,14 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from pydantic import TypeAdapter
 
+from asrdnn.arrays import Floats
 from asrdnn.atomic import read_json
 from asrdnn.errors import AsrdnnError
+from asrdnn.features.filterbank import Filterbanks
 from asrdnn.features.framing import STANDARD_FRAMING, Framing
 from asrdnn.filenames import DESCRIPTION, TENSORS
 from asrdnn.fingerprints import digest_of
@@ -78,6 +80,30 @@ class Description:
 
     def build(self, dropout: float = 0.0) -> "AcousticModel":
         return KINDS[self.model.kind].build(self.model, self.sizes, dropout)
+
+
+class FrontEnd(Protocol):
+    """It turns audio into frames, and states where they lie in time."""
+
+    @property
+    def framing(self) -> Framing: ...
+
+    def compute(self, samples: Floats) -> Floats:
+        """(frames, dims) from 16 kHz samples on the 16-bit scale."""
+
+
+def front_end(
+    settings: FeatureSettings,
+    encoder: Encoder | None = None,
+    device: str = "cpu",
+    precision: str = "auto",
+) -> FrontEnd:
+    if encoder is None:
+        return Filterbanks(settings)
+    from asrdnn.nnet.encoders.front_end import EncoderFrontEnd
+    from asrdnn.nnet.hardware import Hardware
+
+    return EncoderFrontEnd(settings, encoder, Hardware.choose(device, precision))
 
 
 def model_digest(folder: Path) -> str:

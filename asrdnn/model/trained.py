@@ -15,8 +15,7 @@ from asrdnn.arrays import Floats, Ints
 from asrdnn.atomic import DamagedFile, read_json, write_json
 from asrdnn.filenames import DECODING, DESCRIPTION, TENSORS
 from asrdnn.fingerprints import file_digest
-from asrdnn.model.description import Description, MisfitModel, read_tuning
-from asrdnn.model.front_ends import FrontEnd, front_end
+from asrdnn.model.description import Description, FrontEnd, MisfitModel, front_end, read_tuning
 from asrdnn.nnet.acoustic_model import AcousticModel, restored
 from asrdnn.settings import ModelSettings
 

@@ -10,8 +10,7 @@ from asrdnn.audio import SAMPLE_RATE
 from asrdnn.audio.reading import FULL_SCALE
 from asrdnn.audio.recording import Piece
 from asrdnn.features import cmvn
-from asrdnn.features.filterbank import log_filterbanks
-from asrdnn.model.front_ends import Filterbanks
+from asrdnn.features.filterbank import Filterbanks, log_filterbanks
 from asrdnn.model.trained import TrainedModel
 
 _DECIBELS = 10 / np.log(10)  # in one unit of a log filterbank

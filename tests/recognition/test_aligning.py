@@ -10,8 +10,8 @@ import pytest
 import soundfile
 
 from asrdnn import AsrdnnError, Recognizer
+from asrdnn.features.filterbank import Filterbanks
 from asrdnn.lexicon.pronouncer import ScriptReader
-from asrdnn.model.front_ends import Filterbanks
 from asrdnn.recognition.export import export_model
 from asrdnn.transcripts.ctm import table_ids
 
