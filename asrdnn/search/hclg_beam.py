@@ -10,10 +10,9 @@ import numpy as np
 from asrdnn.arrays import Floats, Ints
 from asrdnn.hmm.frame_labels import Token
 from asrdnn.hmm.inventory import Inventory
-from asrdnn.lm.ngram import NGram, Phones
+from asrdnn.lm.ngram import NGram, Phones, tabulate
 from asrdnn.search.graphs import PAUSE_LOG_PROBABILITY
 from asrdnn.search.hclg import Fst, Hclg, Pause, compile_hclg, grammar, transducer
-from asrdnn.search.histories import tabulate
 
 SMALLEST_LM_WEIGHT = 0.01  # the graph's costs are fixed, so the frames' are divided by the weight
 PHONE_BEAM, PHONE_BEAM_PER_LM_WEIGHT, PHONE_MAX_ACTIVE = 10.0, 6.0, 3000

@@ -10,9 +10,8 @@ from asrdnn.arrays import Floats, Ints
 from asrdnn.compiled import compiled, compiled_inner
 from asrdnn.hmm.frame_labels import Token
 from asrdnn.hmm.inventory import Inventory
-from asrdnn.lm.ngram import NGram
+from asrdnn.lm.ngram import NGram, tabulate
 from asrdnn.search.graphs import PAUSE_LOG_PROBABILITY
-from asrdnn.search.histories import tabulate
 
 # A path pays the n-gram at once on entering a phone, so the beam must widen with its weight.
 BEAM = 8.0
