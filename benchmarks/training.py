@@ -64,7 +64,7 @@ def bare_products(steps: int, hardware: Hardware) -> Work:
     products = []
     for layer, (inputs, outputs) in enumerate(pairwise(SIZES)):
         z, delta, w = (
-            hardware.empty(*shape).normal_()
+            hardware.zeros(*shape).normal_()
             for shape in ((BATCH, inputs), (BATCH, outputs), (outputs, inputs))
         )
         pairs = [(z, w.T), (delta.T, z), *[(delta, w)] * (layer > 0)]

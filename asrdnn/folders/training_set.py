@@ -21,10 +21,9 @@ from asrdnn.memory import joined
 from asrdnn.model.description import Description, find_model
 from asrdnn.model.trained import TrainedModel, log_priors
 from asrdnn.model.transfer import start_from, start_from_stack
-from asrdnn.nnet import distributed
 from asrdnn.nnet.batches import UNLABELLED, Labelled, corrupt_labels
 from asrdnn.nnet.checkpoint import CheckpointFile
-from asrdnn.nnet.hardware import Hardware
+from asrdnn.nnet.hardware import Hardware, process_group, processes, rank
 from asrdnn.nnet.kinds import KINDS
 from asrdnn.nnet.training import finetune, kept_epoch
 from asrdnn.progress import log
@@ -168,14 +167,14 @@ def train_model(
     size, per_phone = description.outputs, train.states_per_phone
     noisy = corrupt_labels(train.states, size, config.finetune, config.seed, per_phone)
     train = replace(train, states=noisy)
-    with distributed.process_group(hardware):
-        if distributed.processes() > 1 and not KINDS[config.model.kind].parallel:
+    with process_group(hardware):
+        if processes() > 1 and not KINDS[config.model.kind].parallel:
             raise AsrdnnError(
                 f"a {config.model.kind} model trains in one process: empty torchrun_options"
             )
         build = partial(description.build, config.finetune.dropout)
         network, epochs = finetune(build, start, train, dev, config, hardware, checkpoint)
-        if distributed.rank():
+        if rank():
             return
     priors = log_priors(train.state_counts(size))
     statistics, adapter = normalisation.statistics, normalisation.adapter

@@ -107,8 +107,8 @@ class Perturbation:
         self, slots: int, planes: int, dims: int, settings: FinetuneSettings, hardware: Hardware
     ) -> None:
         self._settings, groups = settings, math.gcd(_GROUPS, settings.batch_size)
-        self._over_time = hardware.empty(groups, 1, slots, slots)
-        self._over_frequency = hardware.empty(groups, dims // planes, dims // planes)
+        self._over_time = hardware.zeros(groups, 1, slots, slots)
+        self._over_frequency = hardware.zeros(groups, dims // planes, dims // planes)
 
     def renew(self) -> None:
         (groups, _, slots, _), bins = self._over_time.shape, self._over_frequency.shape[1]

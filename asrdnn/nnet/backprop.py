@@ -51,11 +51,11 @@ class Backprop:
         self.biases = [layer.bias.data for layer in layers]
         self.centres = [layer.centre for layer in layers]
         batch = settings.batch_size
-        self.z = [hardware.empty(batch, len(centre)) for centre in self.centres]
-        self.a = [hardware.empty(batch, len(bias)) for bias in self.biases]
+        self.z = [hardware.zeros(batch, len(centre)) for centre in self.centres]
+        self.a = [hardware.zeros(batch, len(bias)) for bias in self.biases]
         self.delta = [torch.empty_like(a) for a in self.a]
         self.masks = [torch.empty_like(z) for z in self.z[1:]] if settings.dropout else []
-        self._bias_steps = [hardware.empty(len(bias)) for bias in self.biases]
+        self._bias_steps = [hardware.zeros(len(bias)) for bias in self.biases]
         self._y, self._error = torch.zeros((2, *self.a[-1].shape), device=hardware.device)
         self._minus_one, self._picked = -torch.ones((2, batch, 1), device=hardware.device)
         self.rate, self.cross_entropy = torch.zeros(2, device=hardware.device)

@@ -88,9 +88,9 @@ class Splicer:
             if not resident:
                 log.info("the frames do not fit on the card, so each batch is sent to it")
         self._resident, self._device = resident, hardware.device if resident else CPU
-        self.out = hardware.empty(batch_size, (2 * context + 1) * frames.dims)
+        self.out = hardware.zeros(batch_size, (2 * context + 1) * frames.dims)
         if resident:
-            self._values = hardware.empty(len(frames), frames.dims)
+            self._values = hardware.zeros(len(frames), frames.dims)
             for index, start in enumerate(frames.starts[:-1]):
                 values = torch.from_numpy(frames.utterance(index))
                 self._values[start : start + len(values)] = values

@@ -11,13 +11,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from asrdnn.arrays import Floats, Ints
-from asrdnn.nnet import distributed
 from asrdnn.nnet.acoustic_model import Learner
 from asrdnn.nnet.augment import augment, jumping_starts, stretched_times
 from asrdnn.nnet.batches import Labelled
 from asrdnn.nnet.checkpoint import Tensors, under
 from asrdnn.nnet.costs import COSTS
-from asrdnn.nnet.hardware import CPU, Hardware
+from asrdnn.nnet.hardware import CPU, Hardware, average_over_processes, processes, rank
 from asrdnn.nnet.sizes import Sizes
 from asrdnn.nnet.speedups import fusable, fusing
 from asrdnn.settings import Config
@@ -95,12 +94,12 @@ class ChunkLearner(Learner):
         self._run_starts = data.run_starts()
         each_member = max(1, config.finetune.batch_size // self._length)
         self._chunks = each_member * config.model.members
-        step_frames = each_member * self._length * distributed.processes()
+        step_frames = each_member * self._length * processes()
         drawn = min(chunks.epoch_frames, config.finetune.epoch_frames or math.inf)
         self.steps = math.ceil(drawn / step_frames)
         self.frames = self.steps * step_frames
         self._module = self._model = model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        if distributed.processes() > 1:
+        if processes() > 1:
             devices = None if hardware.device == CPU else [hardware.device]
             self._model = nn.parallel.DistributedDataParallel(model, devices)
         decay = config.finetune.weight_decay
@@ -160,7 +159,7 @@ class ChunkLearner(Learner):
         return cost, cross_entropy
 
     def epoch(self, random: np.random.Generator, rates: Floats, part: range) -> Iterator[None]:
-        own = part.start * distributed.processes() + distributed.rank()
+        own = part.start * processes() + rank()
         torch.manual_seed(int(random.integers(1 << 62)) + own)
         self._cross_entropy.zero_()
         for rate in rates[part].tolist():
@@ -175,7 +174,7 @@ class ChunkLearner(Learner):
             self._cross_entropy += cross_entropy.detach() / self.steps
             yield
         # Every process must see the same figures, or they would disagree on when to stop.
-        distributed.average(
+        average_over_processes(
             [self._cross_entropy, *filter(torch.is_floating_point, self._module.buffers())]
         )
 

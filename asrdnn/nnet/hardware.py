@@ -1,12 +1,14 @@
-"""The card or processor that a network runs on, its precision, and the products that suit it."""
+"""Where a network runs: its card or processor, its precision, and any processes of `torchrun`."""
 
 import os
 import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 
 import torch
-from torch import Tensor
+from torch import Tensor, distributed
 
 from asrdnn.errors import AsrdnnError
 from asrdnn.progress import counted, log
@@ -127,7 +129,7 @@ class Hardware:
             return True
         return values * self.dtype.itemsize < torch.cuda.mem_get_info(self.device)[0] / 2
 
-    def empty(self, *shape: int) -> Tensor:
+    def zeros(self, *shape: int) -> Tensor:
         return torch.zeros(shape, dtype=self.dtype, device=self.device)
 
     def product(self, a: Tensor, b: Tensor, out: Tensor) -> Tensor:
@@ -139,3 +141,36 @@ class Hardware:
         return torch.autocast(
             self.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16
         )
+
+
+def rank() -> int:
+    return distributed.get_rank() if processes() > 1 else 0
+
+
+def processes() -> int:
+    return (
+        distributed.get_world_size()
+        if distributed.is_available() and distributed.is_initialized()
+        else 1
+    )
+
+
+@contextmanager
+def process_group(hardware: Hardware) -> Iterator[None]:
+    if "TORCHELASTIC_RUN_ID" not in os.environ:
+        yield
+        return
+    # NCCL refuses two processes on one card.
+    distributed.init_process_group(
+        "gloo" if hardware.device == CPU or cards_are_shared() else "nccl"
+    )
+    try:
+        yield
+    finally:
+        distributed.destroy_process_group()
+
+
+def average_over_processes(tensors: Iterable[Tensor]) -> None:
+    for tensor in tensors if processes() > 1 else ():
+        distributed.all_reduce(tensor)
+        tensor /= processes()

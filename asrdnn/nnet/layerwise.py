@@ -32,7 +32,7 @@ class LayerInputs:
         self._batch_size = config.pretrain.batch_size
         self.splicer = Splicer(frames, config.normalise.context, self._batch_size, hardware)
         self._layers: list[tuple[Tensor, Tensor]] = []
-        self._a, self._z = hardware.empty(2, self._batch_size, config.model.units)
+        self._a, self._z = hardware.zeros(2, self._batch_size, config.model.units)
         self._cache: Tensor | None = None
 
     def add_layer(self, weight: Tensor, bias: Tensor) -> None:
@@ -49,7 +49,7 @@ class LayerInputs:
                 f"pretrain.cache_gb={math.ceil(needed)} would spare running the lower layers again"
             )
             return
-        cache = self._hardware.empty(self._frames, self._z.shape[1])
+        cache = self._hardware.zeros(self._frames, self._z.shape[1])
         order = np.resize(
             np.arange(self._frames), (-(-self._frames // self._batch_size), self._batch_size)
         )

@@ -44,11 +44,11 @@ class Rbm:
         self.guarded = 0  # batches in this epoch
         self._slowdown, self._frames = 1.0, 0
         # The data stand above their reconstruction, so that one product gives the whole gradient.
-        self._v = hardware.empty(2, batch_size, len(mean))
-        self._h = hardware.empty(2, batch_size, units)
-        self._x = hardware.empty(2, batch_size, units)
-        self._scratch = hardware.empty(2, batch_size, units)
-        self._residual = hardware.empty(batch_size, len(mean))
+        self._v = hardware.zeros(2, batch_size, len(mean))
+        self._h = hardware.zeros(2, batch_size, units)
+        self._x = hardware.zeros(2, batch_size, units)
+        self._scratch = hardware.zeros(2, batch_size, units)
+        self._residual = hardware.zeros(batch_size, len(mean))
         self._gradient = torch.empty_like(w) if hardware.onednn else None
         draw = Tensor.uniform_ if activation.binary else Tensor.normal_
         self.noise = Noise(draw, batch_size * units, hardware)

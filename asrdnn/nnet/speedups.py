@@ -58,7 +58,7 @@ class Noise:
 
     def __init__(self, fill: Callable[[Tensor], Tensor], largest: int, hardware: Hardware) -> None:
         self._fill, self._pooled = fill, hardware.device == CPU
-        self._pool = hardware.empty(largest + self._pooled * _SPARE_VALUES)
+        self._pool = hardware.zeros(largest + self._pooled * _SPARE_VALUES)
         self.renew()
 
     def renew(self) -> None:

@@ -82,8 +82,8 @@ def _left_empty(stack: Path) -> bool:
 
 def _train(job: Job, plan: Plan) -> None:
     from asrdnn.folders.training_set import AlignedSet, train_model
-    from asrdnn.nnet import distributed
     from asrdnn.nnet.checkpoint import CheckpointFile
+    from asrdnn.nnet.hardware import rank
 
     config, asked = job.config, job.context.config.flat()
     if replaced := [f"{key}={used}" for key, used in config.flat().items() if used != asked[key]]:
@@ -94,7 +94,7 @@ def _train(job: Job, plan: Plan) -> None:
         dev = AlignedSet.open(plan.dev_feats, plan.dev_ali, init)
     # Unless the schedule is planned for a count of epochs, more can follow the last one.
     extensible = not SCHEDULES[config.finetune.schedule_name].planned
-    writes = distributed.rank() == 0
+    writes = rank() == 0
     identity = job.identity(("finetune.max_epochs", "finetune.patience") if extensible else ())
     again = forced() and job.record is not None and job.record.settings == job.settings
     last = job.folder / LAST_EPOCH if extensible and not again else None

@@ -10,7 +10,7 @@ from made import DEV, FLOAT32, TRAIN, train
 
 from asrdnn.errors import TrainingDiverged
 from asrdnn.features.splicing import Frames
-from asrdnn.nnet import augment, distributed
+from asrdnn.nnet import augment, chunks
 from asrdnn.nnet.batches import UNLABELLED, Labelled, corrupt_labels
 from asrdnn.nnet.checkpoint import CheckpointFile
 from asrdnn.nnet.chunks import Muon
@@ -191,7 +191,7 @@ def test_a_large_batch_takes_no_larger_step_than_one_of_1024():
 
 def test_each_process_draws_its_own_chunks(monkeypatch):
     def drawn(rank):
-        monkeypatch.setattr(distributed, "rank", lambda: rank)
+        monkeypatch.setattr(chunks, "rank", lambda: rank)
         model, config = convolutional()
         seen = []
         model.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0]))
