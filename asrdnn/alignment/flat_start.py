@@ -1,14 +1,15 @@
-"""Alignments from transcripts alone: Viterbi training of monophone mixtures from a flat start."""
+"""Alignments from transcripts alone: Viterbi training of Gaussian mixtures from a flat start."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from asrdnn.alignment.first_labels import LOCKED_GAIN, OPENING_SECONDS, first_labels
 from asrdnn.alignment.fit import SPAN_DOUBTFUL
 from asrdnn.alignment.forced import Alignment, align, is_long, is_long_enough
-from asrdnn.alignment.mixture_training import MONOPHONES, Labelled, Schedule, viterbi_training
 from asrdnn.arrays import Floats, Ints
 from asrdnn.features.framing import STANDARD_FRAMING, Framing
 from asrdnn.hmm.frame_labels import Token, share_among_states
@@ -16,7 +17,10 @@ from asrdnn.hmm.gmm import Mixtures
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.phones import NOISE_PHONE, SpokenText
 from asrdnn.progress import counted, duration, log, progress
+from asrdnn.search.graphs import alignment_graph
+from asrdnn.search.viterbi import Graph, viterbi
 
+TRAINING_FRAMES = 3_000_000  # as many as a tree or its mixtures may hold in memory
 TRAINING_SECONDS = 2500  # monophone mixtures gain little from more
 ROUGH_SECONDS = 900  # of audio, for the mixtures that cut long recordings
 CUTTINGS = 2
@@ -25,6 +29,72 @@ PIECE_SECONDS = 4, 12
 KEPT_PAUSE_SECONDS = 1
 
 Utterance = tuple[SpokenText, Floats]
+
+
+class Example(NamedTuple):
+    words: SpokenText | None  # without them, the states stay as they are
+    frames: Floats
+    states: Ints
+
+
+class Passes(NamedTuple):
+    name: str
+    total: int
+    splits: tuple[int, ...]  # the passes that begin by splitting the Gaussians
+    steps: int  # of EM in a pass; two follow a split
+    pauses_from: int = 0
+
+
+# Until silence has a model, a pause would swallow speech.
+MONOPHONES = Passes("flat start", 24, (9, 13, 16, 19), steps=2, pauses_from=2)
+TIED_STATES = Passes("tied mixtures", 7, (1, 3, 4), steps=1)
+
+
+def viterbi_training(
+    inventory: Inventory, examples: Sequence[Example], pauses: bool, passes: Passes
+) -> Mixtures:
+    """Each pass estimates the mixtures from the states, and then aligns the words again."""
+    frames = np.concatenate([each.frames for each in examples])
+    aligned = [each.states for each in examples]
+    mixtures = Mixtures.flat(inventory.size, frames.shape[1])
+    for done in progress(range(passes.total), passes.name, "pass"):
+        states, splitting = np.concatenate(aligned), done in passes.splits
+        if splitting:
+            mixtures = mixtures.split(states)
+        for _ in range(2 if splitting else passes.steps):
+            mixtures = mixtures.reestimated(frames, states)
+        if done in (0, passes.pauses_from):
+            searches = {
+                index: _search(inventory, each.words, pauses and done >= passes.pauses_from)
+                for index, each in enumerate(examples)
+                if each.words is not None
+            }
+        for index, (graph, needed) in searches.items() if done + 1 < passes.total else ():
+            if path := viterbi(graph, mixtures.log_likelihoods(examples[index].frames, needed)):
+                aligned[index] = needed[path.states]
+    return mixtures
+
+
+def tied_mixtures(
+    inventory: Inventory,
+    aligned: Sequence[tuple[SpokenText, Floats, Ints]],
+    pauses: bool,
+    framing: Framing,
+) -> Mixtures:
+    """Long recordings keep their first states, and so do utterances with an `spn`."""
+    examples = []
+    for words, frames, states in aligned:
+        noisy = any(NOISE_PHONE in way for word in words for way in word)
+        fixed = noisy or is_long(len(frames), framing)
+        examples.append(Example(None if fixed else words, frames, states))
+    return viterbi_training(inventory, examples, pauses, TIED_STATES)
+
+
+def _search(inventory: Inventory, words: SpokenText, pauses: bool) -> tuple[Graph, Ints]:
+    """A graph over the few states whose scores these words need, and those states."""
+    graph = alignment_graph(inventory, words, pauses)[0]
+    needed, columns = np.unique(graph.node_state, return_inverse=True)
+    return replace(graph, node_state=columns.astype(np.uint32)), needed
 
 
 def train_mixtures(
@@ -39,22 +109,21 @@ def train_mixtures(
     Utterances that are too short for their transcripts are passed over.
     """
     outputs, inventory = inventory.size, _with_noise(inventory)
-    short, long = list[Utterance](), list[Utterance]()
+    short, long = list[Example](), list[Utterance]()
     for key in to_learn_from(inventory, transcripts, lambda key: len(cepstra(key)), framing):
         words, frames = transcripts[key], cepstra(key)
-        (long if words and is_long(len(frames), framing) else short).append((words, frames))
-    labelled = [Labelled(*each, _spread_evenly(inventory, *each)) for each in short]
-    if long:
-        mixtures = _rough_mixtures(inventory, labelled, long, pauses, framing)
-        for _ in range(CUTTINGS):
-            pieces, share = _pieces(mixtures, inventory, long, pauses, framing)
-            if pieces or labelled:
-                schedule = MONOPHONES._replace(pauses_from=0)
-                mixtures = _train(inventory, labelled + pieces, pauses, framing, schedule)
-            if not 0 < share < ENOUGH_FITTING:
-                break
-    else:
-        mixtures = _train(inventory, labelled, pauses, framing)
+        if words and is_long(len(frames), framing):
+            long.append((words, frames))
+        else:
+            short.append(Example(words, frames, _spread_evenly(inventory, words, frames)))
+    trainer = _Monophones(inventory, pauses, framing)
+    mixtures = trainer.rough_mixtures(short, long) if long else trainer.train(short)
+    for _ in range(CUTTINGS if long else 0):
+        pieces, share = trainer.pieces(mixtures, long)
+        if pieces or short:
+            mixtures = trainer.train(short + pieces, MONOPHONES._replace(pauses_from=0))
+        if not 0 < share < ENOUGH_FITTING:
+            break
     return Mixtures(*(array[:, :outputs].copy() for array in vars(mixtures).values()))
 
 
@@ -84,10 +153,6 @@ def to_learn_from(
     return chosen
 
 
-def _seconds(labelled: Sequence[Labelled], framing: Framing) -> float:
-    return sum(len(each.frames) for each in labelled) / framing.rate
-
-
 def _spread_evenly(inventory: Inventory, words: SpokenText, frames: Floats) -> Ints:
     """Quiet ends are silence, and the phones share the rest equally."""
     level = frames[:, 0]
@@ -104,59 +169,49 @@ def _spread_evenly(inventory: Inventory, words: SpokenText, frames: Floats) -> I
     )
 
 
-def _train(
-    inventory: Inventory,
-    labelled: Sequence[Labelled],
-    pauses: bool,
-    framing: Framing,
-    schedule: Schedule = MONOPHONES,
-) -> Mixtures:
-    audio = duration(_seconds(labelled, framing))
-    log.info(f"flat start: {schedule.passes} passes over {audio} of audio")
-    return viterbi_training(inventory, labelled, pauses, schedule)
+@dataclass(frozen=True)
+class _Monophones:
+    inventory: Inventory
+    pauses: bool
+    framing: Framing
 
+    def _seconds(self, examples: Sequence[Example]) -> float:
+        return sum(len(each.frames) for each in examples) / self.framing.rate
 
-def _rough_mixtures(
-    inventory: Inventory,
-    short: Sequence[Labelled],
-    long: Sequence[Utterance],
-    pauses: bool,
-    framing: Framing,
-) -> Mixtures:
-    """From the short utterances, or from the long ones' openings if those are more."""
-    openings = np.cumsum([min(len(frames) / framing.rate, OPENING_SECONDS) for _, frames in long])
-    if _seconds(short, framing) >= min(openings[-1], ROUGH_SECONDS):
-        return _train(inventory, short, pauses, framing)
-    used, found = long[: int(np.searchsorted(openings, ROUGH_SECONDS)) + 1], []
-    for number, recording in enumerate(used, 1):
-        log.info(f"flat start: finding first labels in long recording {number} of {len(used)}")
-        found.append(first_labels(inventory, *recording, framing))
-    found = [each for each in found if each.gain > LOCKED_GAIN] or found
-    frames = np.concatenate([each.frames for each in found])
-    phones = np.concatenate([each.phones for each in found])
-    states = share_among_states(phones, inventory.phones, inventory)
-    mixtures = Mixtures.flat(inventory.size, frames.shape[1]).reestimated(frames, states)
-    return mixtures.split(states).reestimated(frames, states).reestimated(frames, states)
+    def train(self, examples: Sequence[Example], passes: Passes = MONOPHONES) -> Mixtures:
+        audio = duration(self._seconds(examples))
+        log.info(f"flat start: {passes.total} passes over {audio} of audio")
+        return viterbi_training(self.inventory, examples, self.pauses, passes)
 
+    def rough_mixtures(self, short: Sequence[Example], long: Sequence[Utterance]) -> Mixtures:
+        """From the short utterances, or from the long ones' openings if those are more."""
+        inventory, rate = self.inventory, self.framing.rate
+        openings = np.cumsum([min(len(frames) / rate, OPENING_SECONDS) for _, frames in long])
+        if self._seconds(short) >= min(openings[-1], ROUGH_SECONDS):
+            return self.train(short)
+        used, found = long[: int(np.searchsorted(openings, ROUGH_SECONDS)) + 1], []
+        for number, recording in enumerate(used, 1):
+            log.info(f"flat start: finding first labels in long recording {number} of {len(used)}")
+            found.append(first_labels(inventory, *recording, self.framing))
+        found = [each for each in found if each.gain > LOCKED_GAIN] or found
+        frames = np.concatenate([each.frames for each in found])
+        phones = np.concatenate([each.phones for each in found])
+        states = share_among_states(phones, inventory.phones, inventory)
+        mixtures = Mixtures.flat(inventory.size, frames.shape[1]).reestimated(frames, states)
+        return mixtures.split(states).reestimated(frames, states).reestimated(frames, states)
 
-def _pieces(
-    mixtures: Mixtures,
-    inventory: Inventory,
-    long: Sequence[Utterance],
-    pauses: bool,
-    framing: Framing,
-) -> tuple[list[Labelled], float]:
-    """Pieces to train on, and the share of the words that lie in pieces which fit."""
-    pieces = []
-    for words, frames in progress(long, "cutting", "recording"):
-        if found := align(inventory, words, mixtures.log_likelihoods(frames), pauses, framing):
-            for own_words, own in _fitting_pieces(found, len(words)):
-                pieces.append(Labelled(words[own_words], frames[own], found.states[own]))
-    share = sum(len(each.words or ()) for each in pieces) / sum(len(words) for words, _ in long)
-    log.info(
-        f"flat start: cut {counted(len(long), 'long recording')}; {share:.0%} of the text fits"
-    )
-    return pieces[:: 1 + int(_seconds(pieces, framing) / TRAINING_SECONDS)], share
+    def pieces(self, mixtures: Mixtures, long: Sequence[Utterance]) -> tuple[list[Example], float]:
+        """Pieces to train on, and the share of the words that lie in pieces which fit."""
+        pieces = []
+        for words, frames in progress(long, "cutting", "recording"):
+            scores = mixtures.log_likelihoods(frames)
+            if found := align(self.inventory, words, scores, self.pauses, self.framing):
+                for own_words, own in _fitting_pieces(found, len(words)):
+                    pieces.append(Example(words[own_words], frames[own], found.states[own]))
+        share = sum(len(each.words or ()) for each in pieces) / sum(len(words) for words, _ in long)
+        cut = counted(len(long), "long recording")
+        log.info(f"flat start: cut {cut}; {share:.0%} of the text fits")
+        return pieces[:: 1 + int(self._seconds(pieces) / TRAINING_SECONDS)], share
 
 
 def _fitting_pieces(found: Alignment, words: int) -> Iterator[tuple[slice, slice]]:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from asrdnn.alignment.fit import Verdict
-from asrdnn.alignment.mixture_training import TRAINING_FRAMES, tied_mixtures
+from asrdnn.alignment.flat_start import TRAINING_FRAMES, tied_mixtures
 from asrdnn.alignment.screening import (
     Judged,
     Screening,
