@@ -17,8 +17,8 @@ from asrdnn.hmm.inventory import Inventory
 
 Mixture = dict[tuple[str, int], float]  # the share of each phone's first, second or third state
 
-_VOWELS = "aa ae ah ao aw ay eh er ey ih iy ow oy uh uw"
-_MANNERS = (_VOWELS, "p t k b d g", "ch jh", "f th s sh hh", "v dh z zh", "m n ng", "l r w y")
+VOWELS = "aa ae ah ao aw ay eh er ey ih iy ow oy uh uw"
+_MANNERS = (VOWELS, "p t k b d g", "ch jh", "f th s sh hh", "v dh z zh", "m n ng", "l r w y")
 _OTHER_SHARE = 0.5  # of a phone that is listed after the nearest
 _MANNER_SHARE = 0.5  # of all the phones of the nearest one's manner together
 _LOWEST_LOG = -70  # a lower probability would be zero in float32

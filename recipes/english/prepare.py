@@ -1,7 +1,9 @@
 """Write the English model's data directories: augmented LibriSpeech, and sounds with no speech."""
 
 from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 import click
 import numpy as np
@@ -29,6 +31,12 @@ MOST = {"train": 24, "dev": 12, "test": 12}
 NOISES = {"train": range(180), "dev": range(180, 190), "test": range(190, 200)}
 
 
+class Utterance(NamedTuple):
+    key: str  # begins with its speaker and a hyphen
+    samples: Floats
+    segments: list[Segment]
+
+
 def _speaker(key: str) -> str:
     return key.partition("-")[0]
 
@@ -37,14 +45,16 @@ def _subset(key: str) -> str:
     return HELD_OUT.get(_speaker(key), "train")
 
 
-def _read_corpus(corpus: Path) -> tuple[dict[str, Path], dict[str, SpokenText]]:
+def _read_corpus(
+    corpus: Path, most: Mapping[str, int]
+) -> tuple[dict[str, Path], dict[str, SpokenText]]:
     """The chosen utterances' audio, and their words with every pronunciation."""
     entries, audio, transcripts, taken = cmu_lexicon().entries, {}, {}, Counter[str]()
     for table in sorted(corpus.rglob("*.trans.txt")):
         files = {path.stem: path for path in table.parent.iterdir() if path.suffix in SUFFIXES}
         for key, words in sorted(read_token_table(table).items()):
             known = [entries.get(word.lower(), []) for word in words]
-            if all(known) and key in files and taken[_speaker(key)] < MOST[_subset(key)]:
+            if all(known) and key in files and taken[_speaker(key)] < most[_subset(key)]:
                 taken[_speaker(key)] += 1
                 audio[key] = files[key]
                 transcripts[key] = [[tuple(map(str.lower, way)) for way in ways] for ways in known]
@@ -68,44 +78,54 @@ def _write_set(folder: Path, times: dict[str, list[Segment]]) -> None:
         (folder / name).write_text(table, encoding="utf-8")
 
 
-@click.command(help=__doc__)
-@click.argument("corpus", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.argument("out", type=click.Path(path_type=Path))
-def main(corpus: Path, out: Path) -> None:
-    audio, transcripts = _read_corpus(corpus)
+def _phones() -> list[str]:
     ways = (way for own in cmu_lexicon().entries.values() for way in own)
-    phones = [SILENCE, *sorted({phone.lower() for way in ways for phone in way})]
-    settings, filterbanks, changes = load_config("pretrained").features, {}, {}
+    return [SILENCE, *sorted({phone.lower() for way in ways for phone in way})]
+
+
+def labelled_speech(corpus: Path, most: Mapping[str, int]) -> Iterator[Utterance]:
+    """LibriSpeech as it is, with phone times from a flat start."""
+    files, transcripts = _read_corpus(corpus, most)
+    audio = {key: read_audio(Audio(str(files[key]))) for key in progress(files, "reading", "utt")}
+    settings = load_config("pretrained").features
+    found = labels.phone_times(
+        Inventory.left_to_right(_phones(), SILENCE),
+        transcripts,
+        {key: log_filterbanks(samples, settings) for key, samples in audio.items()},
+        {key: _speaker(key) for key in audio},
+        [key for key in audio if _subset(key) == "train"],
+    )
+    for key in progress(found, "augmenting", "utt"):
+        yield Utterance(key, audio[key], found[key])
+
+
+def write_data(out: Path, speech: Iterable[Utterance], noises: Mapping[str, range]) -> None:
+    """Augment the speech, and add the sounds of these numbers to each set."""
+    times: dict[str, dict[str, list[Segment]]] = {subset: {} for subset in noises}
     (out / "audio").mkdir(parents=True, exist_ok=True)
 
     def save(key: str, samples: Floats) -> None:
         soundfile.write(out / "audio" / f"{key}.wav", samples.astype(np.int16), SAMPLE_RATE)
 
-    for key in progress(list(audio), "augmenting", "utt"):
-        clean = read_audio(Audio(str(audio[key])))
-        filterbanks[key] = log_filterbanks(clean, settings)
-        samples, *changes[key] = sounds.speech(key, clean)
+    for key, clean, segments in speech:
+        samples, speed, lead = sounds.speech(key, clean)
         save(key, samples)
-    found = labels.phone_times(
-        Inventory.left_to_right(phones, SILENCE),
-        transcripts,
-        filterbanks,
-        {key: _speaker(key) for key in audio},
-        [key for key in audio if _subset(key) == "train"],
-    )
-    for subset, noises in NOISES.items():
-        times = {
-            key: [
-                Segment(s.label, lead + s.start / speed, lead + s.end / speed) for s in found[key]
-            ]
-            for key, (speed, lead) in changes.items()
-            if key in found and _subset(key) == subset
-        }
-        for key in (f"noise-{number:03}" for number in noises):
+        times[_subset(key)][key] = [
+            Segment(s.label, lead + s.start / speed, lead + s.end / speed) for s in segments
+        ]
+    for subset, numbers in noises.items():
+        for key in (f"noise-{number:03}" for number in numbers):
             save(key, samples := sounds.no_speech(key))
-            times[key] = [Segment(SILENCE, 0, len(samples) / SAMPLE_RATE)]
-        _write_set(out / subset, times)
-    write_json(out / CORPUS, {"phones": phones, "silence": SILENCE, "scoring": "plain"})
+            times[subset][key] = [Segment(SILENCE, 0, len(samples) / SAMPLE_RATE)]
+        _write_set(out / subset, times[subset])
+    write_json(out / CORPUS, {"phones": _phones(), "silence": SILENCE, "scoring": "plain"})
+
+
+@click.command(help=__doc__)
+@click.argument("corpus", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("out", type=click.Path(path_type=Path))
+def main(corpus: Path, out: Path) -> None:
+    write_data(out, labelled_speech(corpus, MOST), NOISES)
 
 
 if __name__ == "__main__":

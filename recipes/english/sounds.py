@@ -1,4 +1,4 @@
-"""The audio that the English model learns from. Each piece depends on its id alone."""
+"""The audio that the ready models learn from. Each piece depends on its id alone."""
 
 import zlib
 from typing import NamedTuple
@@ -20,7 +20,7 @@ class Augmented(NamedTuple):
     lead: float
 
 
-def _random(key: str) -> np.random.Generator:
+def random_for(key: str) -> np.random.Generator:
     return np.random.default_rng(zlib.crc32(key.encode()))
 
 
@@ -34,7 +34,7 @@ def _interlude(level: float, random: np.random.Generator) -> Floats:
 
 
 def speech(key: str, samples: Floats) -> Augmented:
-    random = _random(key)
+    random = random_for(key)
     speed = float(random.choice([0.9, 1, 1, 1.07, 1.15]))
     before, after = (_interlude(np.sqrt(power(samples)), random) for _ in range(2))
     joined = np.concatenate([before, at_speed(samples, speed), after])
@@ -42,6 +42,6 @@ def speech(key: str, samples: Floats) -> Augmented:
 
 
 def no_speech(key: str) -> Floats:
-    random = _random(key)
+    random = random_for(key)
     sound = any_sound(int(random.uniform(1, 5) * SAMPLE_RATE), random)
     return recorded_anywhere(sound * (random.random() < 0.97), random)

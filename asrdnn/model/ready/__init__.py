@@ -1,9 +1,9 @@
-"""The trained models that come with asrdnn. `recipes/english` makes the English one."""
+"""The trained models that come with asrdnn. `recipes/NAME` makes each."""
 
 import os
 from pathlib import Path
 
-NAMES = ("english",)
+NAMES = ("english", "multilingual")
 
 
 def model_folder(name: str | os.PathLike[str]) -> Path:

@@ -1,0 +1,7 @@
+#!/usr/bin/env bash
+# Rebuilds the ready model for any language, and leaves it in WORK/multilingual.
+#   recipes/multilingual/run.sh TRAIN_CLEAN_5 WORK
+set -euo pipefail
+name=multilingual
+root=$(CDPATH='' cd -- "$(dirname -- "$0")/../.." && pwd)
+. "$root/recipes/ready.sh"
