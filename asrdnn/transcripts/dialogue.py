@@ -4,8 +4,10 @@ import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from asrdnn.errors import AsrdnnError
+from asrdnn.lexicon.text import are_phones
 from asrdnn.textfiles import CLOCK, seconds_of
 from asrdnn.transcripts.tiers import Document, Line, Source
 
@@ -17,9 +19,20 @@ _NOT_PLAIN = {
     "a file of SubStation subtitles": r"\[Script Info\]",
     "a CHAT file": r"@UTF8|@Begin",
 }
-_NAME = r"(?:>>|[-*\[ ]){0,4}(?P<name>[^\W\d_][\w.'’ #-]{0,40}?)(?: ?\([^()\d]{1,30}\))?[\]*]{0,2}"
+_BARE_NAME = r"(?P<name>[^\W\d_][\w.,'’ #-]{0,40}?)(?<!,)"
+_NAME = rf"(?:>>|[-*\[ ]){{0,4}}{_BARE_NAME}(?: ?\([^()\d]{{1,30}}\))?[\]*]{{0,2}}"
 _COLON = r" ?(?::\**(?:\s+|$|(?=[^\W\d]))|：\s*)"
 _NAMED = re.compile(rf"{_NAME}{_COLON}(?P<text>.*)")
+_NAMED_WITHOUT_COLON = [
+    re.compile(rf"{_BARE_NAME}(?<!\.)(?P<text>)"),
+    re.compile(rf"\[{_BARE_NAME}\] (?P<text>.+)"),
+    re.compile(rf"{_BARE_NAME} [-–—] (?P<text>.+)"),
+]
+_NAME_IN_A_CELL = re.compile(rf"(?:^|(?<=\t)){_BARE_NAME} *(?=\t)")
+_NAME_AFTER_A_SENTENCE = r"(?<=[.?!]) (?={}(?: \d+)?: )"
+_FILM_TIME = re.compile(r"\b(\d\d:\d\d:\d\d)[:;]\d\d\b")  # frames, at a rate that is not told
+_TIME_IN_UNITS = re.compile(r"^([\[(]?\d+)m ?(\d+)s\b")
+_CREDIT = re.compile(r"\(?Transcribed (by|with) ")
 _TIME = rf"(?:{CLOCK}|\d+\.\d+s?)"
 _STAMP = (
     rf"(?P<bracket>[\[(<{{#])? ?(?P<start>{_TIME})(?:\s*(?:-*>|[-–—,])\s*(?P<end>{_TIME}))?"
@@ -32,12 +45,16 @@ _STAMPED = [
 ]
 _STAMP_IN_A_LINE = re.compile(rf"[\[(<{{#]{CLOCK}(?:-\d)?[\])>}}#]")
 _NUMBERED = re.compile(r"(?i)(speaker|spk|participant|interviewer|person|[sp])[ _#-]*(\d+| [a-z])")
-_ROLES = {"interviewer", "interviewee", "respondent", "moderator", "speaker", "narrator"}
+_ROLES = re.compile(
+    r"(?i)interviewe[er]|respondent|moderator|(unknown )?speaker|narrator|participant|researcher"
+    r"|host|guest|agent|caller|customer|teacher|student|doctor|patient"
+)
 _PARTICLES = {"van", "von", "de", "der", "den", "da", "di", "du", "la", "le", "al", "bin"}
-# Words that open an ordinary sentence with a colon.
+# Words that open an ordinary sentence with a colon, or a field of a heading.
 _NO_NAME = re.compile(
     r"(?i)(note|nb|n\.b\.|p\.?s\.?|warning|caution|attention|important|remember|listen|look|tip"
-    r"|first|second|third|next|then|finally|example|step|chapter|part|rule|lesson|number)( \w+)?"
+    r"|first|second|third|next|then|finally|example|step|chapter|part|rule|lesson|number"
+    r"|title|date|time|location|place|duration|file|project|topic|language|transcriber)( \w+)?"
 )
 _MOST_NAME_WORDS, _MOST_HEADING_WORDS, _MOST_HEADING_LINES = 4, 10, 10
 
@@ -48,19 +65,39 @@ def read_dialogue(source: Source) -> Document:
             raise AsrdnnError(f"{source.path}: {kind}, and not plain text; save it as UTF-8 text")
     if len(source.text.encode(errors="replace")) > MAX_TRANSCRIPT_BYTES:
         raise AsrdnnError(f"{source.path}: past the limit of 1 MiB for such a file; split it")
-    rows = [" ".join(line.split()) for _, line in source.lines()]
+    rows, remarks = _plain_rows([line for _, line in source.lines()]), []
+    if len(rows) > 1 and _CREDIT.match(rows[-1]):
+        remarks.append(f'the last line, "{rows.pop()}", is not taken as speech')
     stamps = _stamps(rows, source.seconds)
     lines = with_speakers(_timed(rows, stamps, source.seconds))
     first = next((at for at, line in enumerate(lines) if line.speaker or line.end is not None), 0)
-    remarks = []
     if first and all(_is_heading(line.text) for line in lines[:first]):
         remarks.append(f'the heading "{lines[0].text}" is not taken as speech')
         lines = lines[first:]
     document = Document(source, lines=lines, remarks=remarks)
     if all(line.end is not None and line.start < line.end for line in lines):
         rough = not any(re.search("[.,]0*[1-9]", stamp["start"]) for stamp in stamps.values())
-        return Document(source, lines=lines, rough=rough, remarks=remarks)
+        return replace(document, rough=rough)
     return document.without_times()  # as when the stamps tell the time of day
+
+
+def _plain_rows(rows: list[str]) -> list[str]:
+    """With rarer ways of writing a stamp or a name put into the usual ones."""
+    cells = [each["name"] for each in map(_NAME_IN_A_CELL.search, rows) if each]
+    if 2 * sum(map(_looks_like_a_name, cells)) > max(len(rows), 2):
+        rows = [_NAME_IN_A_CELL.sub(r"\g<name>:", row, 1) for row in rows]
+    rows = [_TIME_IN_UNITS.sub(r"\1:\2", _FILM_TIME.sub(r"\1", " ".join(r.split()))) for r in rows]
+    unnumbered = [re.sub(rf"^0*{number}[.)]? ", "", row) for number, row in enumerate(rows, 1)]
+    if len(rows) > 1 and all(map(str.__ne__, rows, unnumbered)) and opening_name(unnumbered[0]):
+        rows = unnumbered
+    # Turns may run on in one paragraph.
+    next_turn = _NAME_AFTER_A_SENTENCE.format(r"[A-Z]\w+" if len(rows) == 1 else "[A-Z]{2,}")
+    turns = []
+    for row in rows:
+        name, colon, said = row.partition(":")
+        first, *others = re.split(next_turn, said) if opening_name(row) else [said]
+        turns += [name + colon + first, *others]
+    return turns
 
 
 def _is_heading(text: str) -> bool:
@@ -119,8 +156,8 @@ def with_speakers(lines: Sequence[Line], sure: bool = False) -> list[Line]:
     matches = [None if line.speaker else _NAMED.fullmatch(line.text) for line in lines]
     found = {at: each for at, each in enumerate(matches) if each and _may_be_a_name(each["name"])}
     found = _written_alike(found)
-    if not (sure or _are_names(found, lines)):
-        found = {}
+    if _are_long_vowels(found, lines) or not (sure or _are_names(found, lines)):
+        found = {} if any(line.speaker for line in lines) else _names_without_colons(lines)
     named, speaker = [], ""
     for at, line in enumerate(lines):
         if at in found:
@@ -128,6 +165,34 @@ def with_speakers(lines: Sequence[Line], sure: bool = False) -> list[Line]:
         speaker = line.speaker or speaker
         named.append(line._replace(speaker=speaker))
     return [line for line in named if line.text]
+
+
+def _names_without_colons(lines: Sequence[Line]) -> dict[int, re.Match[str]]:
+    """On a line of their own, in brackets or before a dash. They must recur, and open the turns."""
+    for form in _NAMED_WITHOUT_COLON:
+        matches = enumerate(form.fullmatch(line.text) for line in lines)
+        found = {at: each for at, each in matches if each and _looks_like_a_name(each["name"])}
+        answers = 0  # such as `Yes` under `Ann`. A list of words has nothing else.
+        for at in list(found):
+            if at in found and not found[at]["text"]:
+                answers += bool(found.pop(at + 1, None))
+                if at + 1 == len(lines) or lines[at + 1].start != lines[at].start:
+                    del found[at]
+        names = [each["name"] for each in found.values()]
+        recur = 3 * len(set(names)) <= 2 * len(names) or all(map(_NUMBERED.fullmatch, names))
+        if 2 * answers < len(names) and recur and 2 * len(names) >= max(_turns(lines), 4) - 1:
+            return found
+    return {}
+
+
+def _turns(lines: Sequence[Line]) -> int:
+    return len({line.start for line in lines} if lines[0].end is not None else lines)
+
+
+def _are_long_vowels(found: dict[int, re.Match[str]], lines: Sequence[Line]) -> bool:
+    """SAMPA's `A: f t @` is "after"."""
+    vowels = all(re.fullmatch("(?i)[aeiouyæ-ʏ]", each["name"]) for each in found.values())
+    return bool(found) and vowels and are_phones(line.text for line in lines)
 
 
 def _written_alike(found: dict[int, re.Match[str]]) -> dict[int, re.Match[str]]:
@@ -152,8 +217,7 @@ def _are_names(found: dict[int, re.Match[str]], lines: Sequence[Line]) -> bool:
         return True
     if len(set(names)) < len(names) and (0 in found or len(set(names)) > 1):  # somebody goes on
         return True
-    turns = {line.start for line in lines} if lines[0].end is not None else lines
-    return len(names) >= max(2, len(turns)) and all(map(_looks_like_a_name, names))
+    return len(names) >= max(2, _turns(lines)) and all(map(_looks_like_a_name, names))
 
 
 def _is_surely_a_name(name: str, text: str) -> bool:
@@ -171,8 +235,8 @@ def _looks_like_a_name(name: str) -> bool:
 
 
 def is_nobodys_name(name: str) -> bool:
-    """`Speaker 1` or `Interviewer`, who may be somebody else in the next file."""
-    return bool(_NUMBERED.fullmatch(name)) or name.lower() in _ROLES
+    """`Speaker 1`, `Interviewer` or `B`, who may be somebody else in the next file."""
+    return bool(_NUMBERED.fullmatch(name) or _ROLES.fullmatch(name) or re.fullmatch("[A-Z]", name))
 
 
 def opening_name(text: str) -> str:

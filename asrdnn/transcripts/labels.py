@@ -11,7 +11,16 @@ from statistics import median
 from asrdnn.audio import SAMPLE_RATE
 from asrdnn.errors import AsrdnnError
 from asrdnn.textfiles import CLOCK, cells_of, guess_separator, seconds_of
-from asrdnn.transcripts.tiers import ROUNDING_SECONDS, Document, Interval, Source, Tier, labelled
+from asrdnn.transcripts.dialogue import with_speakers
+from asrdnn.transcripts.tiers import (
+    ROUNDING_SECONDS,
+    Document,
+    Interval,
+    Line,
+    Source,
+    Tier,
+    labelled,
+)
 
 _TIME = r"[0-9]{1,15}(?:[.,][0-9]*)?(?:[eE][-+]?[0-9]{1,2})?"
 _START_AND_END = re.compile(rf"({_TIME})\s+({_TIME})(?:\s+(.*))?")
@@ -59,7 +68,14 @@ def read_labels(source: Source) -> Document | None:
     lines = source.lines()
     if source.path.suffix.lower() == ".phn":
         return _two_times(source, lines, sure=True)
-    return _festival(source, lines) or _table(source, lines) or _two_times(source, lines)
+    found = _festival(source, lines) or _table(source, lines) or _two_times(source, lines)
+    if isinstance(found, Labels) and found.has_phrases and not found.whole_numbers:
+        said = with_speakers(
+            [Line("", text, start, end) for start, end, text in found.in_seconds(1, True)]
+        )
+        if any(line.speaker for line in said):
+            return Document(source, lines=said)
+    return found
 
 
 def _matched(path: Path, lines: Lines, form: re.Pattern[str], expected: str) -> list[re.Match[str]]:
@@ -131,14 +147,16 @@ def _table(source: Source, lines: Lines) -> Document | None:
     place, cells = places[first] or 0, rows[first][1]
     whole = all("".join(own[place : place + 2]).isdecimal() for _, own in rows[first:])
     named = any(map(str.isalpha, "".join(cells[:place])))
+    late = [at for at, name in enumerate(header) if at > place and "speaker" in name.lower()]
     if separator == "\t":  # two times and a label alone are a label file
-        evident = named or ":" in cells[place]
+        if not (header or place) and _has_speakers_after_times([own for _, own in rows]):
+            late = [2]
+        evident = named or ":" in cells[place] or bool(late)
     else:
         evident = len(rows) > 1 and not whole and any(map(str.isalpha, "".join(cells[2:])))
     if not (header or evident):
         return None
     said = defaultdict[tuple[str, ...], list[Interval]](list)
-    late = [at for at, name in enumerate(header) if at > place and "speaker" in name.lower()]
     for (number, cells), own in list(zip(rows, places, strict=True))[first * bool(header) :]:
         if own is None:
             raise AsrdnnError(f"{source.path}, line {number}: expected a start, an end and a text")
@@ -149,13 +167,19 @@ def _table(source: Source, lines: Lines) -> Document | None:
         start, end = map(seconds_of, cells[own : own + 2])
         said[tuple(names)].append(Interval(start, end, " ".join(text)))
     last = max(end for own in said.values() for _, end, _ in own)
-    units = _nearest([1, _MILLISECONDS], last / source.seconds) if whole else 1
+    units = _MILLISECONDS if whole and last > 2 * source.seconds else 1
     tiers = []
     for who, spans in said.items():
         tier, participant = [*who, "", ""][:2]
         timed = [(start / units, end / units, text) for start, end, text in spans]
         tiers.append(Tier(tier or "text", labelled(source.path, tier, timed), participant))
     return Document(source, tiers)
+
+
+def _has_speakers_after_times(rows: list[list[str]]) -> bool:
+    """HTK's labels may have four columns too, but with no sentence in the last."""
+    named = all(len(cells) == 4 and cells[2][:1].isalpha() for cells in rows)
+    return named and any(" " in cells[3] for cells in rows)
 
 
 def _place_of_times(cells: list[str]) -> int | None:
@@ -190,10 +214,7 @@ def label_units(files: Iterable[tuple[Labels, int]]) -> dict[Path, float]:
     units = dict[Path, float]()
     for (_, whole_numbers, rate), own in groups.items():
         choices = [1, _MILLISECONDS, *[_FRAMES, SAMPLE_RATE, rate, _HTK_UNITS] * whole_numbers]
-        nearest = _nearest(choices, median(e.intervals[-1].end / e.source.seconds for e in own))
+        implied = median(each.intervals[-1].end / each.source.seconds for each in own) or 1
+        nearest = min(choices, key=lambda choice: abs(math.log(choice / implied)))
         units |= {each.source.path: nearest for each in own}
     return units
-
-
-def _nearest(choices: list[int], implied: float) -> float:
-    return float(min(choices, key=lambda choice: abs(math.log(choice / (implied or 1)))))
