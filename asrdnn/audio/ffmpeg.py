@@ -12,7 +12,7 @@ from av.stream import Disposition
 
 from asrdnn.audio.containers import SLACK_BYTES, Bytes, bytes_beyond_mp3_header, joined_files
 from asrdnn.errors import AsrdnnError
-from asrdnn.progress import counted, log
+from asrdnn.progress import counted
 
 # No playlist is among them, since that would make FFmpeg open other files.
 _FORMATS = "aac,ac3,aiff,amr,asf,avi,caf,eac3,flac,flv,matroska,mov,mp3,mpeg,mpegts,ogg,w64,wav"
@@ -31,8 +31,11 @@ class _Form(NamedTuple):
     layout: str
 
 
-def decode(data: Bytes, name: str, out: IO[bytes]) -> None:
-    """Write float WAV. If the rate or the channels change on the way, it has the most of each."""
+def decode(data: Bytes, name: str, out: IO[bytes]) -> list[str]:
+    """Write float WAV. If the rate or the channels change on the way, it has the most of each.
+
+    Returns notes on what was passed over, or is missing.
+    """
     decoder = _Decoder(data, name)
     try:
         forms = _write(decoder.frames(), out)
@@ -45,8 +48,7 @@ def decode(data: Bytes, name: str, out: IO[bytes]) -> None:
     except (av.FFmpegError, ValueError, soundfile.LibsndfileError) as error:
         cause = getattr(error, "strerror", error)
         raise AsrdnnError(f"{name}: not readable as audio ({cause}); {_CURE}") from error
-    for note in decoder.notes():
-        log.warning(f"{name}: {note}")
+    return list(decoder.notes())
 
 
 def _form(timed: tuple[float, av.AudioFrame]) -> _Form:

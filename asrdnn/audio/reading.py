@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import soundfile
@@ -14,8 +13,8 @@ import soxr
 
 from asrdnn.arrays import Floats
 from asrdnn.audio import SAMPLE_RATE
-from asrdnn.audio.containers import SLACK_BYTES, UNKNOWN_BYTES, cut_off
-from asrdnn.audio.sources import opened, source_files, version
+from asrdnn.audio.containers import SLACK_BYTES, UNKNOWN_BYTES
+from asrdnn.audio.sources import opened, source_names, version
 from asrdnn.errors import AsrdnnError
 
 # Films and phones' originals lie in many a corpus: without a transcript they are passed over.
@@ -52,25 +51,35 @@ class Audio:
         return self.source.endswith("|")
 
     def files(self) -> list[Path]:
-        return source_files(self.source)
+        return list(map(Path, source_names(self.source)))
 
     def under(self, folder: Path) -> "Audio":
         """With a relative path read from `folder`."""
         return self if self.is_pipe else replace(self, source=str(folder / self.source))
 
 
-class Header(NamedTuple):
-    seconds: float
-    rate: int
-    channels: int
+class Stream(soundfile.SoundFile):  # type: ignore[misc]
+    notes: list[str]  # on tracks that were passed over, and on gaps
+
+    @property
+    def seconds(self) -> float:
+        return float(self.frames / self.samplerate)
+
+    @property
+    def is_cut_off(self) -> bool:
+        """libsndfile reads what is left of uncompressed audio, and only logs the loss."""
+        logged = r"(?:data|SSND|Data Size|riff|Riff size) *: (\d+) \(should be (\d+)\)"
+        sizes = re.findall(logged, self.extra_info)
+        return any(int(held) + SLACK_BYTES < int(whole) < UNKNOWN_BYTES for whole, held in sizes)
 
 
 @contextmanager
-def open_audio(source: str, allow_pipe: bool = False) -> Iterator[soundfile.SoundFile]:
+def open_audio(source: str, allow_pipe: bool = False) -> Iterator[Stream]:
     if re.search("[\ud800-\udfff]", source):
         raise AsrdnnError(f"{source}: the name is not UTF-8; rename it")
     try:
-        with opened(source, allow_pipe) as file, soundfile.SoundFile(file) as stream:
+        with opened(source, allow_pipe) as (file, notes), Stream(file) as stream:
+            stream.notes = notes
             check_rate(stream.samplerate, source)
             if not stream.frames:
                 raise AsrdnnError(f"{source}: the audio is empty; replace or remove it")
@@ -80,14 +89,6 @@ def open_audio(source: str, allow_pipe: bool = False) -> Iterator[soundfile.Soun
             f"{source}: not readable as audio ({getattr(error, 'error_string', error)}); "
             "copy it again, or save it as WAV or FLAC"
         ) from error
-
-
-def check_whole(stream: soundfile.SoundFile, name: str) -> None:
-    """libsndfile reads what is left of uncompressed audio that was cut off, and only logs it."""
-    logged = r"(?:data|SSND|Data Size|riff|Riff size) *: (\d+) \(should be (\d+)\)"
-    for declared, held in re.findall(logged, stream.extra_info):
-        if int(held) + SLACK_BYTES < int(declared) < UNKNOWN_BYTES:
-            raise cut_off(name)
 
 
 def check_rate(rate: int, name: str) -> None:
@@ -136,7 +137,7 @@ def _float_scale(source: str, allow_pipe: bool, _version: Hashable) -> int:
 
 
 def read_blocks(
-    stream: soundfile.SoundFile, audio: Audio, seconds: float, allow_pipe: bool = False
+    stream: Stream, audio: Audio, seconds: float, allow_pipe: bool = False
 ) -> Iterator[Floats]:
     """(samples, channels) between -1 and 1, so many seconds at a time, from the opened `audio`."""
     if audio.channel is not None and not 0 <= audio.channel < stream.channels:
@@ -155,16 +156,15 @@ def read_blocks(
         block = stream.read(count, "float32", always_2d=True)
         if len(block) < count - _MISSING_SECONDS * stream.samplerate:
             raise AsrdnnError(
-                f"{audio.source}: damaged, since some of the "
-                f"{stream.frames / stream.samplerate:.1f} s in its header cannot be decoded; "
-                "copy it again, or save it as WAV or FLAC"
+                f"{audio.source}: damaged, since some of the {stream.seconds:.1f} s in its header "
+                "cannot be decoded; copy it again, or save it as WAV or FLAC"
             )
         if floats:
             block /= scale
         yield block if audio.channel is None else block[:, [audio.channel]]
 
 
-def _span(stream: soundfile.SoundFile, audio: Audio) -> tuple[int, int]:
+def _span(stream: Stream, audio: Audio) -> tuple[int, int]:
     last = stream.frames if audio.end is None else round(audio.end * stream.samplerate)
     return min(round(audio.start * stream.samplerate), stream.frames), last
 

@@ -19,7 +19,6 @@ from asrdnn.audio.reading import (
     LOUDEST_FLOAT,
     Audio,
     check_rate,
-    check_whole,
     open_audio,
     read_blocks,
     to_model_form,
@@ -32,6 +31,7 @@ PIECE_SECONDS = 60
 _SEARCH_SECONDS = 10
 _QUIET_SECONDS = 0.2
 _MOST_CHANNELS = 64
+_CUT_OFF = "cut off before the length in its header, so its end is missing; copy it again"
 
 
 class Piece(NamedTuple):
@@ -81,16 +81,18 @@ class Recording:
         if self.array is not None:
             return len(self.array) / self.rate, self.array.shape[1]
         with open_audio(self.name) as stream:
-            return stream.frames / stream.samplerate, stream.channels
+            return stream.seconds, stream.channels
 
     def is_cut_off(self) -> bool:
-        if self.array is None:
-            with open_audio(self.name) as stream:
-                try:
-                    check_whole(stream, self.name)
-                except AsrdnnError:
-                    return True
-        return False
+        with open_audio(self.name) as stream:
+            return stream.is_cut_off
+
+    def notes(self) -> list[str]:
+        """What of a file is not heard."""
+        if self.array is not None:
+            return []
+        with open_audio(self.name) as stream:
+            return [_CUT_OFF] * stream.is_cut_off + stream.notes
 
     def pieces(self) -> Iterator[Piece]:
         """Up to a minute stays in one piece. There is at least one, which may be empty."""

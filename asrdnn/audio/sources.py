@@ -5,17 +5,17 @@ import re
 import shlex
 import shutil
 import subprocess
-import tempfile
 import threading
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from tempfile import TemporaryFile
 from typing import IO, Self, TypeVar, cast
 
 from asrdnn.audio.containers import Bytes, has_true_header
 from asrdnn.errors import AsrdnnError
 
 # Commands and FFmpeg write temporary files, which are kept for a recording's other segments.
+# Each is closed when its last reader lets go.
 _KEPT_BYTES = 1 << 30
 _KEPT_FILES = 64
 _kept: dict[Hashable, Bytes | None] = {}  # None for a file that is read where it lies
@@ -29,25 +29,20 @@ class Streamed(str):
     data: Bytes
 
     def __new__(cls, stream: IO[bytes], name: str) -> Self:
-        source, file = super().__new__(cls, name), _temporary_file()
+        source, file = super().__new__(cls, name), TemporaryFile()  # noqa: SIM115
         shutil.copyfileobj(stream, file)
         source.data = Bytes(file)
         return source
 
 
-def _temporary_file() -> IO[bytes]:
-    """It is closed when its last reader lets go."""
-    return tempfile.TemporaryFile()
+class _Decoded(Bytes):
+    notes: list[str]
 
 
 def split_offset(source: str) -> tuple[str, str]:
     """`wav.ark:4` is `wav.ark` and `:4`, unless a file has that very name."""
     entry = re.fullmatch(r"(.+)(:[0-9]{1,18})", source) if ":" in source else None
     return (entry[1], entry[2]) if entry and not os.path.exists(source) else (source, "")
-
-
-def source_files(source: str) -> list[Path]:
-    return list(map(Path, source_names(source)))
 
 
 def source_names(source: str) -> list[str]:
@@ -65,40 +60,41 @@ def version(source: str) -> Hashable:
     """It changes when a file of the source does."""
     if isinstance(source, Streamed):
         return source.data
-    states = [path.stat() for path in source_files(source)]
+    states = map(os.stat, source_names(source))
     return source, os.getcwd(), *((each.st_ino, each.st_size, each.st_mtime_ns) for each in states)
 
 
 @contextmanager
-def opened(source: str, allow_pipe: bool) -> Iterator[str | Bytes]:
-    """A path or a stream that libsndfile reads to its end."""
+def opened(source: str, allow_pipe: bool) -> Iterator[tuple[str | Bytes, list[str]]]:
+    """A path or a stream that libsndfile reads to its end, and FFmpeg's notes on it."""
     name, offset = split_offset(source)
     if isinstance(source, Streamed):
-        yield (_decoded(source, source.data) or source.data).part()
+        yield _readable(source, source.data)
     elif allow_pipe and source.endswith("|"):
-        output = _made_once((version(source), "output"), lambda: _run(source))
-        yield (_decoded(source, output) or output).part()
+        yield _readable(source, _made_once((version(source), "output"), lambda: _run(source)))
     elif not os.path.isfile(name):
         raise AsrdnnError(f"{name}: no such audio file")
     else:
         with open(name, "rb", buffering=0) as file:
-            data = _entry(file, int(offset[1:]), source) if offset else Bytes(file)
-            decoded = _decoded(source, data)
-            yield decoded.part() if decoded else data if offset else name
+            if offset:
+                yield _readable(source, _entry(file, int(offset[1:]), source))
+            else:
+                yield _readable(source, Bytes(file), name)
 
 
-def _decoded(source: str, data: Bytes) -> Bytes | None:
-    """None if libsndfile can read the data as they are."""
-
-    def make() -> Bytes | None:
+def _readable(source: str, data: Bytes, path: str = "") -> tuple[str | Bytes, list[str]]:
+    def make() -> _Decoded | None:
         if has_true_header(data, source):
             return None
         from asrdnn.audio.ffmpeg import decode  # av is slow to import
 
-        decode(data, source, file := _temporary_file())
-        return Bytes(file)
+        notes = decode(data, source, file := TemporaryFile())  # noqa: SIM115
+        decoded = _Decoded(file)
+        decoded.notes = notes
+        return decoded
 
-    return _made_once(version(source), make)
+    decoded = _made_once(version(source), make)
+    return (decoded.part(), decoded.notes) if decoded else (path or data.part(), [])
 
 
 def _made_once(key: Hashable, make: Callable[[], _Made]) -> _Made:
@@ -120,7 +116,7 @@ def _run(source: str) -> Bytes:
     if done.returncode:
         said = done.stderr.decode(errors="replace").strip()[-300:]
         raise AsrdnnError(f"`{source}` failed with status {done.returncode}: {said}")
-    (file := _temporary_file()).write(done.stdout)
+    (file := TemporaryFile()).write(done.stdout)  # noqa: SIM115
     return Bytes(file)
 
 

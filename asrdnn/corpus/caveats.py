@@ -5,18 +5,20 @@ A caveat's words up to any colon stand beside the figure, so they must make sens
 
 from collections import Counter
 
+from asrdnn.corpus.listing import some_of
 from asrdnn.corpus.opened import Opened
 from asrdnn.corpus.references import References, Sets
 from asrdnn.phones import NOISE_PHONE, ScoringRule
 from asrdnn.progress import counted, log
 
 _NOTABLE_SHARE = 0.01
-_SHOWN = 3
 
 
 def caveats_of(name: str, sets: Sets, references: References) -> list[str]:
     members, training = sets[name], sets.get("train", []) if name != "train" else []
     lines = _of_references(name, references)
+    for caveat, count in Counter(each.caveat for each in members if each.caveat).items():
+        lines.append(f"{count} of {len(members)} utterances {caveat}")
     if any(map(_is_anonymous, [*members, *training])) and name != "train":
         lines.append("speakers unknown, and perhaps heard in training")
     trained_on = {(each.audio.source, each.speaker) for each in training}
@@ -66,9 +68,8 @@ def warn_of_unheard_phones(references: References, rule: ScoringRule) -> None:
 def warn_of_heard_speakers(sets: Sets) -> None:
     speakers = {each.speaker for each in sets["train"] if not each.anonymous}
     for name in sorted(sets.keys() - {"train", "dev"}):
-        if heard := sorted(speakers.intersection(each.speaker for each in sets[name])):
-            some = ", ".join(heard[:_SHOWN]) + ", ..." * (len(heard) > _SHOWN)
+        if heard := speakers.intersection(each.speaker for each in sets[name]):
             log.warning(
                 f"warning: {name} has {counted(len(heard), 'speaker')} heard in training, so its "
-                f"PER will be lower than for a new speaker: {some}"
+                f"PER will be lower than for a new speaker: {some_of(heard)}"
             )

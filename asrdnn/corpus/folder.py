@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -11,14 +11,17 @@ from asrdnn.audio.reading import OPTIONAL_SUFFIXES, SUFFIXES, Audio
 from asrdnn.corpus.listing import (
     STORAGE_FOLDERS,
     SUBSETS,
+    SUBTITLE_SUFFIXES,
     Faults,
     Listing,
     Utterance,
     by_recording,
+    names_of,
     not_used,
     part_named,
     plain_name,
     recording_name,
+    some_of,
 )
 from asrdnn.corpus.split import gather_sets
 from asrdnn.errors import AsrdnnError
@@ -72,14 +75,19 @@ def _without_originals(sounds: list[Path], texts: list[Path], root: Path) -> lis
     wanted = [path for path in sounds if path.suffix.lower() not in OPTIONAL_SUFFIXES]
     if len(wanted) == len(sounds):
         return sounds
-    beside = {path.with_suffix("") for path in texts}
+    beside = _places(texts)
     spare = set(map(plain_name, texts)) - set(map(plain_name, wanted))
     return wanted + [
         path
         for path in sounds
         if path.suffix.lower() in OPTIONAL_SUFFIXES and not _is_documentation(path.parent, root)
-        if path.with_suffix("") in beside or plain_name(path) in spare
+        if (path.parent, plain_name(path)) in beside or plain_name(path) in spare
     ]
+
+
+def _places(texts: Iterable[Path]) -> set[tuple[Path, str]]:
+    """The folder and name of each recording that these may be for."""
+    return {(path.parent, name) for path in texts for name in names_of(path)}
 
 
 def _list_set(
@@ -103,15 +111,20 @@ def _list_set(
         listing.utterances.append(
             Utterance(key, speaker, Audio(str(audio)), transcript, anonymous=anonymous)
         )
-    listing.remarks += second_transcripts(files, [text for _, text in pairs], "data.tiers")
+    used = [text for _, text in pairs]
+    listing.remarks += second_transcripts(files, used, "data.tiers")
+    if spare := set(filter(_is_subtitles, files)).difference(used):
+        heard = _places(audio for audio, _ in pairs)
+        strays = [path for path in spare if heard.isdisjoint(_places([path]))]
+        listing.remarks += not_used(strays, "subtitle file", "with no recording")
     return listing
 
 
 def second_transcripts(files: list[Path], used: list[Path], setting: str) -> list[str]:
     """The remark that names the transcripts which lie beside one that is read."""
-    stems, suffixes = {path.with_suffix("") for path in used}, transcript_suffixes(False)
+    places, suffixes = _places(used), transcript_suffixes(False)
     others = {p for p in set(files) - set(used) if p.suffix.lower() in suffixes}
-    others = {path for path in others if path.with_suffix("") in stems}
+    others = {path for path in others if not places.isdisjoint(_places([path]))}
     why = "beside another of the same name"
     if any(path.suffix.lower() in TIER_SUFFIXES for path in others):
         why += f" ({setting} makes tiers come first)"
@@ -163,9 +176,10 @@ def pair_files(
 
     The transcript has the recording's name. It lies beside it, or in a folder of its own, as
     `lab/` does beside `wav/`. An ELAN file may also link a recording beside it, or one for each
-    speaker.
+    speaker. Failing all those, subtitles may have a language after the name.
     """
     audio, texts = by_recording(files, SUFFIXES), by_recording(files, suffixes)
+    recordings = dict(audio)
     pairs = {audio.pop(key): texts.pop(key) for key in audio.keys() & texts.keys()}
     lone_audio, lone_texts = set(audio.values()), set(texts.values())
     # A recording of one speaker must never get the text that another speaker's folder has spare.
@@ -182,9 +196,35 @@ def pair_files(
                 pairs[sound] = text
                 lone_audio.remove(sound)
                 lone_texts.discard(text)
+    for sound, own in _subtitles_by_recording(lone_texts, recordings).items():
+        lone_texts.difference_update(own)
+        if sound in lone_audio and len(own) == 1:
+            pairs[sound] = own[0]
+        elif sound in lone_audio:
+            faults.add(
+                "recordings with subtitles in several languages",
+                f"{sound}: give its name to the one that is spoken: {some_of(p.name for p in own)}",
+            )
+        lone_audio.discard(sound)
+    if not any(map(_is_subtitles, pairs.values())):  # then no recording is missing for them
+        lone_texts = {text for text in lone_texts if not _is_subtitles(text)}
     if lone_audio or lone_texts:
         _report(files, lone_audio, lone_texts, suffixes, faults)
     return sorted(pairs.items(), key=lambda pair: (pair[0].parent, plain_name(pair[0])))
+
+
+def _is_subtitles(path: Path) -> bool:
+    return path.suffix.lower() in SUBTITLE_SUFFIXES
+
+
+def _subtitles_by_recording(
+    texts: set[Path], audio: dict[tuple[Path, str], Path]
+) -> dict[Path, list[Path]]:
+    found = defaultdict(list)
+    for text in texts:
+        if places := [(text.parent, n) for n in names_of(text) if (text.parent, n) in audio]:
+            found[audio[places[0]]].append(text)
+    return found
 
 
 def _linked(

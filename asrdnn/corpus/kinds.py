@@ -8,7 +8,7 @@ from asrdnn.audio.reading import SUFFIXES
 from asrdnn.corpus.data_dir import list_data_dirs
 from asrdnn.corpus.folder import list_folder
 from asrdnn.corpus.librispeech import list_librispeech
-from asrdnn.corpus.listing import Listing, Utterance, plain_name, walk
+from asrdnn.corpus.listing import Listing, Utterance, names_of, walk
 from asrdnn.corpus.manifest import TABLE_SUFFIXES, list_manifests, manifests_among
 from asrdnn.corpus.split import split_corpus, with_distinct_ids
 from asrdnn.corpus.timit import has_timits_folders, has_timits_phones, list_timit
@@ -80,7 +80,7 @@ def kind_of(files: list[Path], suffixes: tuple[str, ...]) -> tuple[str, list[Pat
 
 
 def _names(files: list[Path], suffixes: tuple[str, ...]) -> set[str]:
-    return {plain_name(path) for path in files if path.suffix.lower() in suffixes}
+    return {name for path in files if path.suffix.lower() in suffixes for name in names_of(path)}
 
 
 def _list(root: Path, files: list[Path], settings: DataSettings) -> Listing:

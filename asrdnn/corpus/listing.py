@@ -22,6 +22,8 @@ _SET_NAMES = {
     "dev": ("dev", "devel", "development", "val", "valid", "validation"),
     "test": ("test", "testing", "eval", "evaluation"),
 }
+SUBTITLE_SUFFIXES = (".srt", ".vtt")
+_LANGUAGE = re.compile(r"\.[A-Za-z]+([-_][A-Za-z0-9]+)?$")
 MAX_FILES = 5_000_000
 _NOT_THE_CORPUS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN"}
 _SHOWN_OF_EACH_KIND = 3
@@ -157,6 +159,14 @@ def recording_name(path: Path) -> str:
 def plain_name(path: Path) -> str:
     """The recording's name, whatever its case and however its accents are stored."""
     return unicodedata.normalize("NFC", recording_name(path)).lower()
+
+
+def names_of(path: Path) -> list[str]:
+    """Its plain name, and then those that it may be named after, as `talk.en.srt` is."""
+    names = [plain_name(path)]
+    while path.suffix.lower() in SUBTITLE_SUFFIXES and (tag := _LANGUAGE.search(path.stem, 1)):
+        names.append(plain_name(path := path.with_stem(path.stem[: tag.start()])))
+    return names
 
 
 def by_recording(files: Iterable[Path], suffixes: tuple[str, ...]) -> dict[tuple[Path, str], Path]:

@@ -6,9 +6,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from asrdnn.audio import SAMPLE_RATE
-from asrdnn.audio.reading import Audio, Header, check_duration, check_whole, open_audio
+from asrdnn.audio.containers import cut_off
+from asrdnn.audio.reading import Audio, check_duration, open_audio
 from asrdnn.corpus.listing import Faults, Listing, Utterance, recording_name, some_of
 from asrdnn.corpus.timit import in_timits_phones
 from asrdnn.lexicon.text import is_blank
@@ -30,8 +32,16 @@ UNLABELLED_END_SECONDS = 0.25
 _UNCUT_SECONDS = 60  # one speaker's shorter recording is not cut at rough time stamps
 _SHORT_AUDIO = "recordings that end before their labels"
 _UNREADABLE = "transcripts that cannot be read"
+_ROUGH = "cut at time stamps in whole seconds: words at their edges may not be in their audio"
+_UNFINISHED = "have labels that stop in speech, well before the audio ends"
 
 _Spoken = tuple[Utterance, Document, list[Speech]]
+
+
+class Header(NamedTuple):
+    seconds: float
+    rate: int
+    channels: int
 
 
 @dataclass(frozen=True)
@@ -42,6 +52,9 @@ class Opened(Utterance):
     text: str = ""  # in words, or in phones that have no times
     words: tuple[Interval, ...] = ()
     phones: tuple[Interval, ...] = ()
+    caveat: str = (
+        ""  # why its reference may not be what is heard, in words that follow "utterances"
+    )
 
 
 def open_corpus(
@@ -83,9 +96,11 @@ def open_corpus(
 def _header(source: str) -> Header:
     """Pipes were refused at listing unless the user allowed them."""
     with open_audio(source, allow_pipe=True) as stream:
-        if not Audio(source).is_pipe:  # a command's header may be a guess
-            check_whole(stream, source)
-        return Header(stream.frames / stream.samplerate, stream.samplerate, stream.channels)
+        if stream.is_cut_off and not Audio(source).is_pipe:  # a command's header may be a guess
+            raise cut_off(source)
+        for note in stream.notes:
+            log.warning(f"warning: {source}: {note}")
+        return Header(stream.seconds, stream.samplerate, stream.channels)
 
 
 def _with_names_taken_out(
@@ -154,25 +169,29 @@ class _Opener:
             with self._faults.noting(_UNREADABLE):
                 tier = Tier("", labels.in_seconds(units[labels.source.path], not phones))
                 end = max(one.end for one in tier.intervals)
+                early = phones and end < seconds - UNLABELLED_END_SECONDS
+                unfinished = early and pause_is_usual and not ends_in_pause
+                self._remark(
+                    "labels that end well before their audio", [labels.source.path] * early
+                )
                 if end > seconds + (LABEL_OVERHANG_SECONDS if timit else SEGMENT_OVERHANG_SECONDS):
                     self._faults.add(
                         _SHORT_AUDIO,
                         f"{each.audio.source}: cut off at {seconds:.2f} s, before its labels "
                         f"end at {end:.2f} s; copy it again",
                     )
-                elif timit:
-                    yield from self._measured(Opened(**vars(each), phones=tuple(tier.intervals)))
+                elif timit:  # it is used as published, whatever its flaws
+                    own = Opened(**vars(each), phones=tuple(tier.intervals))
+                    yield from self._measured(replace(own, caveat=_UNFINISHED * unfinished))
+                elif unfinished:
+                    self._faults.add(
+                        "label files that are cut off",
+                        f"{labels.source.path}: ends in speech at {end:.2f} s, and its audio at "
+                        f"{seconds:.2f} s; copy it again, or label the rest",
+                    )
                 else:
                     role = "phones" if phones else "text" if labels.has_phrases else "words"
                     yield from self._cut_up(each, labels, [Speech("", **{role: tier})])
-                if phones and end < seconds - UNLABELLED_END_SECONDS:
-                    if pause_is_usual and not ends_in_pause:
-                        self._faults.add(
-                            "label files that are cut off",
-                            f"{labels.source.path}: ends in speech at {end:.2f} s, and its audio "
-                            f"at {seconds:.2f} s; copy it again, or label the rest",
-                        )
-                    self._remark("labels that end well before their audio", [labels.source.path])
 
     def from_speech(self, documents: list[tuple[Utterance, Document]]) -> Iterator[Opened]:
         found, settings = [], self._settings
@@ -202,7 +221,10 @@ class _Opener:
         source, header = each.audio.source, self._headers[each.audio.source]
         channels = speaker_channels(source, speeches, header.channels)
         for speech, channel in zip(speeches, channels, strict=True):
-            base, speaker = Opened(**vars(each)), as_id(speech.speaker)
+            base, speaker = (
+                Opened(**vars(each), caveat=_ROUGH * document.rough),
+                as_id(speech.speaker),
+            )
             if document.lines and (is_nobodys_name(speech.speaker) or " + " in speech.speaker):
                 key = f"{each.id}-{speaker}"
                 base = replace(base, id=key, speaker=key, anonymous=True)

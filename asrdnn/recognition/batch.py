@@ -17,6 +17,7 @@ from asrdnn.corpus.librispeech import list_librispeech
 from asrdnn.corpus.listing import (
     Faults,
     by_recording,
+    names_of,
     not_used,
     plain_name,
     recording_name,
@@ -130,7 +131,7 @@ def list_batch(source: Path, transcript: Path | None, tiers_first: bool) -> Batc
         batch = _paired(_names_in_folder(source, files), files, suffixes)
         used = [*batch.recordings.values(), *batch.transcripts.values()]
         stems = {plain_name(path) for path in used if isinstance(path, Path)}
-        spare = [p for p in files if p.suffix.lower() in suffixes and plain_name(p) not in stems]
+        spare = [p for p in files if p.suffix.lower() in suffixes and stems.isdisjoint(names_of(p))]
         _say(not_used(spare, "text", "with no recording"))
         return batch
     if source.is_file() and manifests_among([source]):
@@ -139,9 +140,7 @@ def list_batch(source: Path, transcript: Path | None, tiers_first: bool) -> Batc
     if transcript or not source.is_file():
         return Batch(recordings, {source: transcript} if transcript else {})
     beside = [path for path in source.parent.iterdir() if path.suffix.lower() in suffixes]
-    beside = [
-        p for p in beside if plain_name(p) == plain_name(source) or p.suffix.lower() == ".eaf"
-    ]
+    beside = [p for p in beside if plain_name(source) in names_of(p) or p.suffix.lower() == ".eaf"]
     return _paired(recordings, [source, *beside], suffixes)
 
 

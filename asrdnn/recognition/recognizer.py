@@ -252,8 +252,7 @@ def read_transcript(given: Any, recording: Recording, tiers: Sequence[str]) -> T
 
 
 def _warned(recording: Recording, notes: Iterable[str]) -> tuple[str, ...]:
-    cut_off = ["cut off before the length in its header, so its end is missing; copy it again"]
-    warnings = (*cut_off * recording.is_cut_off(), *notes)
+    warnings = (*recording.notes(), *notes)
     for warning in warnings:
         log.warning(f"warning: {recording.name}: {warning}")
     return warnings

@@ -29,7 +29,7 @@ _NAMED_WITHOUT_COLON = [
     re.compile(rf"{_BARE_NAME} [-–—] (?P<text>.+)"),
 ]
 _NAME_IN_A_CELL = re.compile(rf"(?:^|(?<=\t)){_BARE_NAME} *(?=\t)")
-_NAME_AFTER_A_SENTENCE = r"(?<=[.?!]) (?={}(?: \d+)?: )"
+_NAME_AFTER_A_SENTENCE = r"(?<=[.?!])(?<![DM]r\.)(?<!Ms\.)(?<!Mrs\.) (?={}(?: \d+)?: )"
 _FILM_TIME = re.compile(r"\b(\d\d:\d\d:\d\d)[:;]\d\d\b")  # frames, at a rate that is not told
 _TIME_IN_UNITS = re.compile(r"^([\[(]?\d+)m ?(\d+)s\b")
 _CREDIT = re.compile(r"\(?Transcribed (by|with) ")
@@ -175,18 +175,19 @@ def _names_without_colons(lines: Sequence[Line]) -> dict[int, re.Match[str]]:
         answers = 0  # such as `Yes` under `Ann`. A list of words has nothing else.
         for at in list(found):
             if at in found and not found[at]["text"]:
-                answers += bool(found.pop(at + 1, None))
                 if at + 1 == len(lines) or lines[at + 1].start != lines[at].start:
                     del found[at]
+                else:
+                    answers += bool(found.pop(at + 1, None))
         names = [each["name"] for each in found.values()]
-        recur = 3 * len(set(names)) <= 2 * len(names) or all(map(_NUMBERED.fullmatch, names))
-        if 2 * answers < len(names) and recur and 2 * len(names) >= max(_turns(lines), 4) - 1:
+        recur = 1 < len(set(names)) <= len(names) * 2 / 3 or all(map(_NUMBERED.fullmatch, names))
+        if recur and 2 * answers < len(names) and len(names) >= _turns(lines) // 2:
             return found
     return {}
 
 
 def _turns(lines: Sequence[Line]) -> int:
-    return len({line.start for line in lines} if lines[0].end is not None else lines)
+    return len({line.start for line in lines} if lines[-1].end is not None else lines)
 
 
 def _are_long_vowels(found: dict[int, re.Match[str]], lines: Sequence[Line]) -> bool:

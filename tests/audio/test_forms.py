@@ -15,7 +15,7 @@ import torch
 from scipy.signal import correlate
 
 from asrdnn import AsrdnnError
-from asrdnn.audio.reading import Audio, check_whole, open_audio, read_audio
+from asrdnn.audio.reading import Audio, read_audio
 from asrdnn.audio.recording import Recording
 
 SAMPLES = made.speak(77)[2]
@@ -110,14 +110,14 @@ def start_of(sound, samples):
         ("mpeg", "mp2", {}, 0.01),
     ],
 )
-def test_each_format_is_heard_whole_and_on_time(saved, caplog, form, codec, options, delay):
+def test_each_format_is_heard_whole_and_on_time(saved, form, codec, options, delay):
     path = saved(encoded(form, codec, **options))
     assert start_of(SOUND, heard(path)) == pytest.approx(delay, abs=0.002)
     assert start_of(SOUND[9000:15000], heard(path, 0.5, 1)) == pytest.approx(
         delay + 1 / 16, abs=0.002
     )
     assert Recording.file(path).shape()[0] == pytest.approx(2, abs=0.06)
-    assert not caplog.text
+    assert not Recording.file(path).notes()
 
 
 def tag(size):
@@ -183,18 +183,19 @@ def test_too_short_a_length_in_a_compressed_header(saved):
 
 @pytest.mark.parametrize("form", ["matroska", "mp4"])
 @pytest.mark.parametrize("start", [0, 0.025, 0.09, 4])
-def test_a_films_default_track_from_the_films_start(saved, caplog, form, start):
+def test_a_films_default_track_from_the_films_start(saved, form, start):
     path = saved(encoded(form, "aac", {0: OTHER}, {start: SOUND}, film=True, default=1))
     assert start_of(SOUND, heard(path)) == pytest.approx(start, abs=0.002)
-    assert "track 2 is heard, as in a player, and not track 1" in caplog.text
+    assert "track 2 is heard, as in a player, and not track 1" in Recording.file(path).notes()[0]
 
 
 @pytest.mark.parametrize("start", [2.08, 5])
-def test_a_gap_in_a_recording_is_silence(saved, caplog, start):
-    samples = heard(saved(encoded("matroska", "pcm_f32le", {0: SOUND, start: OTHER})))
+def test_a_gap_in_a_recording_is_silence(saved, start):
+    path = saved(encoded("matroska", "pcm_f32le", {0: SOUND, start: OTHER}))
+    samples = heard(path)
     assert start_of(OTHER, samples) == pytest.approx(start, abs=0.002)
     assert np.abs(samples[32200 : int(16000 * start) - 200]).max() < 1
-    assert "1 gap from 2.00 s" in caplog.text
+    assert "1 gap from 2.00 s" in Recording.file(path).notes()[0]
 
 
 WHOLE = {
@@ -214,18 +215,22 @@ WHOLE = {
 def test_a_file_that_was_cut_off_is_known_as_such(saved, kind):
     content = WHOLE[kind]()
     path = str(saved(content[: len(content) * 2 // 3]))
-    with pytest.raises(AsrdnnError, match="copy it again"), open_audio(path) as stream:
-        check_whole(stream, path)
+    try:
+        (said,) = Recording.file(path).notes()
+    except AsrdnnError as error:
+        said = str(error)
+    assert "copy it again" in said
 
 
 @pytest.mark.parametrize("kind", ["FLAC", "MP3", "opus", "webm", "bare mp3", "adts"])
 @pytest.mark.parametrize("filling", [b"\0", b"lost"])
-def test_damage_never_shortens_a_recording_in_silence(saved, caplog, kind, filling):
+def test_damage_never_shortens_a_recording_in_silence(saved, kind, filling):
     content = bytearray(WHOLE[kind]())
     third = len(content) // 3
     content[third : 2 * third] = (filling * third)[:third]
     try:
-        samples, said = heard(saved(content)), caplog.text
+        path = saved(content)
+        samples, said = heard(path), " ".join(Recording.file(path).notes())
         assert start_of(SOUND[-3200:], samples) == pytest.approx(1.8, abs=0.03)
     except AsrdnnError as error:
         said = str(error)

@@ -77,3 +77,9 @@ def test_real_speakers_of_one_sentence_stay_in(sample, tmp_path):
         folder = write(tmp_path / "c" / part / path.parent.name, {"sa1.txt": TEXT})
         shutil.copy(path, folder)
     assert len(Prepared(tmp_path / "c").table("train")) == 8
+
+
+def test_clips_that_are_padded_to_one_length_are_not_copies(prepare):
+    names = ("train/ann/a", "dev/bob/a", "test/cy/a")
+    clips = {f"{n}.wav": np.r_[TAKES[i][:RATE], np.zeros(3 * RATE)] for i, n in enumerate(names)}
+    assert list(prepare(recordings(dict.fromkeys(names, TEXT)) | clips).table("train")) == ["ann-a"]

@@ -178,9 +178,6 @@ REFUSED = {
     ),
     "SI1.PHN, line 2: times out of order": write(f"{FIRST}.PHN", lambda old: b"0 900 h#\n" + old),
     "SI1.PHN: not UTF-8": write(f"{FIRST}.PHN", lambda old: old + "é".encode("latin-1")),
-    "SI1.PHN: ends in speech at": write(
-        f"{FIRST}.PHN", lambda old: b"".join(old.splitlines(True)[:3])
-    ),
     "SI1.PHN: no labels": write(f"{FIRST}.PHN", lambda old: b""),
     "utterance faaa0_si1 is .* too": lambda root: shutil.copytree(
         root / "TRAIN", root / "copy" / "TRAIN"
@@ -198,6 +195,13 @@ def test_refused_with_the_file_and_the_cause(message, own_corpus, tmp_path):
     REFUSED[message](own_corpus)
     with pytest.raises(AsrdnnError, match=message):
         made.run_stages(own_corpus, tmp_path / "w", last=0)
+
+
+def test_timits_labels_may_stop_early_and_the_per_says_so(own_corpus, tmp_path):
+    path = next(own_corpus.glob("TEST/*/MFFF0/SI*.PHN"))
+    path.write_text("".join(path.read_text().splitlines(True)[:3]))
+    data = made.run_stages(own_corpus, tmp_path / "w", last=0).data
+    assert "utterances have labels that stop in speech" in (data / "test/caveats.txt").read_text()
 
 
 def test_all_bad_files_are_reported_together(own_corpus, tmp_path):

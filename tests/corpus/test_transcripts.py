@@ -37,6 +37,8 @@ TIMED = {
     "numbers.txt": "Id\tWho\tStart\tEnd\t\n1\tAnn\t0,2\t1,2\tShe had\n2\tBob\t1,8\t2,8\tHe shed",
     "elan.txt": "tx\tAnn\t0:00:00.2\t0:00:01.2\t0:00:01.0\tShe had\ntx\tBob\t1.8\t2.8\t1\tHe shed",
     "sheet.txt": 'start,end,speaker,text\n200,1200,Ann,"She, had"\n1800,2800,Bob,He shed\n',
+    "times first.txt": "0.2\t1.2\tAnn\tShe had\n1.8\t2.8\tBob\tHe shed",
+    "audacity.txt": "0.2\t1.2\tAnn: She had\n1.8\t2.8\tBob: He shed",
     "whisper.txt": "[00:00.200 --> 00:01.200] Ann: She had\n[00:01.800 --> 00:02.800] Bob: He shed",
 }
 
@@ -68,6 +70,15 @@ def test_names_become_speakers_and_times_intervals(prepare, name):
         "Ann (00:01):\nShe had\nBob (00:04): He shed",
         "Ann: (00:01) She had\nBob: (00:04) He shed",
         "Ann: She had #00:00:03-5#\nBob: He shed #00:00:05-1#",
+        "Title: A talk\nDate: 3 May\nAnn: She\nBob: He shed\nAnn: had\nTranscribed by Cy",
+        "ANN\nShe\n\nBOB\nHe shed\n\nANN\nhad",
+        "Transcript\n00:00:01 Ann\nShe\n00:00:04 Bob\nHe shed\n00:00:09 Ann\nhad",
+        "0:0:0 --> 0:0:3.1\nAnn\nShe\n0:0:4 --> 0:0:6.5\nBob\nHe shed\n0:0:7 --> 0:0:8\nAnn\nhad",
+        "[Ann] She\n[Bob] He shed\n[Ann] had",
+        "Ann - She\nBob - He shed\nAnn - had",
+        "Ann\tShe had\nBob\tHe shed",
+        "00:00:01\tAnn\tShe had\n00:00:04\tBob\tHe shed",
+        "01 Ann: She\n02 had\n03 Bob: He shed\n04 Ann:",
         "[Ann] 14:02:03\nShe had\n[Bob] 14:02:06\nHe shed",
     ],
 )
@@ -84,6 +95,8 @@ def test_names_and_stamps_are_not_speech(tmp_path, text):
         ("0:00\n", "0:04\n", True),
         ("00:00 ", "00:04 ", True),
         ("(0:00:00) ", "(0:00:04) ", True),
+        ("00:00:00:12 ", "00:00:04;03 ", True),
+        ("[0m 00s] ", "[0m 04s] ", True),
         ("[00:00.00]", "[00:04.25]", False),
         ("0.00\t", "4.25\t", False),
         ("[0.00s -> 4.25s] ", "[4.25s -> 60.00s] ", False),
@@ -106,6 +119,10 @@ def test_a_stamp_holds_until_the_next(tmp_path, first, second, rough):
         "She had one\nthing: a shed.",
         "She\nsaid: he had one\nthing: a shed. He\nsaid: no.",
         "SHE: HAD A SHED",
+        "A: f t @ n u: n",
+        "i: t\ni: z i",
+        "Heed\nHid\nHead\nHad\nHeed\nHid\nHead\nHad",
+        "[Music] she\nhad\n[Music] he\nshed",
         "10:30 is when she had it.\n11:45 is when he shed it.",
         "John 3:16 says so.",
         "10:30",
@@ -148,6 +165,7 @@ def test_a_name_that_opens_most_transcripts_is_the_speaker_whom_a_setting_may_na
     ("text", "suffix"),
     [
         ("ANN: She had\nBOB: He shed", "txt"),
+        (SRT.format("Q: She had", "A: He shed"), "srt"),
         (SRT.format("Speaker 1: She had", "S2: He shed"), "srt"),
     ],
 )
@@ -173,3 +191,45 @@ def test_speakers_who_cannot_be_told_apart_count_as_unknown(prepare, text, suffi
 def test_what_is_no_transcript_is_refused_by_name(tmp_path, text, message):
     with pytest.raises(AsrdnnError, match=message):
         read(tmp_path, text)
+
+
+def test_turns_may_run_on_in_one_paragraph(tmp_path):
+    lines = read(tmp_path, "Dr. Lee: She had. Bob: No? Cy: He shed.").lines
+    assert [e[:2] for e in lines] == [("Dr. Lee", "She had."), ("Bob", "No?"), ("Cy", "He shed.")]
+
+
+def test_milliseconds_that_cover_little_of_the_recording(tmp_path):
+    (tier,) = read(tmp_path, "start\tend\ttext\n200\t1200\tShe had", seconds=100).tiers
+    assert tier.intervals == [(0.2, 1.2, "She had")]
+
+
+@pytest.mark.parametrize("name", ["en.srt", "pt-BR.vtt", "eng.sdh.srt", "wav.English.srt"])
+def test_subtitles_may_have_a_language_in_their_name(prepare, name):
+    files = {"a.b.wav": 3.0, f"a.b.{name}": SRT.format("She had", "He shed"), "a.b.info.json": "{}"}
+    assert prepare(files | {"lexicon.txt": LEXICON}, whole=True).said("test") == SAID
+    with pytest.raises(AsrdnnError, match=r"the one that is spoken: a\.b\.de\.srt, a\.b\."):
+        prepare({"a.b.de.srt": SRT.format("Sie", "hatte")}, whole=True)
+
+
+def test_subtitles_beside_texts_are_named_and_change_nothing(prepare, caplog):
+    strays = dict.fromkeys(["train/ann/u0.en.srt", "train/ann/film.srt"], SRT.format("he", "he"))
+    assert prepare(three_sets("She had") | strays | {"lexicon.txt": LEXICON}).said() == SAID[:1]
+    assert "u0.en.srt" in caplog.text
+    assert "film.srt" in caplog.text
+
+
+def test_among_subtitles_one_without_its_recording_is_a_fault(prepare):
+    cues = SRT.format("She had", "He shed")
+    with pytest.raises(AsrdnnError, match=r"lost\.srt: no audio"):
+        prepare(three_sets(cues, suffix="srt") | {"train/ann/lost.srt": cues})
+
+
+def test_the_per_says_that_stamps_were_whole_seconds(prepare):
+    data = prepare(three_sets("[00:00] ANN: She had\n[00:02] BOB: He shed"), whole=True)
+    assert "6 of 6 utterances cut at time stamps in whole" in data.read("test/caveats.txt")
+
+
+def test_a_label_file_that_stops_in_speech_is_refused(prepare):
+    labels = "0 1.0 sil\n1.0 1.1 sh\n1.1 1.2 iy\n"
+    with pytest.raises(AsrdnnError, match=r"u1\.lab: ends in speech at 1\.20 s"):
+        prepare(three_sets(f"{labels}1.2 3.0 sil", labels, suffix="lab"))
