@@ -1,4 +1,4 @@
-# The papers' kind of network, with what Kaldi gives its own. See docs/hybrid.md.
+# The papers' kind of network, with what Kaldi gives its own. See docs/presets.md.
 extends: small
 features:
   deltas: 0

@@ -1,4 +1,4 @@
-# The most accurate preset: a small network on a pretrained encoder. See docs/pretrained.md.
+# The most accurate preset: a small network on a pretrained encoder. See docs/presets.md.
 extends: small
 features:
   deltas: 0
