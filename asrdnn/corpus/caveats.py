@@ -8,10 +8,13 @@ from collections import Counter
 from asrdnn.corpus.listing import some_of
 from asrdnn.corpus.opened import Opened
 from asrdnn.corpus.references import References, Sets
+from asrdnn.errors import AsrdnnError
 from asrdnn.phones import NOISE_PHONE, ScoringRule
 from asrdnn.progress import counted, log
 
 _NOTABLE_SHARE = 0.01
+_TIMITS_UTTERANCES = {"train": 3696, "dev": 400, "test": 192}
+_TIMITS_SCORED_PHONES = {"dev": 15_057, "test": 7_215}
 
 
 def caveats_of(name: str, sets: Sets, references: References) -> list[str]:
@@ -49,6 +52,39 @@ def _of_references(name: str, references: References) -> list[str]:
                 f"{sum(counts)} of the set's {sum(map(len, sentences))} words"
             )
     return lines
+
+
+def count_scored_phones(
+    name: str, members: list[Opened], references: References, rule: ScoringRule
+) -> int:
+    """The set's size goes to the log. A set with nothing to score is refused."""
+    scored = [phone for each in references.sets[name].values() for phone in rule.apply(each.phones)]
+    minutes = sum(each.seconds for each in members) / 60
+    speakers = counted(len({each.speaker for each in members}), "speaker")
+    if any(each.anonymous for each in members):
+        speakers = "speakers unknown"
+    log.info(
+        f"{name}: {counted(len(members), 'utterance')}, {speakers}, "
+        f"{minutes:.1f} min, {len(scored)} scored phones"
+    )
+    if set(scored) <= {NOISE_PHONE}:
+        raise AsrdnnError(
+            f"the {name} set has no phone but silence and noise: check its transcripts and lexicon"
+        )
+    return len(scored)
+
+
+def unlike_timits_own(name: str, utterances: int, scored: int) -> list[str]:
+    standard = _TIMITS_UTTERANCES[name], _TIMITS_SCORED_PHONES.get(name, scored)
+    if (utterances, scored) == standard:
+        return []
+    phones = f" and {standard[1]} scored phones" if name in _TIMITS_SCORED_PHONES else ""
+    caveat = (
+        f"not TIMIT's standard {name} set: that has {standard[0]} utterances{phones}; "
+        "this PER will not compare with published ones"
+    )
+    log.warning(f"warning: {caveat}")
+    return [caveat]
 
 
 def warn_of_unheard_phones(references: References, rule: ScoringRule) -> None:

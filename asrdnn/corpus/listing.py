@@ -4,6 +4,7 @@ import filecmp
 import os
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ from pathlib import Path
 from asrdnn.atomic import write_bytes
 from asrdnn.audio.reading import SUFFIXES, Audio
 from asrdnn.errors import AsrdnnError
+from asrdnn.lexicon.text import folded
 from asrdnn.progress import counted
 
 SUBSETS = ("train", "dev", "test")
@@ -30,21 +32,15 @@ _SHOWN_OF_EACH_KIND = 3
 _NAMES_SHOWN = 10
 
 
-class Faults:
+class Faults(dict[str, dict[str, None]]):
     """Messages by their kind, which is a plural such as "recordings without a transcript"."""
 
-    def __init__(self) -> None:
-        self._kinds: dict[str, dict[str, None]] = {}
-
-    def __bool__(self) -> bool:
-        return bool(self._kinds)
-
     def add(self, kind: str, message: str) -> None:
-        self._kinds.setdefault(kind, {})[message] = None
+        self.setdefault(kind, {})[message] = None
 
     def extend(self, other: "Faults") -> None:
-        for kind, messages in other._kinds.items():
-            self._kinds.setdefault(kind, {}).update(messages)
+        for kind, messages in other.items():
+            self.setdefault(kind, {}).update(messages)
 
     @contextmanager
     def noting(self, kind: str) -> Iterator[None]:
@@ -55,7 +51,7 @@ class Faults:
             self.add(kind, str(error))
 
     def messages(self) -> list[str]:
-        return [message for messages in self._kinds.values() for message in messages]
+        return [message for messages in self.values() for message in messages]
 
     def raise_summary(self, full_list: Path | None = None) -> None:
         """If there is any fault, show a few of each kind and write them all to `full_list`."""
@@ -69,7 +65,7 @@ class Faults:
 
     def _text(self, most: int | None) -> str:
         lines = []
-        for kind, messages in self._kinds.items():
+        for kind, messages in self.items():
             shown = list(messages)[:most]
             lines += [f"{kind}: {len(messages)}", *(f"  {message}" for message in shown)]
             if len(messages) > len(shown):
@@ -181,6 +177,62 @@ def by_recording(files: Iterable[Path], suffixes: tuple[str, ...]) -> dict[tuple
         if namesake and len(other.name) == len(path.name) and not filecmp.cmp(other, path, False):
             raise AsrdnnError(f"{other} and {path.name} differ in case alone; rename one")
     return chosen
+
+
+class Recordings:
+    """Finds the file that a cell names, though the corpus was moved or its audio converted."""
+
+    def __init__(self, files: Iterable[Path]) -> None:
+        self.files = {path for path in files if path.suffix.lower() in SUFFIXES}
+        self._holding = {
+            up for path in {f.parent for f in self.files} for up in (path, *path.parents)
+        }
+        self._named = defaultdict(list)
+        for path in self.files:
+            self._named[plain_name(path)].append(path)
+        self._root = Path(os.path.commonpath([path.parent for path in self.files] or [Path()]))
+        self._stood_in: dict[Path, Path] = {}  # each file, and what was written for it
+
+    def find(self, cell: str, table: Path) -> Path | None:
+        written = Path(cell.replace("\\", "/"))
+        for folder in (table.parent, table.parent / "clips"):
+            if (path := Path(os.path.normpath(folder / written))) in self.files:
+                return path
+        if os.path.isfile(path := table.parent / written):
+            return Path(os.path.normpath(path))
+        has_suffix = written.suffix.lower() in SUFFIXES
+        top = table.parent if table.parent in self._holding else self._root.parent
+        found = [
+            path
+            for path in self._named.get(
+                plain_name(written if has_suffix else Path(f"{cell}.wav")), ()
+            )
+            if path.is_relative_to(top) and _same_folders(written, path.relative_to(top))
+        ]
+        if len({path.parent for path in found}) != 1:
+            return None
+        path = min(found, key=lambda path: SUFFIXES.index(path.suffix.lower()))
+        if not has_suffix or path.as_posix().endswith(written.as_posix()):
+            return path
+        # One file cannot be both day1/001.wav and day2/001.wav.
+        return path if _same_folders(self._stood_in.setdefault(path, written), written) else None
+
+    def remarks(self) -> list[str]:
+        pairs = [f"{path} for {written}" for path, written in self._stood_in.items()]
+        return [f"found under another name or folder: {some_of(pairs)}"] if pairs else []
+
+
+def _same_folders(one: Path, other: Path) -> bool:
+    """Whether two paths agree as far up as both go, apart from folders such as `wav`."""
+    folders = (
+        [
+            name
+            for name in reversed(path.parent.parts)
+            if name.lower() not in (*STORAGE_FOLDERS, "..", "/")
+        ]
+        for path in (one, other)
+    )
+    return all(folded(a) == folded(b) for a, b in zip(*folders, strict=False))
 
 
 def some_of(names: Iterable[object]) -> str:

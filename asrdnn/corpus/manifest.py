@@ -3,31 +3,29 @@
 import csv
 import io
 import json
-import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import webencodings
 
-from asrdnn.audio.reading import SUFFIXES, Audio
+from asrdnn.audio.reading import Audio
 from asrdnn.corpus.listing import (
     STORAGE_FOLDERS,
     Faults,
     Listing,
+    Recordings,
     Utterance,
     not_used,
     part_named,
-    plain_name,
     recording_name,
-    some_of,
 )
 from asrdnn.corpus.split import gather_sets
 from asrdnn.errors import AsrdnnError
-from asrdnn.lexicon.text import folded
 from asrdnn.textfiles import as_id, guess_separator, read_text, seconds_of
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".json")
@@ -70,62 +68,6 @@ def manifests_among(files: Iterable[Path]) -> list[Path]:
         for path in tables
         if not (path.parent in validated and path.stem in _NOT_VALIDATED) and _is_manifest(path)
     ]
-
-
-class Recordings:
-    """Finds the file that a cell names, though the corpus was moved or its audio converted."""
-
-    def __init__(self, files: Iterable[Path]) -> None:
-        self.files = {path for path in files if path.suffix.lower() in SUFFIXES}
-        self._holding = {
-            up for path in {f.parent for f in self.files} for up in (path, *path.parents)
-        }
-        self._named = defaultdict(list)
-        for path in self.files:
-            self._named[plain_name(path)].append(path)
-        self._root = Path(os.path.commonpath([path.parent for path in self.files] or [Path()]))
-        self._stood_in: dict[Path, Path] = {}  # each file, and what was written for it
-
-    def find(self, cell: str, table: Path) -> Path | None:
-        written = Path(cell.replace("\\", "/"))
-        for folder in (table.parent, table.parent / "clips"):
-            if (path := Path(os.path.normpath(folder / written))) in self.files:
-                return path
-        if os.path.isfile(path := table.parent / written):
-            return Path(os.path.normpath(path))
-        has_suffix = written.suffix.lower() in SUFFIXES
-        top = table.parent if table.parent in self._holding else self._root.parent
-        found = [
-            path
-            for path in self._named.get(
-                plain_name(written if has_suffix else Path(f"{cell}.wav")), ()
-            )
-            if path.is_relative_to(top) and _same_folders(written, path.relative_to(top))
-        ]
-        if len({path.parent for path in found}) != 1:
-            return None
-        path = min(found, key=lambda path: SUFFIXES.index(path.suffix.lower()))
-        if not has_suffix or path.as_posix().endswith(written.as_posix()):
-            return path
-        # One file cannot be both day1/001.wav and day2/001.wav.
-        return path if _same_folders(self._stood_in.setdefault(path, written), written) else None
-
-    def remarks(self) -> list[str]:
-        pairs = [f"{path} for {written}" for path, written in self._stood_in.items()]
-        return [f"found under another name or folder: {some_of(pairs)}"] if pairs else []
-
-
-def _same_folders(one: Path, other: Path) -> bool:
-    """Whether two paths agree as far up as both go, apart from folders such as `wav`."""
-    folders = (
-        [
-            name
-            for name in reversed(path.parent.parts)
-            if name.lower() not in (*STORAGE_FOLDERS, "..", "/")
-        ]
-        for path in (one, other)
-    )
-    return all(folded(a) == folded(b) for a, b in zip(*folders, strict=False))
 
 
 def read_manifest(table: Path, recordings: Recordings, faults: Faults) -> list[Row]:
@@ -175,25 +117,18 @@ def _set_name(table: Path) -> str:
 def list_manifests(root: Path, tables: list[Path], files: list[Path]) -> Listing:
     recordings = Recordings(files)
 
-    def read(table: Path) -> tuple[Listing, list[Row]]:
-        own = Listing("manifest", tables=[table])
-        return own, read_manifest(table, recordings, own.faults)
-
     def whole(table: Path) -> Listing:
-        own, rows = read(table)
-        own.utterances = [_utterance(row, root) for row in rows]
-        return own
+        rows = read_manifest(table, recordings, faults := Faults())
+        return Listing("manifest", [_utterance(row, root) for row in rows], [table], faults=faults)
 
     if len(tables) > 1:
         listing = gather_sets("manifest", [(_set_name(t), partial(whole, t)) for t in tables])
     else:
-        own, rows = read(tables[0])
-        sets = defaultdict(list)
-        for row in rows:
+        sets, faults = defaultdict(list), Faults()
+        for row in read_manifest(tables[0], recordings, faults):
             sets[row.set_name or _set_folder(row, root)].append(_utterance(row, root))
         sources = [(name, partial(Listing, "manifest", members)) for name, members in sets.items()]
-        listing = gather_sets("manifest", sources)
-        listing.tables, listing.faults = own.tables, own.faults
+        listing = replace(gather_sets("manifest", sources), tables=tables, faults=faults)
     unlisted = recordings.files - set(listing.files())
     listing.remarks += not_used(unlisted, "recording", "that no row in use names")
     listing.remarks += recordings.remarks()

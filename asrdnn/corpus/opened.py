@@ -69,11 +69,11 @@ def open_corpus(
     for each in progress(listing.utterances, "checking", "utt"):
         with faults.noting("recordings that cannot be read"):
             headers[each.audio.source] = header(each.audio.source)
-    opener, timit = _Opener(headers, settings, faults), listing.kind == "timit"
-    read = []
+    timit = listing.kind == "timit"
+    opener, read = _Opener(headers, settings, faults, timit), []
     for each in progress(listing.utterances, "reading", "utt"):
         with faults.noting(_UNREADABLE):
-            read.append((each, opener.read(each, timit)))
+            read.append((each, opener.read(each)))
     opened: list[Opened] = []
     labelled: list[tuple[Utterance, Labels]] = []
     spoken: list[tuple[Utterance, Document]] = []
@@ -85,7 +85,7 @@ def open_corpus(
         elif each.audio.source in headers:
             spoken.append((each, found))
     as_phones = timit or bool(labelled and are_phones([labels.text for _, labels in labelled]))
-    opened += [*opener.from_labels(labelled, as_phones, timit), *opener.from_speech(spoken)]
+    opened += [*opener.from_labels(labelled, as_phones), *opener.from_speech(spoken)]
     if not faults:
         for what, names in opener.remarks.items():
             log.info(f"{what}: {some_of(names)}")
@@ -121,17 +121,19 @@ def _with_names_taken_out(
 
 
 class _Opener:
-    def __init__(self, headers: dict[str, Header], settings: DataSettings, faults: Faults) -> None:
-        self._headers, self._settings, self._faults = headers, settings, faults
+    def __init__(
+        self, headers: dict[str, Header], settings: DataSettings, faults: Faults, timit: bool
+    ) -> None:
+        self._headers, self._settings, self._faults, self._timit = headers, settings, faults, timit
         self.remarks = defaultdict[str, set[object]](set)  # what was done, and with what
 
-    def read(self, each: Utterance, timit: bool) -> Document | str:
+    def read(self, each: Utterance) -> Document | str:
         if isinstance(path := each.transcript, str):
             return path
         header = self._headers.get(each.audio.source)
         seconds = header.seconds if header else math.inf
         found = read_document(path, Path(each.audio.source), seconds)
-        if timit and isinstance(found, Labels):
+        if self._timit and isinstance(found, Labels):
             return in_timits_phones(found)
         speakers = {line.speaker for line in found.lines}
         if found.rough and len(speakers) == 1 and seconds <= _UNCUT_SECONDS:
@@ -156,42 +158,48 @@ class _Opener:
             yield from self._measured(Opened(**vars(each), text=text))
 
     def from_labels(
-        self, labelled: list[tuple[Utterance, Labels]], as_phones: bool, timit: bool
+        self, labelled: list[tuple[Utterance, Labels]], as_phones: bool
     ) -> Iterator[Opened]:
         units = label_units((own, self._headers[each.audio.source].rate) for each, own in labelled)
         closed = [is_pause(own.intervals[-1].label, timed=True) for _, own in labelled]
         pause_is_usual = 2 * sum(closed) > len(closed)
         for (each, labels), ends_in_pause in zip(labelled, closed, strict=True):
-            seconds, phones = labels.source.seconds, as_phones and not labels.has_phrases
+            phones = as_phones and not labels.has_phrases
             if labels.whole_numbers and not phones:  # as TIMIT's sentences, whose times say nothing
                 yield from self.whole(each, labels.text)
                 continue
             with self._faults.noting(_UNREADABLE):
                 tier = Tier("", labels.in_seconds(units[labels.source.path], not phones))
-                end = max(one.end for one in tier.intervals)
-                early = phones and end < seconds - UNLABELLED_END_SECONDS
-                unfinished = early and pause_is_usual and not ends_in_pause
-                self._remark(
-                    "labels that end well before their audio", [labels.source.path] * early
-                )
-                if end > seconds + (LABEL_OVERHANG_SECONDS if timit else SEGMENT_OVERHANG_SECONDS):
-                    self._faults.add(
-                        _SHORT_AUDIO,
-                        f"{each.audio.source}: cut off at {seconds:.2f} s, before its labels "
-                        f"end at {end:.2f} s; copy it again",
-                    )
-                elif timit:  # it is used as published, whatever its flaws
-                    own = Opened(**vars(each), phones=tuple(tier.intervals))
-                    yield from self._measured(replace(own, caveat=_UNFINISHED * unfinished))
-                elif unfinished:
-                    self._faults.add(
-                        "label files that are cut off",
-                        f"{labels.source.path}: ends in speech at {end:.2f} s, and its audio at "
-                        f"{seconds:.2f} s; copy it again, or label the rest",
-                    )
-                else:
-                    role = "phones" if phones else "text" if labels.has_phrases else "words"
-                    yield from self._cut_up(each, labels, [Speech("", **{role: tier})])
+                lacks_pause = pause_is_usual and not ends_in_pause
+                yield from self._from_tier(each, labels, tier, phones, lacks_pause)
+
+    def _from_tier(
+        self, each: Utterance, labels: Labels, tier: Tier, phones: bool, lacks_pause: bool
+    ) -> Iterator[Opened]:
+        path, seconds = labels.source.path, labels.source.seconds
+        end = max(one.end for one in tier.intervals)
+        early = phones and end < seconds - UNLABELLED_END_SECONDS
+        self._remark("labels that end well before their audio", [path] * early)
+        if end > seconds + (LABEL_OVERHANG_SECONDS if self._timit else SEGMENT_OVERHANG_SECONDS):
+            self._faults.add(
+                _SHORT_AUDIO,
+                f"{each.audio.source}: cut off at {seconds:.2f} s, before its labels end at "
+                f"{end:.2f} s; copy it again",
+            )
+        elif self._timit:  # it is used as published, whatever its flaws
+            caveat = _UNFINISHED if early and lacks_pause else ""
+            yield from self._measured(
+                Opened(**vars(each), phones=tuple(tier.intervals), caveat=caveat)
+            )
+        elif early and lacks_pause:
+            self._faults.add(
+                "label files that are cut off",
+                f"{path}: ends in speech at {end:.2f} s, and its audio at {seconds:.2f} s; "
+                "copy it again, or label the rest",
+            )
+        else:
+            role = "phones" if phones else "text" if labels.has_phrases else "words"
+            yield from self._cut_up(each, labels, [Speech("", **{role: tier})])
 
     def from_speech(self, documents: list[tuple[Utterance, Document]]) -> Iterator[Opened]:
         found, settings = [], self._settings

@@ -1,19 +1,35 @@
-"""Stage 0: Kaldi data directories and phone tables."""
+"""Stage 0: from a listing to the members of each set, as data directories and phone tables."""
 
-from collections import Counter
-from dataclasses import replace
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from asrdnn.atomic import write_json, write_text
-from asrdnn.corpus.caveats import caveats_of, warn_of_heard_speakers, warn_of_unheard_phones
+from asrdnn.corpus.caveats import (
+    caveats_of,
+    count_scored_phones,
+    unlike_timits_own,
+    warn_of_heard_speakers,
+    warn_of_unheard_phones,
+)
 from asrdnn.corpus.data_dir import data_dir_tables
-from asrdnn.corpus.kinds import FAULTS_FILE
+from asrdnn.corpus.detection import FAULTS_FILE
 from asrdnn.corpus.leaks import leaked_into_training
-from asrdnn.corpus.listing import Listing
-from asrdnn.corpus.members import Members, choose_members
-from asrdnn.corpus.opened import Opened
-from asrdnn.corpus.references import Reference, References, make_references, timit_references
-from asrdnn.corpus.timit import FULL_SCORED_PHONES, FULL_UTTERANCES
+from asrdnn.corpus.listing import Faults, Listing
+from asrdnn.corpus.opened import Opened, open_corpus
+from asrdnn.corpus.references import (
+    Form,
+    Reference,
+    References,
+    Sets,
+    are_in_phones,
+    form_of,
+    has_form,
+    make_references,
+    timit_references,
+)
+from asrdnn.corpus.split import split_utterances, with_further_sets
 from asrdnn.errors import AsrdnnError
 from asrdnn.filenames import CMUDICT_MARKER
 from asrdnn.kaldi.tables import format_table
@@ -21,8 +37,8 @@ from asrdnn.lexicon.cmudict import cmu_lexicon
 from asrdnn.lexicon.entries import Lexicon
 from asrdnn.lexicon.files import read_lexicon
 from asrdnn.lexicon.guesses import guesses_text
-from asrdnn.phones import NOISE_PHONE, ScoringRule, phone_set, timit_phones
-from asrdnn.progress import counted, log
+from asrdnn.phones import EPSILON, ScoringRule, phone_set, timit_phones
+from asrdnn.progress import log
 from asrdnn.settings import DataSettings
 from asrdnn.settings.portable import portable
 from asrdnn.transcripts.ctm import format_ctm
@@ -30,6 +46,15 @@ from asrdnn.transcripts.transcription import Segment
 
 _MEANT_AS_FULL_TIMIT = 3000  # utterances
 _LEAKS_FILE = "copies_left_out.txt"
+_LACKING = {"times": "have no timed phones", "words": "have no words"}
+
+
+@dataclass
+class Members:
+    form: Form
+    main: Sets
+    further: Sets = field(default_factory=dict)
+    caveats: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
 
 
 def write_corpus(
@@ -50,7 +75,7 @@ def write_corpus(
         log.info(remark)
     (folder / FAULTS_FILE).unlink(missing_ok=True)
     lexicon = _lexicon(listing.lexicon)
-    members = choose_members(listing, settings, lexicon, folder / FAULTS_FILE, whole)
+    members = _members(listing, settings, lexicon, folder / FAULTS_FILE, whole)
     if members.form == "words" and not lexicon:
         packaged = model_lexicon and model_lexicon.name == CMUDICT_MARKER
         lexicon = cmu_lexicon() if packaged else _lexicon(model_lexicon)
@@ -75,8 +100,79 @@ def write_corpus(
 
 
 def training_seconds(listing: Listing, settings: DataSettings) -> float:
-    members = choose_members(listing, settings, _lexicon(listing.lexicon), None)
+    members = _members(listing, settings, _lexicon(listing.lexicon), None)
     return sum(each.seconds for each in members.main["train"])
+
+
+def _members(
+    listing: Listing,
+    settings: DataSettings,
+    lexicon: Lexicon | None,
+    faults_file: Path | None,
+    whole: bool = False,
+) -> Members:
+    def opened(own: Listing, faults: Faults) -> list[Opened]:
+        judge = partial(are_in_phones, lexicon=lexicon, settings=settings, timed=True)
+        return open_corpus(own, settings, faults, judge)
+
+    if whole:
+        listing = with_further_sets(listing)
+    elif listing.kind != "folder" and not listing.faults:
+        listing = _without_unused(listing, settings)
+    faults = Faults()
+    everything = opened(listing, faults)
+    faults.raise_summary(faults_file)
+    form = form_of(everything, lexicon, settings)
+    utterances = [each for each in everything if has_form(each, form)]
+    main = {"test": utterances}
+    if not whole:
+        main, notes = split_utterances(utterances, settings, listing.kind)
+        for note in notes:
+            log.info(note)
+    members = Members(form, main)
+    if lacking := [each for each in everything if not has_form(each, form)]:
+        line = f"{len(lacking)} of the corpus's {len(everything)} utterances left out"
+        line += f": they {_LACKING[form]}"
+        log.warning(f"warning: {line}, such as {lacking[0].id}")
+        for name in main:
+            members.caveats[name].append(line)
+    elif form != "times" and any(each.phones for each in utterances):
+        log.info(f"only some utterances have timed phones, so {form} without times are used")
+    if empty := [name for name in main if not main[name]]:
+        raise AsrdnnError(
+            f"the {empty[0]} set is empty: a corpus needs three utterances or more, and some to "
+            "train on; see data.dev_speakers and data.test_speakers"
+        )
+    for name, own in sorted(listing.further.items()):
+        faults = Faults()
+        found = opened(own, faults)
+        if faults:
+            log.warning(f"warning: {name} is left out, since it has faults: {faults.messages()[0]}")
+        else:
+            _add_further_set(members, name, found)
+    return members
+
+
+def _without_unused(listing: Listing, settings: DataSettings) -> Listing:
+    """The files of a speaker whom the split leaves out, as TIMIT's does, need not be right."""
+    sets, _ = split_utterances(listing.utterances, settings, listing.kind)
+    used = {each.id for own in sets.values() for each in own}
+    return replace(listing, utterances=[each for each in listing.utterances if each.id in used])
+
+
+def _add_further_set(members: Members, name: str, found: list[Opened]) -> None:
+    """A test speaker who was moved to dev has tuned the decoder, so no test set may have them."""
+    moved = {each.speaker for each in members.main["dev"] if each.part == "test"}
+    kept = [each for each in found if each.speaker not in moved and has_form(each, members.form)]
+    if not kept:
+        log.warning(f"warning: {name} is left out: its speakers are in dev, or it lacks labels")
+    elif {each.audio for each in kept} != {each.audio for each in members.main["test"]}:
+        members.further[name] = kept
+        if len(kept) < len(found):
+            why = "their speakers are in dev" if moved else f"they {_LACKING[members.form]}"
+            members.caveats[name].append(
+                f"{len(kept)} of {len(found)} utterances scored: the others are left out, as {why}"
+            )
 
 
 def _lexicon(path: Path | None) -> Lexicon | None:
@@ -138,13 +234,14 @@ def _write(
     sets, trains = members.main | members.further, "train" in members.main
     for name, own in sets.items():
         caveats = members.caveats[name] + caveats_of(name, sets, references)
-        full_timit = timit and trains and len(listing.utterances) > _MEANT_AS_FULL_TIMIT
-        caveats += _count(name, own, references.sets[name], rule, full_timit)
+        scored = count_scored_phones(name, own, references, rule)
+        if timit and trains and len(listing.utterances) > _MEANT_AS_FULL_TIMIT:
+            caveats += unlike_timits_own(name, len(own), scored)
         _write_set(out / name, work, own, references.sets[name], caveats, references.lexicon)
     if trains:
         warn_of_unheard_phones(references, rule)
         warn_of_heard_speakers(sets)
-    table = "".join(f"{phone} {index}\n" for index, phone in enumerate(["<eps>", *phones]))
+    table = "".join(f"{phone} {index}\n" for index, phone in enumerate([EPSILON, *phones]))
     write_text(out / "lang" / "phones.txt", table)
     if references.lexicon:
         write_text(out / "lang" / "lexicon.txt", references.lexicon.text())
@@ -190,38 +287,3 @@ def _write_set(
         files["caveats.txt"] = "".join(f"{line}\n" for line in caveats)
     for file, text in files.items():
         write_text(out / file, text)
-
-
-def _count(
-    name: str,
-    members: list[Opened],
-    references: dict[str, Reference],
-    rule: ScoringRule,
-    full_timit: bool,
-) -> list[str]:
-    """Returns a caveat if the set should be one of TIMIT's standard ones, and is not."""
-    scored = sum(len(rule.apply(each.phones)) for each in references.values())
-    minutes = sum(each.seconds for each in members) / 60
-    speakers = counted(len({each.speaker for each in members}), "speaker")
-    if any(each.anonymous for each in members):
-        speakers = "speakers unknown"
-    log.info(
-        f"{name}: {counted(len(members), 'utterance')}, {speakers}, "
-        f"{minutes:.1f} min, {scored} scored phones"
-    )
-    if not any(set(rule.apply(each.phones)) - {NOISE_PHONE} for each in references.values()):
-        raise AsrdnnError(
-            f"the {name} set has no phone but silence and noise: check its transcripts and lexicon"
-        )
-    if not full_timit:
-        return []
-    standard = FULL_UTTERANCES[name], FULL_SCORED_PHONES.get(name, scored)
-    if (len(members), scored) == standard:
-        return []
-    phones = f" and {standard[1]} scored phones" if name in FULL_SCORED_PHONES else ""
-    caveat = (
-        f"not TIMIT's standard {name} set: that has {standard[0]} utterances{phones}; "
-        "this PER will not compare with published ones"
-    )
-    log.warning(f"warning: {caveat}")
-    return [caveat]

@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
+from operator import attrgetter
 from pathlib import Path
 from typing import TypeVar
 
@@ -17,6 +18,8 @@ from asrdnn.settings import DataSettings
 
 Source = tuple[str, Callable[[], Listing]]  # a set's name, and how to list it if it is wanted
 Member = TypeVar("Member", bound=Utterance)
+
+_speaker, _utterance = attrgetter("speaker"), attrgetter("id")
 
 HELD_OUT_SHARE = 0.1
 _ENOUGH_RECORDINGS = 10  # of fewer, a whole one is too much to hold out
@@ -115,16 +118,14 @@ def with_distinct_ids(utterances: Sequence[Member]) -> list[Member]:
 
 def with_further_sets(listing: Listing) -> Listing:
     """The utterances of every set together, each once."""
-    whole = replace(listing, faults=Faults(), further={})
-    whole.faults.extend(listing.faults)
-    utterances = list(listing.utterances)
+    faults, utterances = Faults(), list(listing.utterances)
+    faults.extend(listing.faults)
     seen = {each.audio for each in utterances}
     for name, own in listing.further.items():
         utterances += [replace(e, part=name) for e in own.utterances if e.audio not in seen]
         seen.update(each.audio for each in own.utterances)
-        whole.faults.extend(own.faults)
-    whole.utterances = with_distinct_ids(utterances)
-    return whole
+        faults.extend(own.faults)
+    return replace(listing, utterances=with_distinct_ids(utterances), faults=faults, further={})
 
 
 def stable_order(names: Iterable[str]) -> list[str]:
@@ -137,12 +138,6 @@ def stable_order(names: Iterable[str]) -> list[str]:
 def held_out(names: Iterable[str]) -> list[str]:
     ordered = stable_order(names)
     return ordered[: max(1, round(HELD_OUT_SHARE * len(ordered)))]
-
-
-def split_corpus(
-    listing: Listing, settings: DataSettings
-) -> tuple[dict[str, list[Utterance]], list[str]]:
-    return split_utterances(listing.utterances, settings, listing.kind)
 
 
 def split_utterances(
@@ -214,17 +209,9 @@ def _listed_speakers(
     return chosen
 
 
-def _speaker(each: Utterance) -> str:
-    return each.speaker
-
-
 def _recording(each: Utterance) -> str:
     """Its name alone, so that the choice stays when folders are renamed."""
     return each.id if each.audio.is_pipe else recording_name(Path(each.audio.source))
-
-
-def _utterance(each: Utterance) -> str:
-    return each.id
 
 
 def _fill_missing_sets(sets: dict[str, list[Member]], overridden: set[str]) -> list[str]:

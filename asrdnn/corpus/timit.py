@@ -14,8 +14,6 @@ from asrdnn.textfiles import as_id, read_text
 from asrdnn.transcripts.formats import read_document
 from asrdnn.transcripts.labels import Labels
 
-FULL_UTTERANCES = {"train": 3696, "dev": 400, "test": 192}
-FULL_SCORED_PHONES = {"dev": 15_057, "test": 7_215}
 _SAMPLE_SPEAKERS = 16
 _FILES_LOOKED_AT = 20
 _LISTS = (

@@ -4,7 +4,7 @@ import hashlib
 from functools import cache
 from pathlib import Path
 
-from asrdnn.corpus.kinds import list_corpus
+from asrdnn.corpus.detection import list_corpus
 from asrdnn.corpus.listing import Listing, walk_names
 from asrdnn.corpus.named import corpus_folder
 from asrdnn.errors import AsrdnnError

@@ -15,9 +15,11 @@ from asrdnn.hmm.inventory import Inventory, Leaf
 from asrdnn.kaldi.archives import read_int_vectors
 from asrdnn.kaldi.model import PDF_CLASS, TransitionModel, Tree, read_transition_model, read_tree
 from asrdnn.kaldi.tables import existing, match_ids, read_table
-from asrdnn.phones import silence_among
+from asrdnn.phones import silence_among, spellings, without_position
 from asrdnn.settings import AlignSettings
 from asrdnn.transcripts.ctm import read_ctm
+
+_CTM_OVERHANG_SECONDS = 0.1
 
 Choices = dict[str, list[list[int]]]  # for each state of each phone, the outputs that it may have
 
@@ -60,12 +62,7 @@ def alignment_files(settings: AlignSettings) -> AlignmentFiles:
 
 def own_name(phone: str, own: Inventory) -> str:
     """Kaldi's `AH0_B` is the corpus's `AH`. A phone that the corpus lacks keeps its name."""
-    base = re.sub(r"_[BEIS]$", "", phone)
-    for form in (phone, base, base.rstrip("012")):
-        for cased in (form, form.lower(), form.upper()):
-            if cased in own.states:
-                return cased
-    return base
+    return spellings([phone], own.states).get(phone, without_position(phone))
 
 
 def model_inventory(
@@ -114,9 +111,6 @@ def _trees(
                 leaves.append(Leaf(state, *(" ".join(names[n] for n in sorted(s)) for s in sides)))
             trees[phone].append(leaves)
     return trees
-
-
-_CTM_OVERHANG_SECONDS = 0.1
 
 
 def import_alignments(

@@ -1,4 +1,4 @@
-"""Kaldi archives of matrices and integer vectors.
+"""Kaldi archives of matrices and integer vectors, and the `feats.scp` that points into them.
 
 kaldiio believes any header and unpickles `PKL` entries, so it is handed only entries that have
 been checked here.
@@ -8,7 +8,9 @@ import io
 import mmap
 import re
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import BinaryIO, cast
 
@@ -18,7 +20,8 @@ from kaldiio.compression_header import kTwoByteAuto
 from kaldiio.matio import read_matrix_or_vector
 
 from asrdnn.arrays import Floats, Ints
-from asrdnn.errors import AsrdnnError
+from asrdnn.errors import AsrdnnError, raise_together
+from asrdnn.kaldi.tables import existing, match_ids, read_table, resolve
 from asrdnn.textfiles import read_bytes
 
 MAX_MATRIX_VALUES = 100_000_000
@@ -36,6 +39,11 @@ _MATRIX_TYPES = {
     b"CM2 ": ("<8xii", 2, 0),
     b"CM3 ": ("<8xii", 1, 0),
 }
+_RANGE = r"(?:([0-9]{1,9}):([0-9]{1,9})|:)"
+_ENTRY = re.compile(rf"(.+?)(?::([0-9]{{1,18}}))?(?:\[{_RANGE}(?:,{_RANGE})?\]|(?<!\]))")
+_SPARE_ROWS = 3  # Kaldi lets a range pass the last row by so many, since segment times are rounded
+
+Range = tuple[int, int] | None  # the first and the last, or all
 
 
 def write_archive(
@@ -161,3 +169,77 @@ def _binary_ints(content: bytes | mmap.mmap, start: int) -> Ints:
     if count < 0 or (items["size"] != 4).any():
         raise ValueError
     return items["value"][1:]
+
+
+@dataclass(frozen=True)
+class FeatureEntry:
+    """`feats.ark:13[0:99,0:12]` is an archive, an offset, and ranges of rows and of columns."""
+
+    archive: Path
+    offset: int
+    rows: Range
+    columns: Range
+
+
+def _tables(source: Path) -> list[Path]:
+    if not source.is_dir():
+        return [source]
+    if tables := sorted([*source.glob("feats.scp"), *source.glob("*/feats.scp")]):
+        return tables
+    raise AsrdnnError(f"features.scp: no feats.scp in {source} or its subfolders")
+
+
+def _index(source: Path) -> dict[str, FeatureEntry]:
+    index: dict[str, FeatureEntry] = {}
+    find = cache(resolve)
+    for table in _tables(source):
+        for key, value in read_table(table).items():
+            if value.endswith("|") or value.startswith("|"):
+                raise AsrdnnError(f"{table}: {key} is a command; write an archive with copy-feats")
+            if not (match := _ENTRY.fullmatch(value)):
+                raise AsrdnnError(
+                    f"{table}: expected `{key} archive:offset`, and perhaps rows such as [0:99]"
+                )
+            rows, columns = (
+                (int(match[n]), int(match[n + 1])) if match[n] else None for n in (3, 5)
+            )
+            entry = FeatureEntry(find(match[1], table), int(match[2] or 0), rows, columns)
+            if index.setdefault(key, entry) != entry:
+                raise AsrdnnError(f"{table}: duplicate key {key}, which another feats.scp has too")
+    return index
+
+
+def feature_files(source: Path) -> list[Path]:
+    archives = {entry.archive for entry in _index(source).values()}
+    return existing([*_tables(source), *sorted(archives)], "features.scp")
+
+
+def find_features(source: Path, keys: Collection[str]) -> dict[str, FeatureEntry]:
+    """An entry for each of `keys`, from a `feats.scp` or a folder of data directories."""
+    index = _index(source)
+    found = {ours: index[theirs] for theirs, ours in match_ids(index, set(keys)).items()}
+    example = f", such as {next(iter(index))}," if index else ""
+    raise_together(
+        f"features.scp: the ids in {source}{example} must be those of stage 0",
+        [f"{key} is not there" for key in keys if key not in found],
+    )
+    return found
+
+
+def read_feature(key: str, entry: FeatureEntry) -> Floats:
+    where = f"{entry.archive}, entry {key}"
+    with existing([entry.archive], "features.scp")[0].open("rb") as stream:
+        stream.seek(entry.offset)
+        matrix = read_matrix(stream, where)
+    for axis, (span, spare) in enumerate([(entry.rows, _SPARE_ROWS), (entry.columns, 0)]):
+        if span:
+            (first, last), size = span, matrix.shape[axis]
+            if not first <= last < size + spare:
+                raise AsrdnnError(
+                    f"{where}: the range {first}:{last} does not lie in its {size} "
+                    f"{('rows', 'columns')[axis]}; correct feats.scp"
+                )
+            matrix = matrix.take(range(first, min(last + 1, size)), axis)
+    if not matrix.size or not np.isfinite(matrix).all():
+        raise AsrdnnError(f"{entry.archive}: {key} is empty, NaN or infinite; compute it again")
+    return matrix

@@ -11,11 +11,12 @@ from pathlib import Path
 from asrdnn.audio.reading import OPTIONAL_SUFFIXES, SUFFIXES
 from asrdnn.audio.recording import STANDARD_INPUT, Recording
 from asrdnn.corpus.data_dir import list_data_dirs
+from asrdnn.corpus.detection import kind_of
 from asrdnn.corpus.folder import any_of, pair_files, second_transcripts
-from asrdnn.corpus.kinds import kind_of
 from asrdnn.corpus.librispeech import list_librispeech
 from asrdnn.corpus.listing import (
     Faults,
+    Recordings,
     by_recording,
     names_of,
     not_used,
@@ -24,7 +25,7 @@ from asrdnn.corpus.listing import (
     some_of,
     walk,
 )
-from asrdnn.corpus.manifest import Recordings, Row, manifests_among, read_manifest
+from asrdnn.corpus.manifest import Row, manifests_among, read_manifest
 from asrdnn.errors import AsrdnnError
 from asrdnn.progress import log, progress
 from asrdnn.transcripts.formats import transcript_suffixes

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from asrdnn.atomic import write_bytes
-from asrdnn.corpus.kinds import check_listing
+from asrdnn.corpus.detection import check_listing
 from asrdnn.corpus.named import NAMED_CORPORA, corpus_folder, obtain_corpus
 from asrdnn.errors import REFUSED_EXIT_STATUS, AsrdnnError
 from asrdnn.experiment.corpus_survey import corpus_listing, untouched_since

@@ -119,7 +119,7 @@ def write_features_shard(job: Job, model: Path, data: DataDir, shard: Shard) -> 
 def feature_sources(data: DataDir, settings: FeatureSettings) -> dict[str, Path | str]:
     if not settings.scp:
         return {**data.audio_files()}
-    from asrdnn.kaldi.features import feature_files
+    from asrdnn.kaldi.archives import feature_files
 
     imported = feature_files(Path(settings.scp))
     return data.audio_files() | {f"imported {n}": path for n, path in enumerate(imported)}

@@ -244,7 +244,7 @@ def test_listing_opens_no_recording_and_imports_nothing_heavy(tmp_path):
     write(tmp_path, {f"{name}.{suffix}": "?" for name in "abc" for suffix in ("wav", "TextGrid")})
     script = (
         "import sys, pathlib; from asrdnn.experiment.config import load_config;"
-        "from asrdnn.corpus.kinds import check_listing, list_corpus;"
+        "from asrdnn.corpus.detection import check_listing, list_corpus;"
         "root, data = pathlib.Path(sys.argv[1]), load_config('small').data;"
         "check_listing(list_corpus(root, data), data, root); print(*sys.modules)"
     )

@@ -4,8 +4,7 @@ import pytest
 from asrdnn.errors import AsrdnnError
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.kaldi.alignments import AlignmentFiles, import_alignments
-from asrdnn.kaldi.archives import write_archive
-from asrdnn.kaldi.features import find_features, read_feature
+from asrdnn.kaldi.archives import find_features, read_feature, write_archive
 from asrdnn.kaldi.tables import match_ids
 
 MATRIX = np.arange(40, dtype=np.float32).reshape(10, 4)

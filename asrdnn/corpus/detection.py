@@ -10,7 +10,7 @@ from asrdnn.corpus.folder import list_folder
 from asrdnn.corpus.librispeech import list_librispeech
 from asrdnn.corpus.listing import Listing, Utterance, names_of, walk
 from asrdnn.corpus.manifest import TABLE_SUFFIXES, list_manifests, manifests_among
-from asrdnn.corpus.split import split_corpus, with_distinct_ids
+from asrdnn.corpus.split import split_utterances, with_distinct_ids
 from asrdnn.corpus.timit import has_timits_folders, has_timits_phones, list_timit
 from asrdnn.errors import AsrdnnError
 from asrdnn.settings import DataSettings
@@ -54,7 +54,7 @@ def check_listing(listing: Listing, settings: DataSettings, work: Path) -> None:
         listing.faults.raise_summary(work / FAULTS_FILE if work.is_dir() else None)
         raise AsrdnnError("the corpus holds no utterance: give each recording a transcript")
     try:
-        split_corpus(listing, settings)
+        split_utterances(listing.utterances, settings, listing.kind)
     except AsrdnnError:
         # Speakers who are named inside the transcripts are known only when stage 0 has read them.
         if listing.kind != "folder" or not any(map(_may_name_speakers, listing.utterances)):
