@@ -7,9 +7,9 @@ from torch import nn
 
 from asrdnn.experiment.config import load_config
 from asrdnn.features.splicing import Frames
-from asrdnn.nnet.batches import Labelled
 from asrdnn.nnet.convolutional import CHUNK_FRAMES, Convolutional
 from asrdnn.nnet.hardware import Hardware
+from asrdnn.nnet.minibatches import Labelled
 from asrdnn.nnet.sizes import Sizes
 from benchmarks.timing import Contender, race, timed
 

@@ -13,10 +13,10 @@ from torch import nn
 from asrdnn.experiment.config import load_config
 from asrdnn.features.splicing import Frames
 from asrdnn.nnet.activations import ACTIVATIONS
-from asrdnn.nnet.batches import Labelled, shuffled
 from asrdnn.nnet.feedforward import FeedForward
 from asrdnn.nnet.hardware import CPU, Hardware
 from asrdnn.nnet.layerwise import LayerInputs
+from asrdnn.nnet.minibatches import Labelled, shuffled
 from asrdnn.nnet.rbm import Rbm
 from asrdnn.nnet.sizes import Sizes
 from benchmarks import kaldi_nnet

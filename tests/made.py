@@ -20,8 +20,8 @@ from asrdnn.features.splicing import Frames
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.kaldi.archives import read_int_vectors
 from asrdnn.model.description import Description
-from asrdnn.nnet.batches import Labelled
 from asrdnn.nnet.hardware import Hardware
+from asrdnn.nnet.minibatches import Labelled
 from asrdnn.nnet.training import finetune
 from asrdnn.progress import log
 from asrdnn.results.status import Result

@@ -21,7 +21,7 @@ from asrdnn.experiment.record import Record, load_record
 from asrdnn.fingerprints import digest_of
 from asrdnn.layout import recipe_root
 from asrdnn.model.description import Description, find_model
-from asrdnn.nnet.kinds import KINDS
+from asrdnn.nnet.networks import KINDS
 from asrdnn.settings.fields import UNSET_SPELLINGS
 from asrdnn.settings.portable import portable, portable_settings
 

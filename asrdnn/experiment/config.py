@@ -18,7 +18,7 @@ from asrdnn.layout import recipe_root
 from asrdnn.model.ready import NAMES as READY_MODELS
 from asrdnn.nnet.activations import ACTIVATIONS
 from asrdnn.nnet.costs import COSTS
-from asrdnn.nnet.kinds import KINDS
+from asrdnn.nnet.networks import KINDS
 from asrdnn.nnet.schedules import SCHEDULES
 from asrdnn.settings import Config, nested
 from asrdnn.settings.fields import UNSET_SPELLINGS

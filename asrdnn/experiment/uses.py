@@ -5,7 +5,7 @@ from typing import get_args
 
 from asrdnn.experiment.config import DEFAULT_PRESET, load_config
 from asrdnn.model.ready import NAMES as READY_MODELS
-from asrdnn.nnet.kinds import KINDS
+from asrdnn.nnet.networks import KINDS
 from asrdnn.progress import log
 from asrdnn.settings import Config
 from asrdnn.settings.fields import Step

@@ -21,10 +21,10 @@ from asrdnn.memory import joined
 from asrdnn.model.description import Description, find_model
 from asrdnn.model.trained import TrainedModel, log_priors
 from asrdnn.model.transfer import start_from, start_from_stack
-from asrdnn.nnet.batches import UNLABELLED, Labelled, corrupt_labels
 from asrdnn.nnet.checkpoint import CheckpointFile
 from asrdnn.nnet.hardware import Hardware, process_group, processes, rank
-from asrdnn.nnet.kinds import KINDS
+from asrdnn.nnet.minibatches import UNLABELLED, Labelled, corrupt_labels
+from asrdnn.nnet.networks import KINDS
 from asrdnn.nnet.training import finetune, kept_epoch
 from asrdnn.progress import log
 from asrdnn.settings import Config

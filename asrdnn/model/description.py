@@ -17,7 +17,7 @@ from asrdnn.fingerprints import digest_of
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.model.ready import model_folder
 from asrdnn.nnet.encoders.encoder import Encoder
-from asrdnn.nnet.kinds import KINDS
+from asrdnn.nnet.networks import KINDS
 from asrdnn.nnet.sizes import Sizes
 from asrdnn.settings import Config, FeatureSettings, ModelSettings, NormaliseSettings
 
@@ -79,7 +79,7 @@ class Description:
         return Sizes(dims, planes, settings.context, self.outputs, self.encoder, adapted)
 
     def build(self, dropout: float = 0.0) -> "AcousticModel":
-        return KINDS[self.model.kind].build(self.model, self.sizes, dropout)
+        return KINDS[self.model.kind].network_class()(self.model, self.sizes, dropout)
 
 
 class FrontEnd(Protocol):

@@ -9,9 +9,9 @@ from safetensors.torch import load
 from torch import Tensor, nn
 
 from asrdnn.arrays import Floats, Ints
-from asrdnn.nnet.batches import Labelled
 from asrdnn.nnet.checkpoint import Tensors, prefixed, serialise, under
 from asrdnn.nnet.hardware import Hardware
+from asrdnn.nnet.minibatches import Labelled
 from asrdnn.nnet.sizes import Sizes
 from asrdnn.settings import Config
 
@@ -42,7 +42,7 @@ class Learner(ABC):
 
 
 class AcousticModel(nn.Module, ABC):
-    """A kind of network. `kinds.py` has the table of them."""
+    """A kind of network. `networks.py` has the table of them."""
 
     @staticmethod
     @abstractmethod

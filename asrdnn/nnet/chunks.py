@@ -13,10 +13,10 @@ from torch.nn import functional
 from asrdnn.arrays import Floats, Ints
 from asrdnn.nnet.acoustic_model import Learner
 from asrdnn.nnet.augment import augment, jumping_starts, stretched_times
-from asrdnn.nnet.batches import Labelled
 from asrdnn.nnet.checkpoint import Tensors, under
 from asrdnn.nnet.costs import COSTS
 from asrdnn.nnet.hardware import CPU, Hardware, average_over_processes, processes, rank
+from asrdnn.nnet.minibatches import Labelled
 from asrdnn.nnet.sizes import Sizes
 from asrdnn.nnet.speedups import fusable, fusing
 from asrdnn.settings import Config

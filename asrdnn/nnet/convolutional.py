@@ -9,9 +9,9 @@ from torch.nn import functional
 from asrdnn.arrays import Floats
 from asrdnn.nnet.acoustic_model import AcousticModel, Learner
 from asrdnn.nnet.augment import apart, warp_frequency
-from asrdnn.nnet.batches import Labelled
 from asrdnn.nnet.chunks import ChunkLearner, Chunks
 from asrdnn.nnet.hardware import CPU, Hardware
+from asrdnn.nnet.minibatches import Labelled
 from asrdnn.nnet.sizes import Sizes
 from asrdnn.nnet.speedups import fusable
 from asrdnn.settings import Config, ModelSettings

@@ -14,9 +14,9 @@ from asrdnn.nnet.acoustic_model import AcousticModel, Learner
 from asrdnn.nnet.activations import ACTIVATIONS
 from asrdnn.nnet.augment import Perturbation
 from asrdnn.nnet.backprop import Layer, backprop_for
-from asrdnn.nnet.batches import Labelled, Splicer, shuffled
 from asrdnn.nnet.checkpoint import Tensors
 from asrdnn.nnet.hardware import Hardware
+from asrdnn.nnet.minibatches import Labelled, Splicer, shuffled
 from asrdnn.nnet.sizes import Sizes
 from asrdnn.nnet.speedups import replayed
 from asrdnn.settings import Config, FinetuneSettings, ModelSettings

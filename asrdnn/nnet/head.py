@@ -9,13 +9,13 @@ from torch.nn import functional
 
 from asrdnn.arrays import Floats
 from asrdnn.nnet.acoustic_model import AcousticModel, Learner
-from asrdnn.nnet.batches import Labelled
 from asrdnn.nnet.checkpoint import Tensors
 from asrdnn.nnet.chunks import ChunkLearner, Chunks
 from asrdnn.nnet.convolutional import STRIDE, Block
 from asrdnn.nnet.encoders.encoder import Encoder
 from asrdnn.nnet.encoders.families import LONGEST, load_network
 from asrdnn.nnet.hardware import Hardware
+from asrdnn.nnet.minibatches import Labelled
 from asrdnn.nnet.sizes import Sizes
 from asrdnn.settings import Config, ModelSettings
 

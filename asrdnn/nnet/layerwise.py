@@ -12,9 +12,9 @@ from asrdnn.errors import TrainingDiverged
 from asrdnn.features.splicing import Frames
 from asrdnn.nnet.activations import ACTIVATIONS
 from asrdnn.nnet.autoencoder import AutoEncoder
-from asrdnn.nnet.batches import Splicer, epoch_parts, shuffled
 from asrdnn.nnet.checkpoint import Checkpoint, Tensors, is_due, prefixed, reseed, under
 from asrdnn.nnet.hardware import Hardware
+from asrdnn.nnet.minibatches import Splicer, epoch_parts, shuffled
 from asrdnn.nnet.rbm import Rbm
 from asrdnn.nnet.schedules import layer_epochs, rate_and_momentum
 from asrdnn.progress import Estimate, counted, log, progress

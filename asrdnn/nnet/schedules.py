@@ -9,7 +9,7 @@ import numpy as np
 from asrdnn.arrays import Floats
 from asrdnn.nnet.activations import ACTIVATIONS
 from asrdnn.nnet.costs import COSTS
-from asrdnn.nnet.kinds import KINDS
+from asrdnn.nnet.networks import KINDS
 from asrdnn.settings import Config, FinetuneSettings
 from asrdnn.settings.fields import Choices
 

@@ -10,9 +10,9 @@ import numpy as np
 from asrdnn.arrays import Floats
 from asrdnn.errors import TrainingDiverged
 from asrdnn.nnet.acoustic_model import AcousticModel, Learner
-from asrdnn.nnet.batches import UNLABELLED, Labelled, epoch_parts
 from asrdnn.nnet.checkpoint import Checkpoint, Tensors, is_due, prefixed, reseed, under
 from asrdnn.nnet.hardware import Hardware, processes
+from asrdnn.nnet.minibatches import UNLABELLED, Labelled, epoch_parts
 from asrdnn.nnet.schedules import SCHEDULES, finetune_rate
 from asrdnn.progress import Estimate, counted, log, progress
 from asrdnn.settings import FEW_EPOCHS, Config

@@ -12,7 +12,7 @@ from asrdnn.experiment.record import load_record, record_path
 from asrdnn.filenames import DESCRIPTION, EPOCHS, TENSORS, WER
 from asrdnn.kaldi.tables import read_table
 from asrdnn.model.description import Description
-from asrdnn.nnet.kinds import KINDS
+from asrdnn.nnet.networks import KINDS
 from asrdnn.phones import is_arpabet, timit_column
 from asrdnn.results.page import Page
 from asrdnn.results.scores import PHONES, WORDS, Measure, Pairs, Score

@@ -62,7 +62,7 @@ OptimiserName = Literal["adamw", "muon"]
 File = Annotated[OrUnset[str], NamesFile()]
 Model = Annotated[OrUnset[str], NamesFile(model=True)]
 
-# Only some kinds of network have these parts. `nnet/kinds.py` says which.
+# Only some kinds of network have these parts. `nnet/networks.py` says which.
 OF_SPLICED = Used("finetune", of="spliced")
 OF_BLOCKS = Used("finetune", of="blocks")
 OF_CONVOLUTIONS = Used("finetune", of="convolutions")
@@ -135,7 +135,7 @@ class AlignSettings(Section):
 
 
 class ModelSettings(Section):
-    kind: str  # one of `nnet.kinds.KINDS`
+    kind: str  # one of `nnet.networks.KINDS`
     activation: Annotated[str, Used("pretrain", "finetune", of="spliced")]  # of `nnet.activations`
     layers: Layers
     units: Units

@@ -8,7 +8,7 @@ from asrdnn.experiment import uses
 from asrdnn.features.framing import Framing
 from asrdnn.filenames import ADAPTER, CMVN, FEATURE_FILES, FEATURES
 from asrdnn.kaldi.tables import read_table
-from asrdnn.nnet.kinds import KINDS
+from asrdnn.nnet.networks import KINDS
 from asrdnn.progress import log
 from asrdnn.runner.context import Context, require
 from asrdnn.runner.job import Job, roles

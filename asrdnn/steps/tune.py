@@ -13,7 +13,7 @@ from asrdnn.folders.data import DataDir, spoken_words, word_files
 from asrdnn.folders.scored_text import HOPELESS_PER, ScoredText
 from asrdnn.lexicon.text import scored_words
 from asrdnn.model.description import Description, model_digest, read_tuning
-from asrdnn.nnet.kinds import KINDS
+from asrdnn.nnet.networks import KINDS
 from asrdnn.progress import log, progress
 from asrdnn.runner.context import Context, require
 from asrdnn.runner.job import Job

@@ -18,7 +18,7 @@ from asrdnn.corpus.prepare import training_seconds
 from asrdnn.experiment.corpus_survey import corpus_listing
 from asrdnn.experiment.directory import Experiment, locked
 from asrdnn.features.framing import STANDARD_FRAMING
-from asrdnn.nnet.kinds import KINDS
+from asrdnn.nnet.networks import KINDS
 from asrdnn.nnet.schedules import finetune_rate, layer_epochs
 from asrdnn.nnet.sizes import Sizes
 from asrdnn.progress import counted, duration, log
@@ -167,7 +167,8 @@ def _operations(config: Config, frames: int) -> tuple[float, float]:
         ]
         drawn = min(frames, config.pretrain.epoch_frames or frames)
         pretraining = 10.0 * drawn * np.dot(layer_epochs(config), weights)
-    return pretraining, (1 + config.align.passes) * kind.operations(config, sizes, frames)
+    finetuning = kind.network_class().operations(config, sizes, frames)
+    return pretraining, (1 + config.align.passes) * finetuning
 
 
 def expected_seconds(experiments: Sequence[Experiment], jobs: int) -> float:

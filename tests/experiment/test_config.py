@@ -9,8 +9,8 @@ from asrdnn.experiment import uses
 from asrdnn.experiment.config import load_config, parse_overrides, read_yaml, save_config
 from asrdnn.experiment.directory import check_name, default_name
 from asrdnn.layout import recipe_root
-from asrdnn.nnet.kinds import KINDS
 from asrdnn.nnet.layerwise import pretrain
+from asrdnn.nnet.networks import KINDS
 from asrdnn.settings import Config, nested
 from asrdnn.settings.fields import Section
 from asrdnn.settings.keys import SCARCE_KEYS, USES

@@ -8,10 +8,10 @@ from made import CUDA
 
 from asrdnn.features.splicing import Frames
 from asrdnn.nnet.backprop import Backprop, backprop_for
-from asrdnn.nnet.batches import Labelled, Splicer
 from asrdnn.nnet.costs import COSTS
 from asrdnn.nnet.feedforward import FeedForward
 from asrdnn.nnet.hardware import CPU, Hardware
+from asrdnn.nnet.minibatches import Labelled, Splicer
 from asrdnn.nnet.sizes import Sizes
 from asrdnn.nnet.speedups import MasterWeights, Noise
 

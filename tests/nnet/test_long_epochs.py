@@ -6,16 +6,16 @@ import pytest
 import torch
 
 from asrdnn import memory
-from asrdnn.nnet import batches, checkpoint
-from asrdnn.nnet.batches import UNLABELLED, Labelled, epoch_parts, shuffled
+from asrdnn.nnet import checkpoint, minibatches
 from asrdnn.nnet.hardware import Hardware
 from asrdnn.nnet.layerwise import pretrain
+from asrdnn.nnet.minibatches import UNLABELLED, Labelled, epoch_parts, shuffled
 
 
 @pytest.fixture(autouse=True)
 def _as_if_large(monkeypatch):
-    monkeypatch.setattr(batches, "PART_FRAMES", 800)
-    monkeypatch.setattr(batches, "SHUFFLED_AT_ONCE", 1000)
+    monkeypatch.setattr(minibatches, "PART_FRAMES", 800)
+    monkeypatch.setattr(minibatches, "SHUFFLED_AT_ONCE", 1000)
     monkeypatch.setattr(checkpoint, "SECONDS_BETWEEN_CHECKPOINTS", 0)
     monkeypatch.setattr(memory, "BLOCK", 7)
     monkeypatch.setattr(memory, "MOST_IN_MEMORY", 64)

@@ -11,12 +11,12 @@ from made import DEV, FLOAT32, TRAIN, train
 from asrdnn.errors import TrainingDiverged
 from asrdnn.features.splicing import Frames
 from asrdnn.nnet import augment, chunks
-from asrdnn.nnet.batches import UNLABELLED, Labelled, corrupt_labels
 from asrdnn.nnet.checkpoint import CheckpointFile
 from asrdnn.nnet.chunks import Muon
 from asrdnn.nnet.convolutional import Convolutional
 from asrdnn.nnet.feedforward import FeedForward
 from asrdnn.nnet.hardware import CPU, Hardware
+from asrdnn.nnet.minibatches import UNLABELLED, Labelled, corrupt_labels
 from asrdnn.nnet.schedules import SCHEDULES, finetune_rate
 from asrdnn.nnet.sizes import Sizes
 from asrdnn.nnet.training import evaluate, finetune

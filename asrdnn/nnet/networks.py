@@ -1,12 +1,12 @@
 """The kinds of network, with all that is known of them without loading torch."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from asrdnn.arrays import Floats
 from asrdnn.nnet.sizes import Sizes
-from asrdnn.settings import Config, ModelSettings
+from asrdnn.settings import Config
 from asrdnn.settings.fields import Choices
 from asrdnn.settings.keys import SCARCE_KEYS, USES
 
@@ -14,24 +14,16 @@ if TYPE_CHECKING:
     from asrdnn.nnet.acoustic_model import AcousticModel
 
 
-class Kind(ABC):
+@dataclass(frozen=True)
+class Kind:
+    network_class: Callable[[], "type[AcousticModel]"]
     preset: str  # whose training settings suit it
     groups: tuple[str, ...] = ()  # it also uses the settings that are declared `of` these
     rate: float | None = None  # the default; None for that of plain gradient descent
     encoder: bool | None = None  # whether it needs one or refuses one; None if either will do
-    pretrained = False  # by stage 4
-    parallel = False  # it trains in several processes
+    pretrained: bool = False  # by stage 4
+    parallel: bool = False  # it trains in several processes
     first_layer: str | None = None  # the weights that the report draws
-
-    @abstractmethod
-    def network_class(self) -> "type[AcousticModel]":
-        """Imported here by name, so that a result knows the code of its network."""
-
-    def build(self, settings: ModelSettings, sizes: Sizes, dropout: float) -> "AcousticModel":
-        return self.network_class()(settings, sizes, dropout)
-
-    def operations(self, config: Config, sizes: Sizes, frames: int) -> float:
-        return self.network_class().operations(config, sizes, frames)
 
     @property
     def decoding_keys(self) -> list[str]:
@@ -74,45 +66,38 @@ class Kind(ABC):
         return planes[:, :, 0].transpose(0, 2, 1)
 
 
-class _FeedForward(Kind):
-    preset = "small"
-    groups = ("spliced",)
-    pretrained = True
-    first_layer = "layers.0.weight"
+# Each loads torch. The import is written out, so that a result knows the code of its network.
+def _feedforward() -> "type[AcousticModel]":
+    from asrdnn.nnet.feedforward import FeedForward
 
-    def network_class(self) -> "type[AcousticModel]":
-        from asrdnn.nnet.feedforward import FeedForward
-
-        return FeedForward
+    return FeedForward
 
 
-class _Convolutional(Kind):
-    preset = "best"
-    groups = ("blocks", "convolutions")
-    rate = 0.006
-    encoder = False
-    parallel = True
-    first_layer = "members.0.front.0.weight"
+def _convolutional() -> "type[AcousticModel]":
+    from asrdnn.nnet.convolutional import Convolutional
 
-    def network_class(self) -> "type[AcousticModel]":
-        from asrdnn.nnet.convolutional import Convolutional
-
-        return Convolutional
+    return Convolutional
 
 
-class _Head(Kind):
-    preset = "pretrained"
-    groups = ("blocks",)
-    rate = 0.004
-    encoder = True
-    parallel = True
+def _head() -> "type[AcousticModel]":
+    from asrdnn.nnet.head import Head
 
-    def network_class(self) -> "type[AcousticModel]":
-        from asrdnn.nnet.head import Head
-
-        return Head
+    return Head
 
 
 KINDS = Choices(
-    "model.kind", feedforward=_FeedForward(), convolutional=_Convolutional(), head=_Head()
+    "model.kind",
+    feedforward=Kind(
+        _feedforward, "small", ("spliced",), pretrained=True, first_layer="layers.0.weight"
+    ),
+    convolutional=Kind(
+        _convolutional,
+        "best",
+        ("blocks", "convolutions"),
+        rate=0.006,
+        encoder=False,
+        parallel=True,
+        first_layer="members.0.front.0.weight",
+    ),
+    head=Kind(_head, "pretrained", ("blocks",), rate=0.004, encoder=True, parallel=True),
 )

@@ -1,4 +1,4 @@
-"""Batches of spliced frames in random order."""
+"""A set's labelled frames, and minibatches of them, spliced and in random order."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
