@@ -8,7 +8,7 @@ from itertools import dropwhile
 from pathlib import Path
 
 from asrdnn.errors import AsrdnnError
-from asrdnn.lm.ngram import MAX_ORDER, NEVER, NGram, Phones
+from asrdnn.lm.ngram import MAX_ORDER, NEVER, Entry, NGram, Phones
 from asrdnn.phones import SENTENCE_END, SENTENCE_START
 from asrdnn.textfiles import numbered_lines
 
@@ -22,13 +22,9 @@ _MARKS = {
     "!EXIT": SENTENCE_END,
 }
 
-Entry = tuple[Phones, float, float]  # an n-gram, its log probability and its back-off weight
-
 
 def format_arpa(lm: NGram) -> str:
-    return format_entries(
-        (each, lm.ngrams[each], lm.backoffs.get(each, 0)) for each in sorted(lm.ngrams)
-    )
+    return format_entries(sorted(lm.entries()))
 
 
 def format_entries(entries: Iterable[Entry], decimals: int = 6) -> str:

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import product
@@ -26,6 +26,7 @@ MAX_ENTRIES = 100_000_000  # in a table of `Histories`
 NEVER = -99 * math.log(10)  # ARPA's logarithm of zero
 
 Phones = tuple[str, ...]
+Entry = tuple[Phones, float, float]  # an n-gram, its log probability and its back-off weight
 
 _MARKS = (SENTENCE_START, SENTENCE_END)
 _MOST_FOREIGN_SYMBOLS = 500
@@ -45,6 +46,9 @@ class NGram:
 
     def __contains__(self, phone: str) -> bool:
         return (phone,) in self.ngrams
+
+    def entries(self) -> Iterator[Entry]:
+        return ((each, value, self.backoffs.get(each, 0)) for each, value in self.ngrams.items())
 
     def log_probability(self, history: Sequence[str], phone: str) -> float:
         context, total = tuple(history[max(len(history) - self.order + 1, 0) :]), 0.0

@@ -13,7 +13,8 @@ from asrdnn.atomic import write_text
 from asrdnn.cache import cached
 from asrdnn.errors import AsrdnnError
 from asrdnn.filenames import WORD_LM
-from asrdnn.lm.arpa import Entry, format_entries
+from asrdnn.lm.arpa import format_entries
+from asrdnn.lm.ngram import Entry
 from asrdnn.phones import SENTENCE_END, SENTENCE_START
 
 NAME = "PocketSphinx's English trigram"

@@ -4,8 +4,6 @@ The arc that enters a phone has an input label of its own, which also says wheth
 word. So a path gives the times of phones and words, and an insertion penalty needs no new graph.
 """
 
-import io
-import math
 import os
 import sys
 import tempfile
@@ -20,26 +18,26 @@ from typing import NamedTuple, TypeAlias
 import kaldifst
 import kaldilm
 import numpy as np
-import pandas as pd
 
 from asrdnn.hmm.inventory import Inventory
-from asrdnn.lm.ngram import NEVER
-from asrdnn.phones import SENTENCE_END, SENTENCE_START
+from asrdnn.lm.arpa import format_entries
+from asrdnn.lm.ngram import NEVER, Entry
+from asrdnn.phones import EPSILON, SENTENCE_END, SENTENCE_START
 
-Entry = tuple[tuple[str, ...], float, float]  # an n-gram, its log probability and back-off weight
+Fst: TypeAlias = kaldifst.StdVectorFst
+Arc = tuple[int, int, int, int, float]  # source, target, input, output, cost
+Ways = Mapping[tuple[str, ...], float]  # a word's pronunciations, each with its cost
 
-_LN10 = math.log(10)
 
-
-def grammar(entries: Iterable[Entry], numbers: Mapping[str, int]) -> kaldifst.StdVectorFst:
+def grammar(entries: Iterable[Entry], numbers: Mapping[str, int]) -> Fst:
     """Words are numbered from 1, and the next number labels the back-off arcs.
 
     N-grams with any other word are left out.
     """
     with tempfile.TemporaryDirectory() as name:
         arpa, table = Path(name, "arpa"), Path(name, "words")
-        _write_plain_arpa(entries, numbers, arpa)
-        symbols = ["<eps>", *range(1, len(numbers) + 1), "#0", SENTENCE_START, SENTENCE_END]
+        arpa.write_text(format_entries(_plain(entries, numbers)))
+        symbols = [EPSILON, *range(1, len(numbers) + 1), "#0", SENTENCE_START, SENTENCE_END]
         table.write_text("".join(f"{symbol} {n}\n" for n, symbol in enumerate(symbols)))
         with _quietly():
             text = kaldilm.arpa2fst(str(arpa), disambig_symbol="#0", read_symbol_table=str(table))
@@ -53,50 +51,39 @@ def _without_idle_states(text: str) -> str:
 
     Kaldi's arpa2fst does this, and kaldilm leaves it out. The graph is then a third of the size.
     """
-    columns = ["source", "target", "input", "output", "cost"]
-    table = pd.read_csv(io.StringIO(text), sep="\t", names=columns, dtype=float)
-    start, is_arc = table.source[0], table.input.notna()
-    finals = table[~is_arc].fillna(0)  # a final state's cost stands in the second column
-    *numbers, cost = table[is_arc].fillna(0).to_numpy().T
-    source, target, label, word = (each.astype(int) for each in numbers)
-    lines = np.bincount(table.source.astype(int))
-    idle = (lines[source] == 1) & (word == 0) & (source != start)
+    values = np.fromstring(f"{text.strip()}\n".replace("\n", " nan "), sep=" ")  # NaN ends a line
+    ends = np.flatnonzero(np.isnan(values))
+    starts = np.r_[0, ends[:-1] + 1]
+    # A line is a final state, or an arc's two states and two labels. Any cost comes last.
+    is_arc, costs = ends - starts >= 4, values[ends - 1] * np.isin(ends - starts, (2, 5))
+    source, target, label, word = (values[starts[is_arc] + n].astype(int) for n in range(4))
+    states, cost = values[starts].astype(int), costs[is_arc]
+    lines = np.bincount(states)
+    idle = (lines[source] == 1) & (word == 0) & (source != states[0])
     beyond, toll = np.arange(len(lines)), np.zeros(len(lines))
     beyond[source[idle]], toll[source[idle]] = target[idle], cost[idle]
     while (beyond[target] != target).any():
         target, cost = beyond[target], cost + toll[target]
     arcs = zip(*(each[~idle].tolist() for each in (source, target, label, word, cost)), strict=True)
-    ends = zip(finals.source.astype(int), finals.target, strict=True)
+    finals = zip(states[~is_arc], costs[~is_arc], strict=True)
     return "".join(
-        [*starmap("{} {} {} {} {:.5f}\n".format, arcs), *starmap("{} {}\n".format, ends)]
+        [*starmap("{} {} {} {} {:.5f}\n".format, arcs), *starmap("{} {}\n".format, finals)]
     )
 
 
-def _write_plain_arpa(entries: Iterable[Entry], numbers: Mapping[str, int], path: Path) -> None:
-    """kaldilm ends the process at anything that it does not expect, so it reads only this."""
-    marks = {SENTENCE_START: SENTENCE_START, SENTENCE_END: SENTENCE_END}
-    sections = defaultdict[int, list[str]](list)
-    has_start = False
+def _plain(entries: Iterable[Entry], numbers: Mapping[str, int]) -> Iterator[Entry]:
+    """kaldilm ends the process at anything that it does not expect, so it reads only these."""
+    names = {mark: mark for mark in (SENTENCE_START, SENTENCE_END)}
+    names |= {word: str(number) for word, number in numbers.items()}
+    start, has_start = (SENTENCE_START,), False
     for ngram, value, backoff in entries:
-        words = [numbers.get(word) or marks.get(word) for word in ngram]
-        if None in words or SENTENCE_START in ngram[1:] or SENTENCE_END in ngram[:-1]:
-            continue
-        has_start = has_start or ngram == (SENTENCE_START,)
-        if value > NEVER or ngram == (SENTENCE_START,):
-            line = f"{value / _LN10:.6f} {' '.join(map(str, words))} {backoff / _LN10:.6f}\n"
-            sections[len(ngram)].append(line)
+        words = tuple([names.get(word, "") for word in ngram])
+        if all(words) and SENTENCE_START not in ngram[1:] and SENTENCE_END not in ngram[:-1]:
+            has_start |= ngram == start
+            if value > NEVER or ngram == start:
+                yield words, value, backoff
     if not has_start:
-        sections[1].append(f"-99 {SENTENCE_START} 0\n")
-    orders = range(1, max(sections) + 1)
-    with path.open("w") as stream:
-        stream.write("\\data\\\n" + "".join(f"ngram {n}={len(sections[n])}\n" for n in orders))
-        for order in orders:
-            stream.write(f"\n\\{order}-grams:\n")
-            if order == orders[-1]:  # these have no back-off weight
-                stream.writelines(line.rpartition(" ")[0] + "\n" for line in sections[order])
-            else:
-                stream.writelines(sections[order])
-        stream.write("\n\\end\\\n")
+        yield start, NEVER, 0
 
 
 @contextmanager
@@ -111,11 +98,6 @@ def _quietly() -> Iterator[None]:
     finally:
         os.dup2(kept, 2)
         os.close(kept)
-
-
-Fst: TypeAlias = kaldifst.StdVectorFst
-Arc = tuple[int, int, int, int, float]  # source, target, input, output, cost
-Ways = Mapping[tuple[str, ...], float]  # a word's pronunciations, each with its cost
 
 
 class Entrance(NamedTuple):

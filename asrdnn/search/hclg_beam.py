@@ -77,8 +77,7 @@ def _grammar(lm: NGram, phones: Phones) -> Fst:
     """
     table = tabulate(lm, phones)
     if table.log_probability.size > MOST_EXACT_ARCS:
-        entries = ((each, lm.ngrams[each], lm.backoffs.get(each, 0.0)) for each in lm.ngrams)
-        return grammar(entries, {phone: number for number, phone in enumerate(phones, 1)})
+        return grammar(lm.entries(), {phone: number for number, phone in enumerate(phones, 1)})
     arcs = [
         (history, int(table.following[history, n]), n + 1, n + 1, -float(value))
         for (history, n), value in np.ndenumerate(table.log_probability)

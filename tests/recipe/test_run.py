@@ -118,6 +118,7 @@ import sys
 from asrdnn.cli.main import cli
 for command in ("transcribe", "align"):
     cli.main([command, {str(trained.folder)!r}, {str(recording)!r}], standalone_mode=False)
+import asrdnn.model.graph_sources, asrdnn.search.word_decoder  # for --words, and for tied states
 print("loaded:", sorted({{"torch", "kaldiio", "pandas"}} & sys.modules.keys()))
 """
     assert "loaded: ['torch']" in run([sys.executable, "-c", script], cwd=tmp_path).stdout

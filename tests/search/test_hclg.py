@@ -104,8 +104,7 @@ def test_tied_phones_decode_as_brute_force_does(order, exact, spoken, seed, monk
 
 
 def word_graph(inventory, lm):
-    entries = [(each, lm.ngrams[each], lm.backoffs.get(each, 0)) for each in lm.ngrams]
-    words = grammar(entries, {word: n for n, word in enumerate(LEXICON, 1)})
+    words = grammar(lm.entries(), {word: n for n, word in enumerate(LEXICON, 1)})
     return WordGraph(compile_hclg(inventory, words, [*LEXICON.values()], PAUSE), ["", *LEXICON])
 
 
