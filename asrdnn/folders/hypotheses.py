@@ -25,7 +25,8 @@ from asrdnn.transcripts.ctm import format_ctm
 from asrdnn.transcripts.transcription import Segment
 
 if TYPE_CHECKING:
-    from asrdnn.search.word_decoder import WordDecoder, WordGraph
+    from asrdnn.search.hclg import Hclg
+    from asrdnn.search.word_decoder import WordDecoder
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Decoders:
         return Decoder(model.description.inventory, self.lm, model.log_priors, UNTUNED)
 
     @cached_property
-    def graph(self) -> "WordGraph":
+    def graph(self) -> "Hclg":
         assert self.graph_folder
         return load_graph(self.graph_folder, self.posteriors.model.description.inventory)
 

@@ -13,7 +13,7 @@ from asrdnn.hmm.inventory import Inventory
 from asrdnn.textfiles import read_text
 
 if TYPE_CHECKING:
-    from asrdnn.search.word_decoder import WordGraph
+    from asrdnn.search.hclg import Hclg
 
 
 def states_digest(inventory: Inventory) -> str:
@@ -37,12 +37,12 @@ def is_whole(graph: Path) -> bool:
     return all(fingerprint(graph / n).sha256 == stored.get(n, "") for n in (HCLG, GRAPH_WORDS))
 
 
-def save_graph(out: Path, graph: "WordGraph", inventory: Inventory, **facts: Any) -> None:
-    if not graph.hclg.fst.write(str(out / HCLG)):
+def save_graph(out: Path, graph: "Hclg", inventory: Inventory, **facts: Any) -> None:
+    if not graph.fst.write(str(out / HCLG)):
         raise AsrdnnError(f"{out / HCLG} could not be written; check that the disk has room")
     write_text(out / GRAPH_WORDS, "".join(f"{w} {n}\n" for n, w in enumerate(graph.words)))
     facts |= {"sha256": {name: file_digest(out / name) for name in (HCLG, GRAPH_WORDS)}}
-    facts |= {"states": states_digest(inventory), "entrances": graph.hclg.entrances}
+    facts |= {"states": states_digest(inventory), "entrances": graph.entrances}
     write_json(out / GRAPH_FACTS, facts)
 
 
@@ -59,16 +59,15 @@ def read_words(table: Path) -> list[str]:
     return [line.rpartition(" ")[0] for line in read_text(table).splitlines()]
 
 
-def load_graph(folder: Path, inventory: Inventory) -> "WordGraph":
+def load_graph(folder: Path, inventory: Inventory) -> "Hclg":
     import kaldifst
 
     from asrdnn.search.hclg import Entrance, Hclg
-    from asrdnn.search.word_decoder import WordGraph
 
     if not fits(folder, inventory):
         raise AsrdnnError(f"{folder} holds no graph for this model's states; run make_graph.sh")
     if not is_whole(folder):  # the search would follow a damaged arc to anywhere in memory
         raise DamagedFile(folder / HCLG)
     entrances = [Entrance(*each) for each in read_json(folder / GRAPH_FACTS)["entrances"]]
-    hclg = Hclg(kaldifst.StdConstFst.read(str(folder / HCLG)), entrances)
-    return WordGraph(hclg, read_words(folder / GRAPH_WORDS))
+    fst = kaldifst.StdConstFst.read(str(folder / HCLG))
+    return Hclg(fst, entrances, read_words(folder / GRAPH_WORDS))

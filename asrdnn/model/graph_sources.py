@@ -158,7 +158,7 @@ def write_graph(
 
 def _compile(out: Path, lm: Path, said: GraphLexicon, lm_name: str) -> None:
     from asrdnn.search.hclg import compile_hclg, grammar
-    from asrdnn.search.word_decoder import PAUSE, WordGraph
+    from asrdnn.search.word_decoder import PAUSE
 
     entries, first = arpa_entries(lm), []
     for entry in entries:
@@ -179,8 +179,8 @@ def _compile(out: Path, lm: Path, said: GraphLexicon, lm_name: str) -> None:
         PAUSE,
     )
     log.info(f"the graph has {hclg.fst.num_states:,} states")
-    graph = WordGraph(hclg, [EPSILON, *(spelling for spelling, _ in vocabulary.values())])
-    save_graph(out, graph, said.inventory, key=said.key(lm))
+    words = [EPSILON, *(spelling for spelling, _ in vocabulary.values())]
+    save_graph(out, replace(hclg, words=words), said.inventory, key=said.key(lm))
 
 
 def word_graph(model: Path, inventory: Inventory, lm: Path | None, lexicon: Path | None) -> Path:
@@ -217,10 +217,9 @@ def word_graph(model: Path, inventory: Inventory, lm: Path | None, lexicon: Path
 def cached_phone_graph(inventory: Inventory, lm: Path) -> "Hclg":
     """For tied states."""
     from asrdnn.search.hclg_beam import phone_graph
-    from asrdnn.search.word_decoder import WordGraph
 
     def write(folder: Path) -> None:
-        save_graph(folder, WordGraph(phone_graph(inventory, read_arpa(lm)), []), inventory)
+        save_graph(folder, phone_graph(inventory, read_arpa(lm)), inventory)
 
     key = [states_digest(inventory), file_digest(lm)]
-    return load_graph(cached("phone_graphs", key, write), inventory).hclg
+    return load_graph(cached("phone_graphs", key, write), inventory)

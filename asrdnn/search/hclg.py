@@ -121,6 +121,7 @@ class Hclg:
 
     fst: kaldifst.StdConstFst
     entrances: list[Entrance]
+    words: Sequence[str] = ()  # by their output labels; 0 is no word
 
 
 def compile_hclg(

@@ -1,8 +1,7 @@
 """Words, with times, from a network's posteriors."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -20,12 +19,6 @@ PAUSE = Pause(math.log(2), math.log(2))  # Kaldi's default: as likely as not
 ACTIVE_PER_BEAM = 200  # where the model is unsure, this bounds the search before the beam does
 
 
-@dataclass(frozen=True)
-class WordGraph:
-    hclg: Hclg
-    words: Sequence[str]  # by their numbers; 0 is no word
-
-
 class Spoken(NamedTuple):
     words: list[Segment]
     phones: list[Segment]  # of those words, and the pauses between them
@@ -39,7 +32,7 @@ class WordDecoder:
     def __init__(
         self,
         inventory: Inventory,
-        graph: WordGraph,
+        graph: Hclg,
         priors: Floats,
         weights: DecodingWeights,
         beam: float,
@@ -47,9 +40,9 @@ class WordDecoder:
     ) -> None:
         self._inventory, self._graph = inventory, graph
         self._scaled_priors = np.float32(weights.prior_scale) * priors
-        penalties = [weights.insertion_penalty * each.ends_word for each in graph.hclg.entrances]
+        penalties = [weights.insertion_penalty * each.ends_word for each in graph.entrances]
         max_active = max_active or most_active(beam)
-        self._search = HclgBeamSearch(graph.hclg, weights.lm_weight, penalties, beam, max_active)
+        self._search = HclgBeamSearch(graph, weights.lm_weight, penalties, beam, max_active)
 
     def words(self, log_posteriors: Floats) -> list[str]:
         found = self._search.best_path([log_posteriors - self._scaled_priors])
@@ -68,7 +61,7 @@ class WordDecoder:
                 kept.append((np.exp(piece) @ owned).astype(np.float16))
                 yield piece - self._scaled_priors
 
-        found, entrances = self._search.best_path(emissions()), self._graph.hclg.entrances
+        found, entrances = self._search.best_path(emissions()), self._graph.entrances
         posteriors, edges = np.concatenate(kept), _edges(found)
         names = [entrances[found.labels[start]].phone for start in edges[:-1]]
         frame_phones = np.repeat(np.array([column[name] for name in names], int), np.diff(edges))
@@ -88,7 +81,7 @@ class WordDecoder:
         """Each word, its first frame and its end. A word that the audio cuts off is left out."""
         words, edges, first = iter(found.words), _edges(found), None
         for start, end in pairwise(edges):
-            entrance = self._graph.hclg.entrances[found.labels[start]]
+            entrance = self._graph.entrances[found.labels[start]]
             if first is None and (entrance.ends_word or entrance.phone != self._inventory.silence):
                 first = start
             if first is not None and entrance.ends_word:

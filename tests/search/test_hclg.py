@@ -1,6 +1,7 @@
 """The compiled graph and its search, against every path tried by hand."""
 
 import math
+from dataclasses import replace
 from itertools import accumulate, combinations, product
 
 import numpy as np
@@ -14,7 +15,7 @@ from asrdnn.model.decoding_weights import descend
 from asrdnn.search import hclg_beam
 from asrdnn.search.hclg import compile_hclg, grammar
 from asrdnn.search.phone_decoder import Decoder, DecodingWeights
-from asrdnn.search.word_decoder import PAUSE, WordDecoder, WordGraph
+from asrdnn.search.word_decoder import PAUSE, WordDecoder
 
 PHONES = ["a", "b", "sil"]
 SIZE = 9
@@ -105,7 +106,7 @@ def test_tied_phones_decode_as_brute_force_does(order, exact, spoken, seed, monk
 
 def word_graph(inventory, lm):
     words = grammar(lm.entries(), {word: n for n, word in enumerate(LEXICON, 1)})
-    return WordGraph(compile_hclg(inventory, words, [*LEXICON.values()], PAUSE), ["", *LEXICON])
+    return replace(compile_hclg(inventory, words, [*LEXICON.values()], PAUSE), words=["", *LEXICON])
 
 
 def sentences(inventory, frames, said=()):
