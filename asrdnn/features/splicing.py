@@ -17,10 +17,12 @@ def _gather(
     speakers: Ints,
     means: Floats,
     scales: Floats,
+    codes: Floats | None,
     frames: Ints,
     out: Floats,
     out_bytes: Ints,
 ) -> None:
+    """numba compiles it apart for `codes` and for none, so the choice costs nothing."""
     dims = means.shape[1]
     width = out.shape[1] // dims
     for row, frame in enumerate(frames):
@@ -29,42 +31,21 @@ def _gather(
         mean, scale = means[speakers[utterance]], scales[speakers[utterance]]
         for slot in range(width):
             neighbour = min(max(frame - first + slot - width // 2, 0), length - 1)
-            # Copied as bytes: a matrix in an archive need not start on a multiple of four.
-            source = content[offsets[utterance] + 4 * dims * neighbour :]
-            target = out_bytes[row, 4 * dims * slot :]
-            for byte in range(4 * dims):
-                target[byte] = source[byte]
             values = out[row, dims * slot :]
-            for dim in range(dims):
-                values[dim] = (values[dim] - mean[dim]) * scale[dim]
-
-
-@compiled
-def _gather_codes(
-    content: Ints,
-    offsets: Ints,
-    starts: Ints,
-    speakers: Ints,
-    means: Floats,
-    scales: Floats,
-    codes: Floats,
-    frames: Ints,
-    out: Floats,
-) -> None:
-    dims = means.shape[1]
-    width = out.shape[1] // dims
-    for row, frame in enumerate(frames):
-        utterance = np.searchsorted(starts, frame, side="right") - 1
-        first, length = starts[utterance], starts[utterance + 1] - starts[utterance]
-        mean, scale = means[speakers[utterance]], scales[speakers[utterance]]
-        lowest, step = codes[utterance, 0], codes[utterance, 1]
-        for slot in range(width):
-            neighbour = min(max(frame - first + slot - width // 2, 0), length - 1)
-            source = content[offsets[utterance] + 2 * dims * neighbour :]
-            values = out[row, dims * slot :]
-            for dim in range(dims):
-                code = np.float32(source[2 * dim]) + np.float32(256) * source[2 * dim + 1]
-                values[dim] = (lowest + code * step - mean[dim]) * scale[dim]
+            if codes is None:
+                # Copied as bytes: a matrix in an archive need not start on a multiple of four.
+                source = content[offsets[utterance] + 4 * dims * neighbour :]
+                target = out_bytes[row, 4 * dims * slot :]
+                for byte in range(4 * dims):
+                    target[byte] = source[byte]
+                for dim in range(dims):
+                    values[dim] = (values[dim] - mean[dim]) * scale[dim]
+            else:
+                source = content[offsets[utterance] + 2 * dims * neighbour :]
+                lowest, step = codes[utterance, 0], codes[utterance, 1]
+                for dim in range(dims):
+                    code = np.float32(source[2 * dim]) + np.float32(256) * source[2 * dim + 1]
+                    values[dim] = (lowest + code * step - mean[dim]) * scale[dim]
 
 
 @dataclass(frozen=True)
@@ -106,11 +87,7 @@ class Frames:
         if out is None:
             out = np.empty((len(frames), (2 * context + 1) * self.dims), np.float32)
         tables = (self.content, self.offsets, self.starts, self.speakers, self.means, self.scales)
-        frames = frames.astype(np.int64, copy=False)
-        if self.codes is None:
-            _gather(*tables, frames, out, out.view(np.uint8))
-        else:
-            _gather_codes(*tables, self.codes, frames, out)
+        _gather(*tables, self.codes, frames.astype(np.int64, copy=False), out, out.view(np.uint8))
         return out
 
     def typical_normalisation(self) -> tuple[Floats, Floats]:
