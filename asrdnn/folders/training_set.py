@@ -21,7 +21,7 @@ from asrdnn.memory import joined
 from asrdnn.model.description import Description, find_model
 from asrdnn.model.trained import TrainedModel, log_priors
 from asrdnn.model.transfer import start_from, start_from_stack
-from asrdnn.nnet.checkpoint import CheckpointFile
+from asrdnn.nnet.checkpoint import Checkpoint
 from asrdnn.nnet.hardware import Hardware, process_group, processes, rank
 from asrdnn.nnet.minibatches import UNLABELLED, Labelled, corrupt_labels
 from asrdnn.nnet.networks import KINDS
@@ -141,7 +141,7 @@ def train_model(
     cmvn: Path,
     stack: Path | None,
     config: Config,
-    checkpoint: CheckpointFile,
+    checkpoint: Checkpoint,
     out: Path,
 ) -> None:
     """Of several processes, only the first writes in `out`. Large arrays wait in its parent."""

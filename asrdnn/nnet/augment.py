@@ -16,6 +16,7 @@ _MASKS_AN_AXIS = 2
 _MIXING = 1.5  # of the fMLLR features with each other, as a multiple of `augment.colour`
 _LEFT_OUT = 0.25  # the share of chunks without those features, where `augment.masks` is 1
 _NOISE_GRAIN = 4  # frames and bins; a convolution would average finer noise away
+_GROUPS = 32  # of a batch's frames, each with a `Perturbation` of its own
 
 
 def stretched_times(chunks: int, frames: int, most: float) -> Tensor:
@@ -97,11 +98,11 @@ def augment(features: Tensor, sizes: Sizes, settings: AugmentSettings) -> Tensor
     return torch.cat([x, misadapted(adapted, settings)], 2) if sizes.adapted else x
 
 
-_GROUPS = 32  # of a batch's frames, each with a change of its own
-
-
 class Perturbation:
-    """Frames come in random order, so every batch of an epoch can take the same changes."""
+    """Stretches and warps spliced frames.
+
+    They come in random order, so every batch of an epoch can take the same changes.
+    """
 
     def __init__(
         self, slots: int, planes: int, dims: int, settings: FinetuneSettings, hardware: Hardware

@@ -1,5 +1,7 @@
 """A layer, and back-propagation as Amaral derives it, on buffers that are allocated once."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -117,17 +119,11 @@ class Backprop:
 class TabledBackprop(Backprop):
     """The same step in bfloat16 on a CPU, with a hidden layer's elementwise work in one pass."""
 
-    def __init__(
-        self,
-        layers: list[Layer],
-        activation: Activation,
-        settings: FinetuneSettings,
-        hardware: Hardware,
-    ) -> None:
+    def __init__(self, *arguments: Any) -> None:
         from asrdnn.nnet.bfloat16 import UnitTable  # it loads numba, which decoding may not need
 
-        super().__init__(layers, activation, settings, hardware)
-        self._table, self._no_mask = UnitTable(activation), torch.ones_like(self.z[-1])
+        super().__init__(*arguments)
+        self._table, self._no_mask = UnitTable(self.activation), torch.ones_like(self.z[-1])
 
     def forward(self, x: Tensor) -> None:
         torch.sub(x, self.centres[0].to(x.dtype), out=self.z[0])
@@ -144,6 +140,5 @@ class TabledBackprop(Backprop):
 
 
 def backprop_for(hardware: Hardware) -> type[Backprop]:
-    return (
-        TabledBackprop if (hardware.device, hardware.dtype) == (CPU, torch.bfloat16) else Backprop
-    )
+    tabled = hardware.device == CPU and hardware.dtype == torch.bfloat16
+    return TabledBackprop if tabled else Backprop

@@ -4,7 +4,7 @@ import hashlib
 import json
 import time
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,7 +12,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
 from asrdnn.atomic import FORMAT_VERSION, replacing
-from asrdnn.progress import log
+from asrdnn.progress import counted, log
 
 SECONDS_BETWEEN_CHECKPOINTS = 300.0  # inside an epoch; the end of one is always saved
 
@@ -37,10 +37,9 @@ def serialise(tensors: Tensors, metadata: dict[str, str] | None = None) -> bytes
     return save({name: tensor.cpu().contiguous() for name, tensor in tensors.items()}, metadata)
 
 
-class Checkpoint(Protocol):
-    def load(self) -> tuple[Tensors, dict[str, Any]] | None: ...
-
-    def save(self, tensors: Tensors, notes: dict[str, Any]) -> None: ...
+def log_resumption(epochs: int, steps: int) -> None:
+    more = f" and {counted(steps, 'step')}" if steps else ""
+    log.info(f"going on from the checkpoint, after {counted(epochs, 'epoch')}{more}")
 
 
 def is_due(last_saved: float) -> bool:
@@ -65,7 +64,7 @@ def _checksum(tensors: Tensors, notes: str) -> str:
     return digest.hexdigest()
 
 
-class CheckpointFile:
+class Checkpoint:
     def __init__(
         self, path: Path, identity: str, writes: bool = True, finished: Path | None = None
     ) -> None:

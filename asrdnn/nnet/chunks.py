@@ -84,7 +84,7 @@ class ChunkLearner(Learner):
         data: Labelled,
         config: Config,
         hardware: Hardware,
-        groups: list[dict[str, Any]] | None = None,
+        groups: list[dict[str, Any]],
         by_muon: Sequence[Tensor] = (),
     ) -> None:
         """AdamW trains the `groups` of parameters. Each may take its own `share` of the rate."""
@@ -98,14 +98,12 @@ class ChunkLearner(Learner):
         drawn = min(chunks.epoch_frames, config.finetune.epoch_frames or math.inf)
         self.steps = math.ceil(drawn / step_frames)
         self.frames = self.steps * step_frames
-        self._module = self._model = model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._model = self._forward = model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         if processes() > 1:
             devices = None if hardware.device == CPU else [hardware.device]
-            self._model = nn.parallel.DistributedDataParallel(model, devices)
+            self._forward = nn.parallel.DistributedDataParallel(model, devices)
         decay = config.finetune.weight_decay
-        adamw = torch.optim.AdamW(
-            groups or model.parameters(), betas=(0.9, 0.98), weight_decay=decay, fused=True
-        )
+        adamw = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=decay, fused=True)
         # By what comes before the names of their moments in a checkpoint.
         self._optimisers: dict[str, torch.optim.Optimizer] = {"": adamw}
         if by_muon:
@@ -115,9 +113,8 @@ class ChunkLearner(Learner):
     def _batch(self) -> tuple[Tensor, Tensor]:
         """(chunks, frames, dims), and the targets. Utterances are laid end to end."""
         if self._sizes is None:
-            places = torch.randint(len(self._usable), (self._chunks, 1)) + torch.arange(
-                self._length
-            )
+            starts = torch.randint(len(self._usable), (self._chunks, 1))
+            places = starts + torch.arange(self._length)
             frames = self._usable.take(places.numpy().ravel(), mode="wrap")
             x = torch.from_numpy(self._data.frames.splice(frames, 0)).to(self._hardware.device)
             return x.unflatten(0, places.shape), self._targets(frames).unflatten(0, places.shape)
@@ -147,7 +144,7 @@ class ChunkLearner(Learner):
         """The cost to learn from, and the cross-entropy of the frames' own states."""
         settings = self._config.finetune
         with self._hardware.autocast():
-            logits, neighbour_logits = self._model(x)
+            logits, neighbour_logits = self._forward(x)
         cost = cross_entropy = _cross_entropy(logits, targets[..., 0])
         if settings.cost != "ce":
             log_y = functional.log_softmax(logits.float(), -1)
@@ -165,7 +162,7 @@ class ChunkLearner(Learner):
         for rate in rates[part].tolist():
             with fusing(self._fused):
                 cost, cross_entropy = self._costs(*self._batch())
-            self._module.zero_grad()
+            self._model.zero_grad()
             cost.backward()
             for optimiser in self._optimisers.values():
                 for group in optimiser.param_groups:
@@ -175,7 +172,7 @@ class ChunkLearner(Learner):
             yield
         # Every process must see the same figures, or they would disagree on when to stop.
         average_over_processes(
-            [self._cross_entropy, *filter(torch.is_floating_point, self._module.buffers())]
+            [self._cross_entropy, *filter(torch.is_floating_point, self._model.buffers())]
         )
 
     def cost_share(self) -> float:

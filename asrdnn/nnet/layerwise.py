@@ -12,7 +12,15 @@ from asrdnn.errors import TrainingDiverged
 from asrdnn.features.splicing import Frames
 from asrdnn.nnet.activations import ACTIVATIONS
 from asrdnn.nnet.autoencoder import AutoEncoder
-from asrdnn.nnet.checkpoint import Checkpoint, Tensors, is_due, prefixed, reseed, under
+from asrdnn.nnet.checkpoint import (
+    Checkpoint,
+    Tensors,
+    is_due,
+    log_resumption,
+    prefixed,
+    reseed,
+    under,
+)
 from asrdnn.nnet.hardware import Hardware
 from asrdnn.nnet.minibatches import Splicer, epoch_parts, shuffled
 from asrdnn.nnet.rbm import Rbm
@@ -20,7 +28,10 @@ from asrdnn.nnet.schedules import layer_epochs, rate_and_momentum
 from asrdnn.progress import Estimate, counted, log, progress
 from asrdnn.settings import FEW_EPOCHS, Config
 
+LEARNED_NOTHING = 0.99  # always answering with the mean has an error of 1
 _SAMPLE_BATCHES = 8
+
+Machine = Rbm | AutoEncoder
 
 
 class LayerInputs:
@@ -72,12 +83,6 @@ class LayerInputs:
         return torch.cat([self.batch(frames).clone() for frames in rows])
 
 
-LEARNED_NOTHING = 0.99  # always answering with the mean has an error of 1
-
-
-Machine = Rbm | AutoEncoder
-
-
 class _Run:
     def __init__(
         self, frames: Frames, config: Config, hardware: Hardware, checkpoint: Checkpoint
@@ -89,10 +94,7 @@ class _Run:
         self.step: int = notes.get("step", 0)  # of the epoch that is under way
         self.saved_at = time.monotonic()
         if self.saved:
-            more = f" and {counted(self.step, 'step')}" * bool(self.step)
-            log.info(
-                f"going on from the checkpoint, after {counted(len(self.rows), 'epoch')}{more}"
-            )
+            log_resumption(len(self.rows), self.step)
         self.inputs = LayerInputs(frames, config, hardware)
         self.frames = len(frames)
         self.epoch_frames = min(self.frames, config.pretrain.epoch_frames or self.frames)

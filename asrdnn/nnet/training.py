@@ -10,11 +10,19 @@ import numpy as np
 from asrdnn.arrays import Floats
 from asrdnn.errors import TrainingDiverged
 from asrdnn.nnet.acoustic_model import AcousticModel, Learner
-from asrdnn.nnet.checkpoint import Checkpoint, Tensors, is_due, prefixed, reseed, under
+from asrdnn.nnet.checkpoint import (
+    Checkpoint,
+    Tensors,
+    is_due,
+    log_resumption,
+    prefixed,
+    reseed,
+    under,
+)
 from asrdnn.nnet.hardware import Hardware, processes
 from asrdnn.nnet.minibatches import UNLABELLED, Labelled, epoch_parts
 from asrdnn.nnet.schedules import SCHEDULES, finetune_rate
-from asrdnn.progress import Estimate, counted, log, progress
+from asrdnn.progress import Estimate, log, progress
 from asrdnn.settings import FEW_EPOCHS, Config
 
 MAX_RESTARTS = 3
@@ -87,8 +95,7 @@ class _Run:
         if tensors and not any(
             _finished(epochs[:done], self.config) for done in range(len(epochs))
         ):
-            more = f" and {counted(step, 'step')}" * bool(step)
-            log.info(f"going on from the checkpoint, after {counted(len(epochs), 'epoch')}{more}")
+            log_resumption(len(epochs), step)
             self.restore(under("last", tensors))
             self.best, self.restarts = under("best", tensors), notes["restarts"]
             self.epochs, self.step, self.cost = epochs, step, notes.get("cost", 0.0)

@@ -82,7 +82,7 @@ def _left_empty(stack: Path) -> bool:
 
 def _train(job: Job, plan: Plan) -> None:
     from asrdnn.folders.training_set import AlignedSet, train_model
-    from asrdnn.nnet.checkpoint import CheckpointFile
+    from asrdnn.nnet.checkpoint import Checkpoint
     from asrdnn.nnet.hardware import rank
 
     config, asked = job.config, job.context.config.flat()
@@ -98,7 +98,7 @@ def _train(job: Job, plan: Plan) -> None:
     identity = job.identity(("finetune.max_epochs", "finetune.patience") if extensible else ())
     again = forced() and job.record is not None and job.record.settings == job.settings
     last = job.folder / LAST_EPOCH if extensible and not again else None
-    checkpoint = CheckpointFile(job.checkpoint, identity, writes, last)
+    checkpoint = Checkpoint(job.checkpoint, identity, writes, last)
     train_model(train, dev, plan.cmvn, plan.stack, config, checkpoint, job.out)
     if writes and extensible and job.checkpoint.exists():
         job.checkpoint.replace(job.folder / LAST_EPOCH)

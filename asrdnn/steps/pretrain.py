@@ -23,7 +23,7 @@ def job(context: Context, feats: Path, cmvn: Path, out: Path) -> Job:
 def _train(job: Job, feats: Path, cmvn: Path) -> None:
     from asrdnn.folders.features import FeatureSet
     from asrdnn.folders.normalisation import Normalisation
-    from asrdnn.nnet.checkpoint import CheckpointFile, serialise
+    from asrdnn.nnet.checkpoint import Checkpoint, serialise
     from asrdnn.nnet.hardware import Hardware
     from asrdnn.nnet.layerwise import pretrain
 
@@ -33,6 +33,6 @@ def _train(job: Job, feats: Path, cmvn: Path) -> None:
     shape = f"{config.model.layers} x {config.model.units} {config.model.activation}"
     log.info(f"{config.pretrain.method}, {shape}, on {hardware}")
     frames = normalisation.frames(FeatureSet.open(feats), job.folder)
-    stack, rows = pretrain(frames, config, hardware, CheckpointFile(job.checkpoint, job.identity()))
+    stack, rows = pretrain(frames, config, hardware, Checkpoint(job.checkpoint, job.identity()))
     (job.out / STACK).write_bytes(serialise(stack))
     write_rows(job.out / EPOCHS, rows)

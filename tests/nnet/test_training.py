@@ -11,7 +11,7 @@ from made import DEV, FLOAT32, TRAIN, train
 from asrdnn.errors import TrainingDiverged
 from asrdnn.features.splicing import Frames
 from asrdnn.nnet import augment, chunks
-from asrdnn.nnet.checkpoint import CheckpointFile
+from asrdnn.nnet.checkpoint import Checkpoint
 from asrdnn.nnet.chunks import Muon
 from asrdnn.nnet.convolutional import Convolutional
 from asrdnn.nnet.feedforward import FeedForward
@@ -61,9 +61,9 @@ def test_a_network_learns_in_bfloat16(kind):
 
 def test_a_damaged_checkpoint_is_named_and_not_used(tmp_path, caplog):
     path, short = tmp_path / "checkpoint", "finetune.max_epochs=2"
-    first = train(short, checkpoint=CheckpointFile(path, "job"))
+    first = train(short, checkpoint=Checkpoint(path, "job"))
     path.write_bytes(path.read_bytes()[:-64] + b"x" * 64)
-    again = train(short, checkpoint=CheckpointFile(path, "job"))
+    again = train(short, checkpoint=Checkpoint(path, "job"))
     assert f"{path} is damaged" in caplog.text
     torch.testing.assert_close(again[0].state_dict(), first[0].state_dict(), atol=0, rtol=0)
 
