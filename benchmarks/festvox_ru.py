@@ -1,4 +1,4 @@
-"""A real corpus of one speaker goes to a PER in three forms: python -m benchmarks.festvox_ru OUT
+"""A real corpus of one speaker goes to a PER in three forms.
 
 The corpus is the first 200 recordings of Debian's package festvox-ru. Further arguments go to
 run.sh.
@@ -7,9 +7,9 @@ run.sh.
 import re
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
+import click
 import numpy as np
 import soundfile
 from praatio import textgrid
@@ -36,7 +36,10 @@ def join(texts: dict[str, str], path: Path) -> None:
     grid.save(str(path.with_suffix(".TextGrid")), "long_textgrid", includeBlankSpaces=True)
 
 
-def main(out: Path, options: list[str]) -> None:
+@click.command(help=__doc__, context_settings={"allow_interspersed_args": False})
+@click.argument("out", type=click.Path(resolve_path=True, path_type=Path))
+@click.argument("further", nargs=-1)
+def main(out: Path, further: tuple[str, ...]) -> None:
     prompts = (VOICE / "etc" / "txt.done.data").read_text("utf-8")
     texts = re.findall(r'\( (\w+) "(.*)" \)', prompts)[:RECORDINGS]
     forms = labels, text, long = [out / f"ru-{name}" for name in ("labels", "text", "long")]
@@ -49,11 +52,11 @@ def main(out: Path, options: list[str]) -> None:
         (text / f"{name}.txt").write_text(sentence, "utf-8")
     for first in range(0, RECORDINGS, JOINED):
         join(dict(texts[first : first + JOINED]), long / f"session{first // JOINED}.wav")
-    options = [*(word for setting in QUICK for word in ("--set", setting)), *options]
+    options = [*(word for setting in QUICK for word in ("--set", setting)), *further]
     for folder in forms:
         where = ["--corpus", str(folder), "--work", str(out / "work"), "--exp", folder.name]
         subprocess.run([str(recipe_root() / "run.sh"), *where, *options], check=True)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).resolve(), sys.argv[2:])
+    main()

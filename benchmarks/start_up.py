@@ -1,4 +1,4 @@
-"""A whole command beside a bare `import torch`: python -m benchmarks.start_up ARGUMENTS
+"""A whole command beside a bare `import torch`.
 
 The arguments are those of `asrdnn`, such as `transcribe MODEL AUDIO`.
 """
@@ -6,13 +6,17 @@ The arguments are those of `asrdnn`, such as `transcribe MODEL AUDIO`.
 import sys
 from pathlib import Path
 
+import click
+
 from asrdnn.cores import usable_cores
 from benchmarks.timing import Contender, race, run, timed
 
 ROUNDS = 5
 
 
-def main(arguments: list[str]) -> None:
+@click.command(help=__doc__, context_settings={"allow_interspersed_args": False})
+@click.argument("arguments", nargs=-1, required=True)
+def main(arguments: tuple[str, ...]) -> None:
     commands = {"import torch": ["-c", "import torch"], "asrdnn": ["-m", "asrdnn", *arguments]}
 
     def an_hour_of(command: list[str]) -> Contender:
@@ -24,4 +28,4 @@ def main(arguments: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main()
