@@ -53,13 +53,21 @@ def _contenders(
         graph = recognition_graph(inventory, lm, *weights)[0]
         searches["Viterbi, exact"] = partial(viterbi, graph)
         searches["Viterbi without numba"] = partial(_without_numba, graph)
-    searches["n-gram beam"] = NGramBeamSearch(inventory, lm, *weights).labels
-    searches["HCLG beam"] = TiedPhoneSearch(inventory, phone_graph(inventory, lm), *weights).labels
+    ngram = NGramBeamSearch(inventory, lm, *weights)
+    hclg = TiedPhoneSearch(inventory, phone_graph(inventory, lm), *weights)
+    searches |= {"n-gram beam": ngram.labels, "HCLG beam": hclg.labels}
+    same = sum(_phones(ngram, own) == _phones(hclg, own) for own in scores)
+    print(f"Order {lm.order}: the two beams find the same phones in {same} of {len(scores)}")
 
     def each(search: Callable[[Floats], object]) -> Contender:
         return timed(lambda: [*map(search, scores)], sum(map(len, scores)) / 100)
 
     return {f"{name}, order {lm.order}": each(search) for name, search in searches.items()}
+
+
+def _phones(search: NGramBeamSearch | TiedPhoneSearch, scores: Floats) -> list[str]:
+    labels = search.labels(scores)
+    return [] if labels is None else [search.tokens[n].phone for n in labels[labels >= 0]]
 
 
 def _without_numba(graph: Graph, scores: Floats) -> object:
