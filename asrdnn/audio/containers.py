@@ -33,6 +33,15 @@ _SIGNATURES = (
     rb"0&\xb2u\x8ef\xcf\x11",  # WMA
     rb"#!AMR(?:-WB)?\n",
 )
+# By a word among a sound file's first bytes, what marks its start. FLAC may also lie inside Ogg.
+_SOUND_FILES = {
+    b"WAVE": rb"RIFF[\0-\xff]{4}WAVEfmt ",
+    b"OggS": rb"OggS\0\x02\0{8}",
+    b"fLaC": rb"fLaC(?<!FLAC....fLaC)[\0\x80]\0\0\x22",
+    b"ftypM4A": rb"ftypM4A ",
+    b"Xing": rb"Xing\0\0\0\x0f",
+    b"Info": rb"Info\0\0\0\x0f",
+}
 _OGG_PAGE = struct.Struct("<4sxBq4xI4xB")  # signature, flags, granule, number, segments
 _LAST_OGG_PAGE = 4
 
@@ -88,6 +97,21 @@ def joined_files(data: Bytes) -> list[Bytes]:
         if follows_sound and data.size - body > _SHORTEST_FILE:
             starts.append(start)
     return [data.part(start, end) for start, end in pairwise([*starts, data.size])]
+
+
+def refuse_mixed_formats(data: Bytes, name: str) -> None:
+    """FFmpeg would stop at the end of the first file, or hear the second as noise."""
+    head = data.at(0, 12)
+    if not any(word in head for word in _SOUND_FILES):
+        return
+    with mmap.mmap(data.file.fileno(), 0, access=mmap.ACCESS_READ) as view:
+        span = data.start + SLACK_BYTES, data.start + data.size
+        for word, start in _SOUND_FILES.items():
+            if word not in head and re.compile(start).search(view, *span):
+                raise AsrdnnError(
+                    f"{name}: files of different formats were joined; give them one by one, or "
+                    "convert them to one format first"
+                )
 
 
 def has_true_header(data: Bytes, name: str) -> bool:
@@ -170,7 +194,9 @@ def _samples_end_as_declared(stream: soundfile.SoundFile, file: Bytes, name: str
     rest, following = file.size - file.tell(), file.at(file.tell(), 32)
     if rest < SLACK_BYTES:
         return True
-    if re.match(rb"\0{0,7}(?:RIFF|RF64|caff|FORM)", following):
+    if re.match(rb"\0{0,7}(?:RIFF|RF64|caff|FORM|fLaC|OggS)", following):
+        return False
+    if 0 < _tag_size(following) < rest - SLACK_BYTES:  # an MP3 follows
         return False
     if chunk := re.match(rb"(?s)\0{0,7}?(?:ID3|APETAGEX|[ -~]{4}(....))", following):
         size = int.from_bytes(chunk[1] or b"", "big" if stream.format == "AIFF" else "little")

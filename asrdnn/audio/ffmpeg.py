@@ -10,7 +10,13 @@ import soundfile
 from av.container import InputContainer
 from av.stream import Disposition
 
-from asrdnn.audio.containers import SLACK_BYTES, Bytes, bytes_beyond_mp3_header, joined_files
+from asrdnn.audio.containers import (
+    SLACK_BYTES,
+    Bytes,
+    bytes_beyond_mp3_header,
+    joined_files,
+    refuse_mixed_formats,
+)
 from asrdnn.errors import AsrdnnError
 from asrdnn.progress import counted
 
@@ -36,6 +42,7 @@ def decode(data: Bytes, name: str, out: IO[bytes]) -> list[str]:
 
     Returns notes on what was passed over, or is missing.
     """
+    refuse_mixed_formats(data, name)
     decoder = _Decoder(data, name)
     try:
         forms = _write(decoder.frames(), out)

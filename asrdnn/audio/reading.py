@@ -148,8 +148,8 @@ def read_blocks(
     floats = stream.subtype in ("FLOAT", "DOUBLE")
     scale = _float_scale(audio.source, allow_pipe, version(audio.source)) if floats else 1
     at, last = _span(stream, audio)
-    if at:
-        stream.seek(at)
+    if at:  # GSM and some other telephone codecs cannot seek
+        (stream.seek if stream.seekable() else stream.read)(at)
     size = round(seconds * stream.samplerate)
     for start in range(at, min(last, stream.frames), size):
         count = min(size, last - start, stream.frames - start)

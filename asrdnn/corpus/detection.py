@@ -8,7 +8,7 @@ from asrdnn.audio.reading import SUFFIXES
 from asrdnn.corpus.data_dir import list_data_dirs
 from asrdnn.corpus.folder import list_folder
 from asrdnn.corpus.librispeech import list_librispeech
-from asrdnn.corpus.listing import Listing, Utterance, names_of, walk
+from asrdnn.corpus.listing import SUBTITLE_SUFFIXES, Listing, Utterance, names_of, walk
 from asrdnn.corpus.manifest import TABLE_SUFFIXES, list_manifests, manifests_among
 from asrdnn.corpus.split import split_utterances, with_distinct_ids
 from asrdnn.corpus.timit import has_timits_folders, has_timits_phones, list_timit
@@ -73,7 +73,9 @@ def kind_of(files: list[Path], suffixes: tuple[str, ...]) -> tuple[str, list[Pat
         return "kaldi", tables
     if tables := [path for path in files if path.name.lower().endswith(".trans.txt")]:
         return "librispeech", tables
-    sounds, texts = _names(files, SUFFIXES), _names(files, (*suffixes, ".phn"))
+    # Subtitles come with a download, and a table was made on purpose.
+    written = tuple({*suffixes, ".phn"}.difference(SUBTITLE_SUFFIXES))
+    sounds, texts = _names(files, SUFFIXES), _names(files, written)
     if 2 * len(sounds & texts) <= len(sounds) and (tables := manifests_among(files)):
         return "manifest", tables
     return "folder", []

@@ -67,11 +67,11 @@ def leaked_into_training(sets: Sets, references: References, allow_pipes: bool) 
         return {}
     originals = Originals([partial(read_audio, e.utterance.audio, allow_pipes) for e in held_out])
     leaks = {}
-    for each in progress(training, "looking for test audio in train", "utt"):
-        number = originals.find(read_audio(each.utterance.audio, allow_pipes))
+    for said in progress(training, "looking for test audio in train", "utt"):
+        number = originals.find(read_audio(said.utterance.audio, allow_pipes))
         if number is not None:
             original = held_out[number]
-            leaks[each.utterance.id] = f"{original.subset}'s {original.utterance.id}"
+            leaks[said.utterance.id] = f"{original.subset}'s {original.utterance.id}"
     return leaks
 
 

@@ -212,13 +212,17 @@ class Recordings:
         if len({path.parent for path in found}) != 1:
             return None
         path = min(found, key=lambda path: SUFFIXES.index(path.suffix.lower()))
-        if not has_suffix or path.as_posix().endswith(written.as_posix()):
+        if path.as_posix().endswith(written.as_posix()):
             return path
         # One file cannot be both day1/001.wav and day2/001.wav.
         return path if _same_folders(self._stood_in.setdefault(path, written), written) else None
 
     def remarks(self) -> list[str]:
-        pairs = [f"{path} for {written}" for path, written in self._stood_in.items()]
+        pairs = [
+            f"{path} for {written}"
+            for path, written in self._stood_in.items()
+            if written.suffix.lower() in SUFFIXES
+        ]
         return [f"found under another name or folder: {some_of(pairs)}"] if pairs else []
 
 

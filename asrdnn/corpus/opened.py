@@ -1,6 +1,7 @@
 """Opening a corpus's files: lengths, texts and times, with long recordings cut into utterances."""
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -32,6 +33,7 @@ UNLABELLED_END_SECONDS = 0.25
 _UNCUT_SECONDS = 60  # one speaker's shorter recording is not cut at rough time stamps
 _SHORT_AUDIO = "recordings that end before their labels"
 _UNREADABLE = "transcripts that cannot be read"
+_NUMBERED_IN_EACH_FILE = re.compile(r"(?i)speaker[ _-]?0?\d")  # a tier `P03` is one person
 _ROUGH = "cut at time stamps in whole seconds: words at their edges may not be in their audio"
 _UNFINISHED = "have labels that stop in speech, well before the audio ends"
 
@@ -233,7 +235,10 @@ class _Opener:
                 Opened(**vars(each), caveat=_ROUGH * document.rough),
                 as_id(speech.speaker),
             )
-            if document.lines and (is_nobodys_name(speech.speaker) or " + " in speech.speaker):
+            unknown = len(speeches) > 1 and bool(_NUMBERED_IN_EACH_FILE.fullmatch(speech.speaker))
+            if document.lines:
+                unknown = is_nobodys_name(speech.speaker) or " + " in speech.speaker
+            if unknown:
                 key = f"{each.id}-{speaker}"
                 base = replace(base, id=key, speaker=key, anonymous=True)
             elif speaker:

@@ -158,6 +158,20 @@ def test_joined_files_are_heard_one_after_the_other(saved, kind, first):
     assert 2 <= start_of(OTHER, samples) < 2.15  # some formats keep their encoder's padding
 
 
+@pytest.mark.parametrize(
+    "kinds", ["WAV MP3", "WAV mp3", "WAV FLAC", "FLAC WAV", "OGG MP3", "m4a mp3", "OGG m4a"]
+)
+def test_joined_files_of_different_formats_are_refused(saved, kinds):
+    content = b"".join(JOINED[kind](SOUND, 48000, "mono") for kind in kinds.split())
+    with pytest.raises(AsrdnnError, match="different formats were joined"):
+        heard(saved(content))
+
+
+def test_a_segment_of_a_telephone_codec_that_cannot_seek(tmp_path):
+    soundfile.write(path := tmp_path / "a.wav", SOUND, 16000, "GSM610")
+    np.testing.assert_array_equal(heard(path, 0.5, 1), heard(path)[8000:16000])
+
+
 def patched(content, at, count, size=4, order="little"):
     return content[:at] + count.to_bytes(size, order) + content[at + size :]
 

@@ -80,6 +80,11 @@ def test_transcripts_beside_the_recordings_win_over_a_table(prepare):
     assert prepare(files).said() == ["sh iy"]
 
 
+def test_a_table_wins_over_subtitles(prepare):
+    subtitles = dict.fromkeys(["wavs/a.srt", "wavs/b é.en.srt"], "0:00.1 --> 0:00.9\nshed")
+    assert prepare(FILES | subtitles | {"t.csv": CSV}, whole=True).table("test") == RIGHT
+
+
 @pytest.mark.parametrize(
     ("there", "first", "second"),
     [
@@ -87,6 +92,7 @@ def test_transcripts_beside_the_recordings_win_over_a_table(prepare):
         ("day1/001.wav", "day1/001.wav", "day2/001.wav"),
         ("day1/wav/001.wav", "/old/day1/wav/001.wav", "/old/day2/wav/001.wav"),
         ("001.wav", "day1/001.wav", "day2/001.wav"),
+        ("001.wav", "day1/001", "day2/001"),
     ],
 )
 def test_a_missing_recording_is_not_taken_from_another_folder(prepare, there, first, second):

@@ -322,3 +322,9 @@ def test_elan_with_a_recording_for_each_speaker(elan, prepare, tmp_path, name, s
     assert (data.said("test"), data.speakers("test")) == (SAID, ["Ann", "Bob"])
     heard = [Path(path).stem for path in data.table("test", "wav.scp").values()]
     assert heard == sounds.split()[::-1]
+
+
+def test_speaker_1_is_somebody_else_in_each_file(prepare):
+    grid = textgrid({f"Speaker {n + 1}": [(n, n + 0.9, "she")] for n in range(3)})
+    data = prepare(recordings(dict.fromkeys("abc", grid), "TextGrid"))
+    assert "speakers unknown" in data.read("test/caveats.txt")
