@@ -32,6 +32,7 @@ _NAME_IN_A_CELL = re.compile(rf"(?:^|(?<=\t)){_BARE_NAME} *(?=\t)")
 _NAME_AFTER_A_SENTENCE = r"(?<=[.?!])(?<![DM]r\.)(?<!Ms\.)(?<!Mrs\.) (?={}(?: \d+)?: )"
 _FILM_TIME = re.compile(r"\b(\d\d:\d\d:\d\d)[:;]\d\d\b")  # frames, at a rate that is not told
 _TIME_IN_UNITS = re.compile(r"^([\[(]?\d+)m ?(\d+)s\b")
+_LINE_NUMBER = re.compile(r"(\d{1,6})[.)]? (.*)")
 _CREDIT = re.compile(r"\(?Transcribed (by|with) ")
 _TIME = rf"(?:{CLOCK}|\d+\.\d+s?)"
 _STAMP = (
@@ -87,9 +88,10 @@ def _plain_rows(rows: list[str]) -> list[str]:
     if 2 * sum(map(_looks_like_a_name, cells)) > max(len(rows), 2):
         rows = [_NAME_IN_A_CELL.sub(r"\g<name>:", row, 1) for row in rows]
     rows = [_TIME_IN_UNITS.sub(r"\1:\2", _FILM_TIME.sub(r"\1", " ".join(r.split()))) for r in rows]
-    unnumbered = [re.sub(rf"^0*{number}[.)]? ", "", row) for number, row in enumerate(rows, 1)]
-    if len(rows) > 1 and all(map(str.__ne__, rows, unnumbered)) and opening_name(unnumbered[0]):
-        rows = unnumbered
+    numbered = [each for each in map(_LINE_NUMBER.fullmatch, rows) if each]
+    counts_up = [int(each[1]) for each in numbered] == list(range(1, len(rows) + 1))
+    if len(rows) > 1 and counts_up and opening_name(numbered[0][2]):
+        rows = [each[2] for each in numbered]
     # Turns may run on in one paragraph.
     next_turn = _NAME_AFTER_A_SENTENCE.format(r"[A-Z]\w+" if len(rows) == 1 else "[A-Z]{2,}")
     turns = []
