@@ -42,6 +42,7 @@ LM = "lm.arpa"
 DECODING = "decoding.json"
 LEXICON = "lexicon.txt"
 CMUDICT_MARKER = "lexicon.json"  # in its place, where the lexicon is CMUdict
+ANY_LANGUAGE = "any_language"  # an empty file, in a model that does not take a text for English
 NETWORK_FILES = (DESCRIPTION, TENSORS, TRAINING)
 MODEL_FILES = (*NETWORK_FILES, LM, DECODING, LEXICON)
 

@@ -17,7 +17,11 @@ SILENCE, TIMIT_SILENCE = "sil", "h#"
 NOISE_PHONE = "spn"  # the phone of a noise or an unknown word
 SENTENCE_START, SENTENCE_END, EPSILON = "<s>", "</s>", "<eps>"
 MAX_PHONES = 500
-PHONE_FORMS = ("trained", "39", "ipa")
+PHONE_FORMS = ("trained", "39", "ipa", "arpabet")
+_VOWELS = "aa ae ah ao aw ay eh er ey ih iy ow oy uh uw"
+_CONSONANTS = "b ch d dh f g hh jh k l m n ng p r s sh t th v w y z zh"
+CMU_VOWELS, CMU_PHONES = {*_VOWELS.split()}, {*_VOWELS.split(), *_CONSONANTS.split()}
+REDUCED = {"ah": "ax", "er": "axr", "ih": "ix"}  # TIMIT's names for these without stress
 
 SILENCES = (SILENCE, "SIL", "Sil", TIMIT_SILENCE)  # a model's own silence is one of these
 _NOISES = {NOISE_PHONE, "nsn"}
@@ -51,6 +55,24 @@ def timit_phones() -> list[str]:
 
 def is_arpabet(phones: Iterable[str]) -> bool:
     return all(phone.lower() in timit_column("ipa") for phone in phones)
+
+
+def has_arpabet_vowels(words: Iterable[Iterable[str]]) -> bool:
+    """Whether most of these words have one. The IPA shares ARPAbet's consonants."""
+    found = [any(bare(without_position(p)).lower() in CMU_VOWELS for p in own) for own in words]
+    return 2 * sum(found) > len(found)
+
+
+def needs_stress(form: str, phones: Container[str]) -> bool:
+    """For one of `PHONE_FORMS`. A model that has TIMIT's schwa tells it from ʌ by ear."""
+    return form == "arpabet" or (form == "ipa" and "ax" not in phones and "AX" not in phones)
+
+
+def in_ipa(phone: str) -> str:
+    """An ARPAbet phone. With their stress, `ah0` is a schwa and `er0` is ɚ."""
+    plain = bare(phone).lower()
+    reduced = phone.endswith("0") and plain in ("ah", "er")
+    return timit_column("ipa").get(REDUCED[plain] if reduced else plain, phone)
 
 
 def bare(phone: str) -> str:

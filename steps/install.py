@@ -22,7 +22,7 @@ def why_not_installable() -> str | None:
     if int(platform.mac_ver()[0].partition(".")[0]) < 14:
         return (
             "the tested torch and av need macOS 14. Upgrade macOS, or take older ones: run "
-            "`pip install --prefer-binary '.[demo]'` in an environment of your own"
+            "`pip install --prefer-binary '.[languages]'` in an environment of your own"
         )
     return None
 
@@ -53,7 +53,7 @@ def main(root: Path) -> None:
         # pip cannot tell a package that was half unpacked from a whole one, so start clean.
         create = [sys.executable, "-m", "venv", "--clear", str(venv)]
         pip = [str(python), "-m", "pip"]
-        install = [*pip, "install", "-q", "-c", constraints.name, "-e", ".[demo]"]
+        install = [*pip, "install", "-q", "-c", constraints.name, "-e", ".[languages]"]
         for command in (create, install):
             if subprocess.run(command, cwd=root, stdout=sys.stderr).returncode:
                 sys.exit("error: the install failed, for the reason above. Run again to retry.")

@@ -17,7 +17,17 @@ from asrdnn.features.framing import Framing
 from asrdnn.hmm.frame_labels import relabelled, untied_scores
 from asrdnn.hmm.gmm import Mixtures
 from asrdnn.hmm.inventory import Inventory
-from asrdnn.phones import NOISE_PHONE, SpokenText, respelled
+from asrdnn.hmm.ipa_states import ipa_inventory, letters, mixed
+from asrdnn.lexicon.alphabets import sound_of
+from asrdnn.phones import (
+    NOISE_PHONE,
+    SpokenText,
+    bare,
+    has_arpabet_vowels,
+    is_arpabet,
+    is_non_speech,
+    respelled,
+)
 from asrdnn.progress import log
 
 _UNKNOWN_PHONE_COST = 3.0  # below the best state, for a phone that the network lacks
@@ -62,6 +72,18 @@ class NetworkScorer:
     @property
     def for_judging(self) -> "NetworkScorer":
         return self
+
+    def through_ipa(self) -> "NetworkScorer":
+        """For a network of any language. It hears the set's phones as IPA, or as letters."""
+        spoken = [phone for phone in self.own.phones if not is_non_speech(phone)]
+        if is_arpabet(map(bare, spoken)) and has_arpabet_vowels([spoken]):
+            return self
+        sounds = {phone: letters(phone) or letters(sound_of(phone)) for phone in spoken}
+        heard, shares = ipa_inventory(self.known, filter(None, sounds.values()))
+        states = {phone: heard.states[sound] for phone, sound in sounds.items() if sound}
+        known = replace(heard, states={heard.silence: heard.states[heard.silence]} | states)
+        priors, own = mixed(self.log_priors, shares), self.log_posteriors
+        return NetworkScorer(self.own, known, self.framing, priors, lambda k: mixed(own(k), shares))
 
     @cached_property
     def searched(self) -> Inventory:

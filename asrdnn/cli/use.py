@@ -64,7 +64,7 @@ def _recognise(
     out: Path | None,
     plot: bool,
     one_speaker: bool,
-    prepare: "Callable[[Recognizer], object]",
+    prepare: "Callable[[Recognizer], Recognizer]",
 ) -> int:
     from asrdnn.audio.recording import Recording
     from asrdnn.recognition.batch import for_each, readable
@@ -75,8 +75,9 @@ def _recognise(
         raise click.UsageError(
             f"a file of the format {form} holds one recording, so several need --out DIR."
         )
-    recognizer, ids = Recognizer.load(model), table_ids(recordings)
-    prepare(recognizer)  # a bad lexicon or language model is reported once
+    # A bad option, lexicon or language model, or a missing encoder, is reported once.
+    recognizer, ids = prepare(Recognizer.load(model)), table_ids(recordings)
+    _ = recognizer.listener.model.front_end
     if one_speaker:
         recognizer = recognizer.for_speaker(readable(recordings))
 
@@ -123,9 +124,11 @@ def transcribe(
 
     words = bool(words or lm or lexicon or FORMATS[output["form"]].words)
 
-    def prepare(recognizer: "Recognizer") -> None:
+    def prepare(recognizer: "Recognizer") -> "Recognizer":
+        recognizer.check_transcribing(phones, words)
         if words:
             recognizer.word_decoder(lm, lexicon)
+        return recognizer
 
     def recognise(recognizer: "Recognizer", path: Path) -> tuple[Transcription, None]:
         return recognizer.transcribe(path, phones=phones, words=words, lm=lm, lexicon=lexicon), None
@@ -137,7 +140,8 @@ def transcribe(
 @_model_argument
 @click.argument("audio", type=_PATH)
 @click.argument("transcript", type=_PATH, required=False)
-@click.option("--lexicon", type=FILE, help="Pronunciations to add to the model's.")
+@click.option("--lexicon", type=FILE, help="Pronunciations to add to the model's. They may be IPA.")
+@click.option("--language", metavar="CODE", help="For `multilingual`, such as de or pt-br.")
 @click.option(
     "--tier",
     "tiers",
@@ -150,6 +154,7 @@ def align(
     audio: Path,
     transcript: Path | None,
     lexicon: Path | None,
+    language: str | None,
     tiers: tuple[str, ...],
     phones: str,
     **output: Any,
@@ -157,7 +162,10 @@ def align(
     """Find the times of the words and phones in TRANSCRIPT: a text, subtitles or tiers.
 
     Without TRANSCRIPT, the one beside AUDIO is read, and AUDIO may be a folder or a manifest.
-    Either may be `-`, for standard input. MODEL is an experiment, an export, or `english`.
+    Either may be `-`, for standard input.
+
+    MODEL is an experiment, an export, `english` or `multilingual`. Without --language or --lexicon,
+    `multilingual` reads the text as IPA, or by its letters.
     """
     from asrdnn.audio.recording import Recording
     from asrdnn.corpus.manifest import manifests_among
@@ -180,12 +188,13 @@ def align(
     def recognise(recognizer: "Recognizer", path: Path) -> tuple[Transcription, Document | None]:
         given = sys.stdin.buffer if transcript == PIPED else batch.transcript(path)
         written = read_transcript(given, Recording.file(path), tiers)
-        found = recognizer.align(path, written, lexicon=lexicon, phones=phones)
+        found = recognizer.align(path, written, lexicon=lexicon, phones=phones, language=language)
         guesses.update(found.guesses)
         return found, written.document
 
-    def prepare(recognizer: "Recognizer") -> None:
-        recognizer.pronouncer.check(lexicon)
+    def prepare(recognizer: "Recognizer") -> "Recognizer":
+        recognizer.pronouncer.check(lexicon, language, phones)
+        return recognizer.for_aligning()
 
     status = _recognise(model, batch.recordings, recognise, prepare=prepare, **output)
     if guesses and output["out"]:

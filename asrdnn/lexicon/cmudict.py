@@ -5,6 +5,9 @@ from asrdnn.lexicon.files import without_collecting
 from asrdnn.lm.sphinx import sphinx_file
 from asrdnn.phones import is_arpabet, spellings
 
+_COMMON = ("which", "would", "their", "there", "were", "been", "they", "that", "with", "have")
+_SHARED = 0.25  # of a lexicon's words; a large English one has many that CMUdict lacks
+
 
 @without_collecting()
 def cmu_lexicon(within: str | None = None) -> Lexicon:
@@ -38,3 +41,13 @@ def completed(lexicon: Lexicon) -> Lexicon:
         if not lexicon.find(word)
     }
     return Lexicon(others | lexicon.entries, lexicon.costs)
+
+
+def if_english(lexicon: Lexicon) -> Lexicon | None:
+    """The lexicon, `completed` if that may be, or None. Other languages borrow its words too."""
+    if (whole := completed(lexicon)) is not lexicon:
+        return whole
+    if 2 * len(lexicon.unknown(_COMMON)) >= len(_COMMON):
+        return None
+    shared = lexicon.entries.keys() & cmu_lexicon().entries.keys()
+    return lexicon if len(shared) > _SHARED * len(lexicon.entries) else None

@@ -14,6 +14,9 @@ _HYPHENS = "-\u2010\u2011"
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
 _DOTTED_I = "i\u0307"  # what Unicode folds the Turkish İ to
 _ENOUGH_EXAMPLES = 20
+_INITIALS = re.compile(r"(?:[^\W\d_]\.){2,}")
+# The marks of `-5`, `.5`, `#1` and `3-4` are said.
+_NUMBER = re.compile(r"[-#.]\d[\d.,]*|\d[\d.,]*[-\u2013]\d[\d.,]*")
 
 Entries = dict[str, list[list[str]]]  # each word's pronunciations, the likeliest first
 
@@ -43,6 +46,8 @@ class Lexicon:
     # Where a file gives probabilities: minus the logarithm of each over its word's likeliest.
     costs: dict[tuple[str, ...], float] = field(default_factory=dict, compare=False)
     origins: dict[str, Origin] = field(default_factory=dict, compare=False)  # if not the user's
+    # Where a file marks stress or varies the case: each pronunciation as it is written there.
+    written: dict[tuple[str, ...], list[str]] = field(default_factory=dict, compare=False)
 
     def cost(self, key: str, way: Iterable[str]) -> float:
         return self.costs.get((folded(key), *way), 0.0)
@@ -89,7 +94,7 @@ class Lexicon:
     def with_entries(self, added: "Lexicon") -> "Lexicon":
         """An added word takes the place of this lexicon's entries for it, in any case."""
         kept = {key: ways for key, ways in self.entries.items() if folded(key) not in added.entries}
-        return Lexicon(kept | added.entries, self.costs | added.costs, self.origins)
+        return Lexicon(kept | added.entries, self.costs | added.costs, self.origins, added.written)
 
     def with_corpus_words(self, entries: Entries, origin: Origin) -> "Lexicon":
         """Those of `entries` that it lacks."""
@@ -148,6 +153,10 @@ class Lexicon:
         trimmed = (token.strip(outer), token.strip(marks), token.strip(marks.replace(".", "")))
         if whole := next(filter(self.find, trimmed), None):
             yield Word(whole, [self._key(whole)])
+        elif _INITIALS.fullmatch(trimmed[2]):
+            yield Word(trimmed[2], [self._key(letter) for letter in trimmed[2][::2]])
+        elif (number := self._marked_number(token, marks)) is not None:
+            yield Word(number, [number])
         elif breaks := "".join(mark for mark in outer if mark not in _HYPHENS):
             mark = f"[{re.escape(breaks)}]"
             for part in re.split(rf"(?<!\d){mark}|{mark}(?!\d)|--+", token):
@@ -155,6 +164,12 @@ class Lexicon:
         else:
             for part in token.split("--"):
                 yield from self._compound(part)
+
+    def _marked_number(self, token: str, marks: str) -> str | None:
+        """Unless the lexicon has its parts."""
+        number = token.rstrip(marks).lstrip(re.sub("[-#.]", "", marks))
+        is_new = _NUMBER.fullmatch(number) and self.unknown(re.findall(r"\d+", number))
+        return number if is_new else None
 
     def _compound(self, token: str) -> Iterator[Word]:
         written = token.strip(_HYPHENS)

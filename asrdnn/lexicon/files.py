@@ -59,14 +59,21 @@ def read_lexicon(path: Path) -> Lexicon:
         if not (row.word and phones):
             raise AsrdnnError(f"{path}, line {row.line}: expected a word, then its phones")
     plain = plain_spellings(Counter(chain.from_iterable(phones for _, phones in said)))
+    written = dict[tuple[str, ...], list[str]]()
     if any(phone != form for phone, form in plain.items()):
-        said = [(row, list(map(plain.get, phones, phones))) for row, phones in said]
+        given, said = said, [(row, list(map(plain.get, phones, phones))) for row, phones in said]
+        for (row, phones), (_, labels) in zip(said, given, strict=True):
+            written.setdefault((folded(_unnumbered(row.word)), *phones), labels)
     if origins:  # guesses depend on the order of the words, which the headings must not change
         said.sort(key=lambda each: each[0].word)
     lexicon = _lexicon(said)
-    return replace(
-        lexicon, origins={lexicon.find(word) or word: own for word, own in origins.items()}
-    )
+    origins = {lexicon.find(word) or word: own for word, own in origins.items()}
+    return replace(lexicon, origins=origins, written=written)
+
+
+def _unnumbered(word: str) -> str:
+    """CMUdict's `read(2)` is the second pronunciation of `read`."""
+    return re.sub(r"(?<=.)\([0-9]+\)$", "", word) if word.endswith(")") else word
 
 
 def _as_written_here(lines: list[tuple[int, str]]) -> list[Said]:
@@ -153,8 +160,7 @@ def _lexicon(said: list[Said]) -> Lexicon:
     groups: dict[str, list[Said]] = {}
     for each in said:
         row = each[0]
-        if row.word.endswith(")"):
-            row.word = re.sub(r"(?<=.)\([0-9]+\)$", "", row.word)
+        row.word = _unnumbered(row.word)
         groups.setdefault(folded(row.word), []).append(each)
     # NLTK numbers a word's pronunciations from 1, where others give probabilities or counts.
     ranked = all(

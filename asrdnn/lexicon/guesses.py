@@ -69,12 +69,17 @@ class Guesser:
         words, pronunciations = [], []
         for key, ways in self._lexicon.entries.items():
             word = key if key.isascii() and key.islower() else letters(folded(key))
-            if word.isalpha() or not (is_noise(word) or word.startswith("!")):  # Kaldi's !SIL
+            if word.isalpha() or self._is_spelling(key, word):
                 for way in ways:
                     if can_learn_from(word, way) and way[0].lower() != NOISE_PHONE:
                         words.append(word)
                         pronunciations.append(way)
         return learned_once(words, pronunciations) if words else None
+
+    def _is_spelling(self, key: str, word: str) -> bool:
+        """A noise is not, nor Kaldi's `!SIL`, nor a number that was read out for a corpus."""
+        read_out = self._lexicon.origins.get(key) == Origin.GUESSED and re.search(r"\d", word)
+        return not (is_noise(word) or word.startswith("!") or read_out)
 
     @cached_property
     def _reads_digits(self) -> bool:

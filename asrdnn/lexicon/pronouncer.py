@@ -1,30 +1,40 @@
 """Words in a model's phones: for references, for training, for word graphs and for `align`."""
 
-import os
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import islice, product
+from itertools import chain, islice, product
 from pathlib import Path
 from typing import NamedTuple
 
 from asrdnn.errors import AsrdnnError
-from asrdnn.filenames import CMUDICT_MARKER
-from asrdnn.lexicon.cmudict import cmu_lexicon
+from asrdnn.lexicon.cmudict import if_english
 from asrdnn.lexicon.entries import Lexicon, Origin
-from asrdnn.lexicon.files import read_lexicon
 from asrdnn.lexicon.guesses import Guesser
-from asrdnn.lexicon.text import folded, is_blank, is_noise, tokens
-from asrdnn.phones import NOISE_PHONE, SILENCE, Pronunciations, bare, is_pause, respelled, spellings
+from asrdnn.lexicon.readings import in_context, readings, spelled_out
+from asrdnn.lexicon.stress import stressed
+from asrdnn.lexicon.text import folded, is_noise
+from asrdnn.phones import (
+    NOISE_PHONE,
+    REDUCED,
+    SILENCE,
+    Pronunciations,
+    bare,
+    is_arpabet,
+    is_non_speech,
+    is_pause,
+    needs_stress,
+    spellings,
+    without_position,
+)
 
 MOST_VARIANTS = 8  # of one pronunciation
-_SHORT_TEXT = 1000  # characters
+_MOST_INITIALS = 4  # a new word with no more letters may be said letter by letter
 
-_REDUCED = {"ah": "ax", "er": "axr", "ih": "ix"}
 # TIMIT's own closures, and those of Kaldi's 48 phones.
 _CLOSURES = {stop: (f"{stop}cl", "vcl" if stop in "bdg" else "cl") for stop in "bdgptk"}
 _CLOSURES |= {"ch": _CLOSURES["t"], "jh": _CLOSURES["d"]}
-NARROW = {*_REDUCED.values(), *(each for own in _CLOSURES.values() for each in own)}
+NARROW = {*REDUCED.values(), *(each for own in _CLOSURES.values() for each in own)}
 
 
 class Pronunciation(NamedTuple):
@@ -43,6 +53,13 @@ class Script:
     labels: list[Pronunciations] = field(default_factory=list)  # `units`, as a result shows them
     ipa: bool = False  # its phones are segments of the IPA, and not the model's
 
+    def add(self, word: str, units: Iterable[Sequence[Pronunciation]]) -> None:
+        for ways in units:
+            self.units.append([way.phones for way in ways])
+            self.labels.append([way.labels for way in ways])
+            self.owners.append(len(self.words))
+        self.words.append(word)
+
     def labels_of(self, unit: int | None, phones: list[str]) -> Sequence[str]:
         if unit is None or not self.labels:
             return phones
@@ -54,6 +71,7 @@ class Pronouncer:
     """Says words in a model's `phones`, or without them in the lexicon's own.
 
     The entries of `added` take the place of the lexicon's. `pauses` are further names of pauses.
+    Numbers are read out only if the lexicon is English. `english` spares the test of that.
     """
 
     def __init__(
@@ -63,10 +81,13 @@ class Pronouncer:
         silence: str = SILENCE,
         added: Lexicon | None = None,
         pauses: Collection[str] = (),
+        english: bool = False,
     ) -> None:
+        self._added, self._is_english = added or Lexicon({}), english
         self.lexicon = lexicon.with_entries(added) if added else lexicon
         self.guesser, self.silence = Guesser(self.lexicon), silence
         self.guesses: dict[str, list[str]] = {}  # of the words that `ways` was asked for
+        self._guessed, self._read = dict[str, list[str]](), set[str]()
         self._phones = {*lexicon.phones, NOISE_PHONE} if phones is None else phones
         # The model's name for each label that it has. A pause has none: HTK's lexicons end each
         # word with `sp`, and here silence may follow any word already.
@@ -76,17 +97,34 @@ class Pronouncer:
             self.names |= {p: "" for p in labels if p not in self._phones and is_pause(p, pauses)}
 
     def ways(self, key: str) -> list[list[str]]:
-        """For one of `Lexicon.words`, the likeliest first. A word that it lacks is guessed.
+        return [way.phones for way in self.pronunciations(key)]
 
-        If the model can say none, the sounds that it lacks become the noise phone.
+    def pronunciations(
+        self, key: str, form: str = "39", more: Iterable[str] = ()
+    ) -> list[Pronunciation]:
+        """For one of `Lexicon.words`, the likeliest first, with a label for each phone.
+
+        A word that the lexicon lacks is read out, as a number is, or else guessed. If the model can
+        say no listed way, the sounds that it lacks become the noise phone. `more` are readings.
         """
-        listed = self.lexicon.entries.get(key, [])
-        if said := self._sayable(listed):
-            return [way.phones for way in said]
-        if key not in self.guesses:
-            labels = listed[0] if listed else self.guesser.guess(key)
-            self.guesses[key] = self._said(labels)
-        return [self.guesses[key]]
+        listed, texts = self.lexicon.entries.get(key, []), list(more)
+        said = [self._labelled(key, way.labels, form) for way in self._sayable(listed)]
+        if not (said or listed):
+            said = self._read_out(readings(key), form)
+            if key.isalpha() and key.isascii() and len(key) <= _MOST_INITIALS:
+                texts.append(spelled_out(key))
+            if said:
+                self.guesses[key] = said[0].phones
+                self._read.add(key)
+        if not said:
+            if key not in self.guesses:
+                self._guessed[key] = listed[0] if listed else self.guesser.guess(key)
+                self.guesses[key] = self._said(self._guessed[key])
+            said = [self._labelled(key, self._guessed[key], form)]
+        distinct = dict[tuple[str, ...], Pronunciation]()
+        for way in said + self._read_out(texts, form):
+            distinct.setdefault(tuple(way.phones), way)
+        return list(distinct.values())
 
     def recognisable(self, word: str) -> list[Pronunciation]:
         """For a word of a language model. A guess is never the noise phone, which fits anything."""
@@ -99,21 +137,28 @@ class Pronouncer:
             labels = self.guesser.guess(folded(word))
         return [] if labels[0].lower() == NOISE_PHONE else self._sayable([labels])
 
-    def script(self, text: str) -> Script:
-        script = Script()
-        for word in self.lexicon.split(text):
-            for key in word.keys:
-                script.units.append(self.ways(key))
-                script.owners.append(len(script.words))
-                if key in self.guesses and not self.is_sure(key):
-                    script.guesses[key] = self.guesses[key]
-            script.words.append(word.written)
+    def script(self, text: str, form: str = "trained") -> Script:
+        """`form` is one of `PHONE_FORMS`. Some need the labels to have their stress."""
+        script, words = Script(), self.lexicon.split(text)
+        around, capitals = ["", *(word.written for word in words), ""], not text.isupper()
+        for place, (written, keys) in enumerate(words):
+            more = in_context(around[place], written, around[place + 2], capitals)
+            more += readings(folded(written))
+            if len(keys) > 1 and "-" not in written and self._read_out(more, form):
+                units = [self._read_out(more, form)]  # as for `50%` and `i.e.`
+            else:
+                more = [] if len(keys) > 1 or keys[0] in self._added.entries else more
+                units = [self.pronunciations(key, form, more) for key in keys]
+                new = (key for key in keys if key in self.guesses and not self.is_sure(key))
+                script.guesses |= {key: self.guesses[key] for key in new}
+            script.add(written, units)
         return script
 
     def is_sure(self, guessed: str) -> bool:
-        """A noise is no guess. Nor is a new word's spelling, where letters are the phones."""
-        spoken = NOISE_PHONE not in self.guesses[guessed]
-        return is_noise(guessed) or (spoken and self.guesser.is_spelled)
+        """A noise or a reading is no guess. Nor is a spelling, where letters are the phones."""
+        if is_noise(guessed) or guessed in self._read:
+            return True
+        return NOISE_PHONE not in self.guesses[guessed] and self.guesser.is_spelled
 
     def with_guesses(self, keys: Iterable[str]) -> Lexicon:
         """The lexicon, with these of `Lexicon.words` added."""
@@ -137,6 +182,54 @@ class Pronouncer:
                 f"{' '.join(sorted(foreign)[:10])}; use the model's: {' '.join(self._phones)}"
             )
 
+    @cached_property
+    def _english(self) -> Lexicon | None:
+        return self.lexicon if self._is_english else if_english(self.lexicon)
+
+    def _read_out(self, texts: Sequence[str], form: str) -> list[Pronunciation]:
+        """The readings that the model can say, each word by its first pronunciation."""
+        if not (texts and (english := self._english)):
+            return []
+        found = []
+        for text in texts:
+            parts = []
+            for word in text.split():
+                key = english.find(word) or english.find(word.removesuffix(".")) or ""
+                # Without its full stop, the letter A comes after the article.
+                ways = english.entries.get(key, [])[:: -1 if (word, key) == ("a.", "a") else 1]
+                parts += [self._labelled(key, way.labels, form) for way in self._sayable(ways)[:1]]
+            if len(parts) == len(text.split()):
+                phones, labels = (list(chain(*each)) for each in zip(*parts, strict=True))
+                found.append(Pronunciation(phones, labels))
+        return found
+
+    def _labelled(self, key: str, way: list[str], form: str) -> Pronunciation:
+        """An added lexicon keeps its labels, and the other words take its case and stress."""
+        phones, is_added = self._said(way), key in self._added.entries
+        written = zip(way, self.lexicon.written.get((folded(key), *way), way), strict=True)
+        own = [label for plain, label in written if self.names.get(plain) != ""]
+        if form == "trained" and is_added and own and NOISE_PHONE not in phones:
+            return Pronunciation(phones, own)
+        capitals, stress = (
+            self._style if form == "trained" else (False, needs_stress(form, self._phones))
+        )
+        labels = phones
+        if stress and (digits := list(map(_stress_of, own))) and any(digits):
+            labels = [phone + digit for phone, digit in zip(phones, digits, strict=True)]
+        elif stress:
+            labels = stressed(key, phones)
+        if capitals:
+            labels = [each if is_non_speech(each) else each.upper() for each in labels]
+        return Pronunciation(phones, labels)
+
+    @cached_property
+    def _style(self) -> tuple[bool, bool]:
+        """Whether the added lexicon is ARPAbet in capitals, and whether it marks stress."""
+        labels = self._added.phones.union(*self._added.written.values())
+        spoken = [each for each in labels if is_arpabet([bare(each)]) and not is_pause(each)]
+        is_cmu = all(each.islower() for each in self._phones) and 2 * len(spoken) > len(labels)
+        return is_cmu and all(map(str.isupper, spoken)), is_cmu and any(map(_stress_of, spoken))
+
     def _sayable(self, ways: list[list[str]]) -> list[Pronunciation]:
         said = list[Pronunciation]()
         for labels in ways:
@@ -149,6 +242,11 @@ class Pronouncer:
         return [name for p in labels if (name := self.names.get(p, NOISE_PHONE))] or [self.silence]
 
 
+def _stress_of(label: str) -> str:
+    plain = without_position(label)
+    return plain[-1] if plain[-1] in "012" and is_arpabet([plain[:-1]]) else ""
+
+
 def narrow_ways(way: Sequence[str], heard: Collection[str]) -> list[tuple[str, ...]]:
     """A stop gets its closure, and may lack its release at the end. A vowel may be reduced."""
     choices = []
@@ -157,93 +255,7 @@ def narrow_ways(way: Sequence[str], heard: Collection[str]) -> list[tuple[str, .
         if closure := next((each for each in _CLOSURES.get(phone, ()) if each in heard), None):
             unreleased = place == len(way) and len(phone) == 1
             own = [(closure, phone), *[(closure,)] * unreleased]
-        elif _REDUCED.get(phone, "") in heard:
-            own.insert(0, (_REDUCED[phone],))
+        elif REDUCED.get(phone, "") in heard:
+            own.insert(0, (REDUCED[phone],))
         choices.append(own)
     return [sum(parts, ()) for parts in islice(product(*choices), MOST_VARIANTS)]
-
-
-class ScriptReader:
-    """Reads what `align` is given as one model's phones, or as words of its lexicon."""
-
-    def __init__(self, phones: list[str], own_lexicon: Path, silence: str = SILENCE) -> None:
-        self._silence, self._asked = silence, False
-        self._phones, self._own_lexicon = [*phones, NOISE_PHONE], own_lexicon
-        self._pronouncers: dict[tuple[Path, int], Pronouncer] = {}
-
-    def check(self, lexicon: str | os.PathLike[str] | None) -> None:
-        if lexicon:
-            self._with(Path(lexicon))
-
-    def read(
-        self, text: str, lexicon: str | os.PathLike[str] | None, in_phones: bool = False
-    ) -> Script:
-        if is_blank(text):
-            raise AsrdnnError("the transcript is empty")
-        if lexicon and not in_phones:
-            script = self._with(Path(lexicon)).script(text)
-        else:
-            said = [self._phone(token) for token in tokens(text)]
-            unknown = [token for token in said if token not in self._phones]
-            if not unknown and (in_phones or not self._are_words_too(text)):
-                return Script([[[phone]] for phone in said])
-            if not in_phones and (known := self._if_all_in_cmudict(text)):
-                return known
-            if in_phones or self._own is None:
-                raise AsrdnnError(
-                    f"not phones of this model: {' '.join(unknown[:10])}; words need a lexicon"
-                )
-            script = self._own.script(text)
-        if not script.units:
-            raise AsrdnnError("the transcript is empty")
-        return script
-
-    def _phone(self, token: str) -> str:
-        if (phone := respelled(token, self._phones)) in self._phones:
-            return phone
-        if is_pause(token):
-            return self._silence
-        return NOISE_PHONE if is_noise(token) or token.lower() == NOISE_PHONE else token
-
-    def _are_words_too(self, text: str) -> bool:
-        """`Uh.` and `B D F` are. `sil B AH T` is not, though CMUdict has all four."""
-        said = [token for token in tokens(text) if not is_noise(token)]
-        if self._silence in said or any(token[-1].isdigit() for token in said):
-            return False
-        mixed = {len(token) > 1 for token in said} == {True, False}
-        if len(said) > 2 and mixed and all(token == bare(token) for token in said):
-            return False
-        if self._own is None or NOISE_PHONE in said:
-            return False
-        return not self._own.lexicon.unknown(self._own.lexicon.words(" ".join(said)))
-
-    def _if_all_in_cmudict(self, text: str) -> Script | None:
-        """One short transcript need not wait for the whole dictionary."""
-        first, self._asked = not self._asked, True
-        if not (first and len(text) < _SHORT_TEXT and self._has_cmudict):
-            return None
-        few = cmu_lexicon(folded(text))
-        keys = [word.keys for word in few.split(text) if not is_noise(word.written)]
-        plain = keys and all(len(own) == 1 and own[0] in few.entries for own in keys)
-        return Pronouncer(few, self._phones, self._silence).script(text) if plain else None
-
-    @cached_property
-    def _has_cmudict(self) -> bool:
-        marked = self._own_lexicon.with_name(CMUDICT_MARKER).exists()
-        return marked and not self._own_lexicon.exists()
-
-    @cached_property
-    def _own(self) -> Pronouncer | None:
-        if not (self._has_cmudict or self._own_lexicon.exists()):
-            return None
-        lexicon = cmu_lexicon() if self._has_cmudict else read_lexicon(self._own_lexicon)
-        return Pronouncer(lexicon, self._phones, self._silence)
-
-    def _with(self, path: Path) -> Pronouncer:
-        key = path.absolute(), path.stat().st_mtime_ns if path.exists() else 0
-        if key not in self._pronouncers:
-            added, own = read_lexicon(path), self._own.lexicon if self._own else Lexicon({})
-            pronouncer = Pronouncer(own, self._phones, self._silence, added)
-            pronouncer.check_phones(added, path)
-            self._pronouncers[key] = pronouncer
-        return self._pronouncers[key]

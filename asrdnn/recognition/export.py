@@ -7,6 +7,7 @@ from pathlib import Path
 
 from asrdnn.errors import AsrdnnError
 from asrdnn.filenames import (
+    ANY_LANGUAGE,
     CMUDICT_MARKER,
     CORPUS_LEXICON,
     DECODING,
@@ -47,7 +48,7 @@ def export_model(
     partial = out.resolve().with_name(f".{out.resolve().name}.{os.getpid()}.partial")
     partial.mkdir(parents=True)
     try:
-        for file in (*MODEL_FILES, CMUDICT_MARKER):
+        for file in (*MODEL_FILES, CMUDICT_MARKER, ANY_LANGUAGE):
             if (model / file).exists():
                 shutil.copyfile(model / file, partial / file)
         if (model / LEXICON).exists():

@@ -1,12 +1,13 @@
 """How the phones of a result are written: as the model or the lexicon has them, or in a form."""
 
-from collections.abc import Sequence
+from bisect import bisect
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import groupby
 
 from asrdnn.errors import AsrdnnError
 from asrdnn.lexicon.pronouncer import Script
-from asrdnn.phones import NOISE_PHONE, PHONE_FORMS, fold_to_39, is_arpabet, timit_column
+from asrdnn.phones import NOISE_PHONE, PHONE_FORMS, fold_to_39, in_ipa, is_arpabet, is_pause
 from asrdnn.transcripts.transcription import Segment
 
 
@@ -20,10 +21,14 @@ def check_form(form: str, phones: Sequence[str]) -> None:
 
 
 def in_form(segments: Sequence[Segment], form: str) -> tuple[Segment, ...]:
+    """`arpabet` leaves the pauses out, so that a tier has empty intervals there."""
+
     def spelled(phone: str) -> str | None:
         if form == "trained" or _is_noise(phone):
             return phone
-        return timit_column("ipa")[phone.lower()] if form == "ipa" else fold_to_39(phone)
+        if form == "arpabet":
+            return None if is_pause(phone) or phone.lower() == "epi" else phone.upper()
+        return in_ipa(phone) if form == "ipa" else fold_to_39(phone)
 
     return tuple(
         replace(each, label=label)
@@ -48,4 +53,18 @@ def labelled(
         own = [phone for _, phone in pairs]
         labels = script.labels_of(unit, [each.label for each in own])
         found += [replace(each, label=label) for each, label in zip(own, labels, strict=True)]
-    return list(in_form(found, form))
+    return found if script.ipa else list(in_form(found, form))
+
+
+def labelled_by_words(
+    phones: Sequence[Segment],
+    words: Sequence[Segment],
+    labels: Callable[[str, list[str]], Sequence[str]],
+) -> list[Segment]:
+    """Recognised phones, under the `labels` that their words give them."""
+    found, middles = list(phones), [(each.start + each.end) / 2 for each in phones]
+    for word in words:
+        own = slice(bisect(middles, word.start), bisect(middles, word.end))
+        named = zip(phones[own], labels(word.label, [p.label for p in phones[own]]), strict=True)
+        found[own] = [replace(phone, label=label) for phone, label in named]
+    return found

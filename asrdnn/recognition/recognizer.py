@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from numbers import Real
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
@@ -16,19 +17,20 @@ from asrdnn.audio.recording import AudioSource, Recording
 from asrdnn.errors import AsrdnnError
 from asrdnn.filenames import DECODING, LEXICON, LM
 from asrdnn.fingerprints import Fingerprint, fingerprint
-from asrdnn.lexicon.pronouncer import ScriptReader
 from asrdnn.lexicon.text import is_noise
 from asrdnn.lm.arpa import read_arpa
 from asrdnn.model.decoding_weights import load_weights, word_weights
 from asrdnn.model.description import read_tuning
 from asrdnn.model.graph_folder import load_graph
-from asrdnn.model.ready import model_folder
+from asrdnn.model.ready import aligning_folder, model_folder
 from asrdnn.model.trained import TrainedModel
+from asrdnn.phones import needs_stress
 from asrdnn.progress import log
 from asrdnn.recognition.aligner import Aligner
 from asrdnn.recognition.conditions import Conditions
-from asrdnn.recognition.labels import check_form, in_form
+from asrdnn.recognition.labels import check_form, in_form, labelled_by_words
 from asrdnn.recognition.listener import Listener
+from asrdnn.recognition.reader import ScriptReader
 from asrdnn.search.phone_decoder import Decoder
 from asrdnn.settings import BEAM
 from asrdnn.textfiles import decoded
@@ -55,6 +57,8 @@ class Recognizer:
 
     def __init__(self, folder: Path, model: TrainedModel) -> None:
         self.listener = Listener(model)
+        other = aligning_folder(folder)
+        self._aligning = Listener(TrainedModel.load(other)) if other else None
         self._inventory = model.description.inventory
         self._framing = model.description.framing
         self._folder, self._weights = folder, load_weights(folder)
@@ -68,7 +72,7 @@ class Recognizer:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Recognizer":
-        """`path` is an experiment's folder, a copy from `asrdnn export`, or "english"."""
+        """`path` is an experiment's folder, an export, "english" or "multilingual"."""
         folder = model_folder(path)
         model = TrainedModel.load(folder)
         if model.description.features.scp:
@@ -77,7 +81,8 @@ class Recognizer:
             raise AsrdnnError(
                 f"{path}: its states are context-dependent; only Kaldi can decode them"
             )
-        _ = model.front_end  # an encoder that is missing, or is another, is reported now
+        if not aligning_folder(folder):  # which has two encoders, and may need only one
+            _ = model.front_end  # an encoder that is missing, or is another, is reported now
         return cls(folder, model)
 
     @property
@@ -95,9 +100,27 @@ class Recognizer:
 
         For a model with global CMVN it changes nothing.
         """
-        other = copy(self)
-        other.listener = self.listener.for_speaker(_recordings(recordings, rate))
+        other, own = copy(self), _recordings(recordings, rate)
+        other.listener = self.listener.for_speaker(own)
+        other._aligning = self._aligning and self._aligning.for_speaker(own)
         return other
+
+    def for_aligning(self) -> "Recognizer":
+        """It listens with the network that `align` uses. Only `english` has a second one."""
+        other = copy(self)
+        other.listener, other._aligning = self._aligning or self.listener, None
+        return other
+
+    def check_transcribing(self, phones: str, words: bool) -> None:
+        """Reports what is wrong for any recording."""
+        check_form(phones, self._inventory.phones)
+        if self.pronouncer.any_language:
+            raise AsrdnnError(
+                "this model aligns a transcript in any language, but does not recognise speech: "
+                "it would hear English in all of it. Use `align`, or `english` for English"
+            )
+        if phones == "arpabet" and not words:
+            raise AsrdnnError("phones=arpabet takes its stress from the words: ask for words too")
 
     def transcribe(
         self,
@@ -109,16 +132,20 @@ class Recognizer:
         lm: str | os.PathLike[str] | None = None,
         lexicon: str | os.PathLike[str] | None = None,
     ) -> Transcription:
-        """`phones` is "trained", "39" or "ipa". The recording is read a minute at a time.
+        """`phones` is "trained", "39", "ipa" or "arpabet". The audio is read a minute at a time.
 
         With `words`, it recognises words. So it does with `lm`, an ARPA file over words, and with
         `lexicon`, which take the place of the model's own.
         """
-        check_form(phones, self._inventory.phones)
+        self.check_transcribing(phones, words := bool(words or lm or lexicon))
         recording = Recording.of(audio, rate)
         conditions = self.listener.conditions([recording])
-        if words or lm or lexicon:
-            return self._words(recording, conditions, self.word_decoder(lm, lexicon), phones)
+        if words:
+            return self._words(
+                recording, conditions, self.word_decoder(lm, lexicon), phones, lexicon
+            )
+        if needs_stress(phones, self._inventory.phones):
+            log.info("without words there is no stress, so ʌ stands for ə too, and ɝ for ɚ")
         found, end, decoder = list[Segment](), 0.0, self._phone_decoder()
         for _, start, end, log_posteriors in self.listener.log_posteriors([recording], conditions):
             segments = placed(decoder.segments(log_posteriors, self._framing), start, end)
@@ -163,7 +190,12 @@ class Recognizer:
         return self._word_decoders[key]
 
     def _words(
-        self, recording: Recording, conditions: Conditions, decoder: "WordDecoder", form: str
+        self,
+        recording: Recording,
+        conditions: Conditions,
+        decoder: "WordDecoder",
+        form: str,
+        lexicon: str | os.PathLike[str] | None,
     ) -> Transcription:
         end = 0.0
 
@@ -180,7 +212,8 @@ class Recognizer:
             if not is_noise(word.label)
         ]
         warnings = _warned(recording, conditions.notes)
-        phones = placed(phones, 0, end)
+        labels = partial(self.pronouncer.labels, lexicon=lexicon, form=form)
+        phones = labelled_by_words(placed(phones, 0, end), spoken, labels)
         return WordTranscription(end, in_form(phones, form), tuple(spoken), warnings=warnings)
 
     def align(
@@ -192,21 +225,24 @@ class Recognizer:
         lexicon: str | os.PathLike[str] | None = None,
         phones: str = "trained",
         tiers: str | Sequence[str] = (),
+        language: str | None = None,
     ) -> Transcription:
         """`transcript` is the words or phones, or a file: its `Path`, its bytes, or open to read.
 
         `lexicon` adds to the model's own. `tiers` names the tiers that hold the speech.
+        `language` is a code such as "de" or "pt-br", for "multilingual".
         """
         check_form(phones, self._inventory.phones)
         recording = Recording.of(audio, rate)
         written = read_transcript(
             transcript, recording, [tiers] if isinstance(tiers, str) else tiers
         )
-        self.pronouncer.check(lexicon)
+        self.pronouncer.check(lexicon, language, phones)
+        phones = self.pronouncer.form(phones, lexicon)
         aligner = Aligner(
-            self.listener,
+            self._aligning or self.listener,
             recording,
-            lambda turn: self.pronouncer.read(turn.text, lexicon, turn.in_phones),
+            lambda turn: self.pronouncer.read(turn.text, lexicon, turn.in_phones, language, phones),
         )
         found = with_speakers_parted(aligner.align(written, phones), written)
         warnings = _warned(recording, (*found.warnings, *written.remarks))

@@ -26,6 +26,7 @@ from asrdnn.experiment import uses
 from asrdnn.filenames import (
     ALIGNER,
     ALIGNMENTS,
+    ANY_LANGUAGE,
     CORPUS_LEXICON,
     DESCRIPTION,
     FEATURE_FILES,
@@ -234,7 +235,8 @@ def _forced(
 def _network(plan: Plan, job: Job, model: Path, own: Inventory) -> tuple[NetworkScorer, FeatureSet]:
     heard = posteriors_for(job, model, plan.data, plan.feats, any_features=True)
     its, priors = heard.model.description, heard.model.log_priors
-    return NetworkScorer(own, its.inventory, its.framing, priors, heard.of), heard.features
+    scorer = NetworkScorer(own, its.inventory, its.framing, priors, heard.of)
+    return scorer.through_ipa() if (model / ANY_LANGUAGE).exists() else scorer, heard.features
 
 
 def _save_mixtures(aligner: SetAligner | None, folder: Path) -> None:

@@ -8,7 +8,7 @@ from asrdnn.atomic import write_text
 from asrdnn.corpus.named import DEMO, corpus_folder, obtain_corpus
 from asrdnn.experiment import uses
 from asrdnn.experiment.corpus_survey import corpus_listing, corpus_survey, untouched_since
-from asrdnn.filenames import CAVEATS, CMUDICT_MARKER, TEXT
+from asrdnn.filenames import ANY_LANGUAGE, CAVEATS, CMUDICT_MARKER, TEXT
 from asrdnn.layout import recipe_root
 from asrdnn.model.description import find_model
 from asrdnn.runner.context import Context
@@ -30,7 +30,8 @@ def job(context: Context, out: Path, whole: bool = False, lexicon: Path | None =
         obtain_corpus(config.corpus, downloads)
     corpus = (config.corpus, config.data, downloads)
     for key in uses.ready_model_keys(config):
-        lexicon = lexicon or find_model(config.flat()[key]) / CMUDICT_MARKER
+        if not ((model := find_model(config.flat()[key])) / ANY_LANGUAGE).exists():
+            lexicon = lexicon or model / CMUDICT_MARKER
 
     def write(job: Job) -> None:
         from asrdnn.corpus.prepare import write_corpus

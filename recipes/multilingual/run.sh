@@ -5,3 +5,4 @@ set -euo pipefail
 name=multilingual
 root=$(CDPATH='' cd -- "$(dirname -- "$0")/../.." && pwd)
 . "$root/recipes/ready.sh"
+touch "$2/$name/any_language"

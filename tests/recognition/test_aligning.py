@@ -11,8 +11,8 @@ import soundfile
 
 from asrdnn import AsrdnnError, Recognizer
 from asrdnn.features.filterbank import Filterbanks
-from asrdnn.lexicon.pronouncer import ScriptReader
 from asrdnn.recognition.export import export_model
+from asrdnn.recognition.reader import ScriptReader
 from asrdnn.transcripts.ctm import table_ids
 
 WORDS, LABELS, SAMPLES = made.speak(77)
@@ -55,9 +55,8 @@ def test_a_lexicon_adds_to_the_models_and_corrects_it(aligner, tmp_path):
     added = f"Zed {made.WORDS[first].upper()}\n{third} {made.WORDS[second]}\n"
     (tmp_path / "new").write_text(added)
     found = aligner.align(SAMPLES[: LABELS[-1][0]], f"zed {third}", lexicon=tmp_path / "new")
-    assert (
-        found.text.replace("h#", "").split() == f"{made.WORDS[first]} {made.WORDS[second]}".split()
-    )
+    said = f"{made.WORDS[first].upper()} {made.WORDS[second]}"
+    assert found.text.replace("h#", "").split() == said.split()
     assert (
         aligner.align(SAMPLES, TEXT.replace(first, "zed"), lexicon=tmp_path / "new").guesses == {}
     )

@@ -9,8 +9,8 @@ import soxr
 
 from asrdnn import AsrdnnError, Recognizer
 from asrdnn.kaldi.tables import read_token_table
-from asrdnn.lexicon.pronouncer import ScriptReader
 from asrdnn.recognition.export import export_model
+from asrdnn.recognition.reader import ScriptReader
 
 WORDS, LABELS, SAMPLES = made.speak(77)
 SAID = " ".join(phone for *_, phone in LABELS)
