@@ -12,18 +12,20 @@ from filelock import FileLock
 from asrdnn.fingerprints import digest_of, fingerprint
 from asrdnn.layout import cache_folder
 from asrdnn.progress import log
+from asrdnn.reachability import code_of
 
 _KEPT = 4  # of each kind; a large graph takes 200 MB
 _LOCK, _CHECKSUM = ".lock", ".checksum"
 
 
 def cached(kind: str, key: object, write: Callable[[Path], object]) -> Path:
-    """A folder that `write` filled, now or earlier. `key` holds all that its content depends on.
+    """A folder that `write` filled, now or earlier. `key` holds all the data that it depends on.
 
-    A damaged folder is written again, and those that were used longest ago are deleted.
+    After an edit to code that the module of `write` can reach, it is another folder. A damaged one
+    is written again, and those that were used longest ago are deleted.
     """
     root = _writable(cache_folder(kind))
-    folder = root / digest_of(key)
+    folder = root / digest_of([key, code_of(write.__module__)])
     checksum = folder / _CHECKSUM
     with FileLock(root / _LOCK):
         if not checksum.exists() or checksum.read_bytes() != _checksum(folder):

@@ -5,6 +5,7 @@ class is and its name is used as an attribute. Comments, docstrings and layout d
 """
 
 import ast
+import glob
 import hashlib
 import json
 import re
@@ -17,7 +18,7 @@ from functools import cache
 from pathlib import Path
 
 from asrdnn.atomic import write_text
-from asrdnn.fingerprints import digest_of
+from asrdnn.fingerprints import Stat, digest_of, stat_of
 from asrdnn.layout import PACKAGE, cache_folder
 
 Sources = Mapping[str, bytes]  # by module name
@@ -216,8 +217,14 @@ def module_name(path: Path) -> str:
 
 
 @cache
+def _files() -> dict[str, Stat]:
+    paths = glob.glob(f"{glob.escape(str(PACKAGE))}/**/*.py", recursive=True)
+    return {path: stat_of(path) for path in sorted(paths)}
+
+
+@cache
 def package_sources() -> Sources:
-    return {module_name(path): path.read_bytes() for path in sorted(PACKAGE.rglob("[!.]*.py"))}
+    return {module_name(path): path.read_bytes() for path in map(Path, _files())}
 
 
 @cache
@@ -239,5 +246,8 @@ def code_of(root: str, unused: str = "") -> dict[str, str]:
 
 
 def read_the_source_again() -> None:
-    for each in (package_sources, _package_digest, code_of):
-        each.cache_clear()
+    before = _files()
+    _files.cache_clear()
+    if _files() != before:
+        for each in (package_sources, _package_digest, code_of):
+            each.cache_clear()

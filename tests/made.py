@@ -188,7 +188,9 @@ def per(experiment: Experiment, subset="test"):
 
 
 def environment(**variables):
-    return os.environ | {"ASRDNN_PYTHON": sys.executable, "OMP_NUM_THREADS": "1"} | variables
+    # Without its bytecode, each of a run's many processes would compile the package again.
+    own = {"ASRDNN_PYTHON": sys.executable, "OMP_NUM_THREADS": "1", "PYTHONDONTWRITEBYTECODE": ""}
+    return os.environ | own | variables
 
 
 def as_options(overrides):

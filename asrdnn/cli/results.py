@@ -100,6 +100,7 @@ def _same_references(scores: "list[Score]") -> bool:
 
 
 def _compare(experiments: "list[Experiment]", scores: "list[Score]") -> None:
+    from asrdnn.folders.heard import RATE_LOWERED
     from asrdnn.results.scores import OTHER_SETTINGS, OUTSIDE_AUDIO
     from asrdnn.scoring.errors import count_errors
     from asrdnn.scoring.significance import paired_difference
@@ -116,7 +117,8 @@ def _compare(experiments: "list[Experiment]", scores: "list[Score]") -> None:
         else "within noise"
     )
     if differing := sorted(
-        ({*scores[0].caveats} ^ {*scores[1].caveats}) - {OUTSIDE_AUDIO, OTHER_SETTINGS}
+        ({*scores[0].caveats} ^ {*scores[1].caveats})
+        - {OUTSIDE_AUDIO, OTHER_SETTINGS, RATE_LOWERED}
     ):
         verdict = f"no verdict, since the two are not alike ({'; '.join(differing)})"
     click.echo(

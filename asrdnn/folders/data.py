@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Container, Mapping
+from collections.abc import Collection, Container, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from asrdnn.atomic import read_json
 from asrdnn.errors import AsrdnnError
 from asrdnn.filenames import AUDIO_TABLES, CORPUS, CORPUS_LEXICON, PHONE_TIMES, TEXT, WORDS
+from asrdnn.fingerprints import digest_of
 from asrdnn.kaldi.tables import read_table, read_token_table
 from asrdnn.lexicon.files import read_lexicon
 from asrdnn.lexicon.pronouncer import Pronouncer
@@ -80,6 +81,14 @@ class DataDir:
     @cached_property
     def text(self) -> dict[str, list[str]]:
         return read_token_table(self.folder / TEXT)
+
+    def text_digest(self, key: str) -> str:
+        """By this a model knows a transcript that did not fit its audio, without holding it."""
+        return digest_of([key, self.text[key]])[:12]
+
+    def having_texts(self, digests: Collection[str]) -> set[str]:
+        wanted = set(digests)
+        return {key for key in self.text if wanted and self.text_digest(key) in wanted}
 
     @cached_property
     def text_is_in_words(self) -> bool:

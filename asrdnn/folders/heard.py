@@ -17,6 +17,7 @@ from asrdnn.filenames import TRAINING
 from asrdnn.fingerprints import digest_of
 from asrdnn.folders.features import FeatureSet
 
+RATE_LOWERED = "rate lowered after training diverged"
 _STRETCHES, _BANDS = 32, 4
 _SAME = 0.995  # a correlation that survives a change of level or format, and not a second take
 _FRAME_SLACK = 2
@@ -50,7 +51,8 @@ class TrainingSpeech:
     speakers: list[str] = field(default_factory=list)
     utterances: list[str] = field(default_factory=list)
     outside_audio: list[str] = field(default_factory=list)  # how any came in, in a few words
-    left_out: list[str] = field(default_factory=list)  # caveats on what training did not use
+    left_out: list[str] = field(default_factory=list)  # caveats: what training did not do as asked
+    misfits: list[str] = field(default_factory=list)  # digests of texts that did not fit, dev's too
 
     @classmethod
     def of(cls, features: FeatureSet) -> "TrainingSpeech":

@@ -119,5 +119,6 @@ def write_notes(
         "weights": str(phone_weights(stored)),
         "tuned_on": stored.get("tuned_on", "dev") if stored else None,
         "caveats": caveats,
+        "misfits": heard.misfits if heard else [],
     }
     write_json(out / DECODED, {**notes, **own})

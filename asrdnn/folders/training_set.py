@@ -1,5 +1,6 @@
 """From folders of features and alignments to labelled frames, and from those to a model's files."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -13,7 +14,7 @@ from asrdnn.errors import AsrdnnError
 from asrdnn.filenames import ALIGNED_TEXT, EPOCHS, STACK
 from asrdnn.folders.alignments import Alignments
 from asrdnn.folders.features import FeatureSet
-from asrdnn.folders.heard import TrainingSpeech
+from asrdnn.folders.heard import RATE_LOWERED, TrainingSpeech
 from asrdnn.folders.normalisation import Normalisation
 from asrdnn.hmm.frame_labels import phones_from_states, relabelled, states_at_speed
 from asrdnn.kaldi.tables import format_table
@@ -25,6 +26,7 @@ from asrdnn.nnet.checkpoint import Checkpoint
 from asrdnn.nnet.hardware import Hardware, process_group, processes, rank
 from asrdnn.nnet.minibatches import UNLABELLED, Labelled, corrupt_labels
 from asrdnn.nnet.networks import KINDS
+from asrdnn.nnet.schedules import finetune_rate
 from asrdnn.nnet.training import finetune, kept_epoch
 from asrdnn.progress import log
 from asrdnn.settings import Config
@@ -65,18 +67,28 @@ class AlignedSet:
             aligned = Alignments(old, states, aligned.facts | {"own_tree": True})
         return cls(feats, ali, features, aligned)
 
-    def write_provenance(self, out: Path, init: Path | None = None) -> None:
+    def write_provenance(
+        self,
+        out: Path,
+        init: Path | None = None,
+        dev: "AlignedSet | None" = None,
+        caveats: Sequence[str] = (),
+    ) -> None:
         """What its model heard, and the phones of its labels if no transcript has them."""
         aligned, encoder = self.aligned, self.features.facts.encoder
         outside = [f"the encoder {encoder.source}"] if encoder else []
         outside += aligned.facts.get("outside_audio", [])
-        left_out = aligned.facts.get("caveats", [])
-        heard = replace(TrainingSpeech.of(self.features), outside_audio=outside, left_out=left_out)
+        heard = replace(
+            TrainingSpeech.of(self.features),
+            outside_audio=outside,
+            left_out=[*aligned.facts.get("caveats", []), *caveats],
+            misfits=[m for own in (self, dev) if own for m in own.aligned.facts.get("misfits", [])],
+        )
         before = TrainingSpeech.read(init) if init else None
         if init and not heard.covers(before):
             heard = replace(heard, outside_audio=[*outside, "the model that training started from"])
         # What the earlier model left out was counted against another training set.
-        heard.with_also(replace(before or TrainingSpeech(), left_out=[])).write(out)
+        heard.with_also(replace(before or TrainingSpeech(), left_out=[], misfits=[])).write(out)
         if aligned.inventory.phones and not aligned.facts.get("own_phones"):
             text = {k: phones_from_states(v, aligned.inventory) for k, v in aligned.states.items()}
             write_text(out / ALIGNED_TEXT, format_table(text))
@@ -181,4 +193,13 @@ def train_model(
     TrainedModel(description, network, priors, statistics, adapter).save(out)
     kept = kept_epoch(epochs, config)
     write_rows(out / EPOCHS, (asdict(each) | {"kept": int(each.epoch == kept)} for each in epochs))
-    training.write_provenance(out, init)
+    training.write_provenance(out, init, development, _on_divergence(checkpoint, config))
+
+
+def _on_divergence(checkpoint: Checkpoint, config: Config) -> list[str]:
+    """A caveat if the rate was halved, since the config and the tables show the one asked for."""
+    _, notes = checkpoint.load() or ({}, {})
+    if not (restarts := notes.get("restarts")):
+        return []
+    rate = finetune_rate(config)
+    return [f"{RATE_LOWERED}: from {rate:g} to {rate / 2**restarts:g}"]

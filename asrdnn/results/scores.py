@@ -1,5 +1,6 @@
 """The PER or WER of one test set, as `steps/score.sh` left it."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -62,7 +63,9 @@ class Score:
     @property
     def caveats(self) -> list[str]:
         """Each in a few words. The PER file has them in full."""
-        return list(dict.fromkeys(line.partition(": ")[0] for line in self.figures["caveats"]))
+        return list(
+            dict.fromkeys(re.split(": |; see ", line)[0] for line in self.figures["caveats"])
+        )
 
     @property
     def outside_audio(self) -> bool:

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -232,7 +231,7 @@ class Job:
         Path(f"{shard.folder(self)}{_LOADED}").write_text("\n".join(list(sys.modules)))
 
     def _made_by(self) -> dict[str, Any]:
-        versions = {name: metadata.version(name) for name in _LIBRARIES if name in sys.modules}
+        versions = {n: str(sys.modules[n].__version__) for n in _LIBRARIES if n in sys.modules}
         return {
             "command": os.environ.get("ASRDNN_COMMAND"),
             "seed": self.config.seed,

@@ -52,6 +52,8 @@ def _launch(job: Job, where: str, shards: Sequence[Shard]) -> None:
         environment = (
             dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), threads) | environment
         )
+    if job.config.device == "cuda":  # inside an allocation, `launch.sh` would give them none
+        environment["ASRDNN_JOBS_NEED_CARD"] = "1"
     launch = ["bash", str(recipe_root() / "steps" / "launch.sh"), where, str(job.log_file)]
     options = (["--shard", each.task, str(each.number), str(each.count)] for each in shards)
     running = [

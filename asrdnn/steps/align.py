@@ -164,6 +164,8 @@ def _write(plan: Plan, job: Job) -> None:
     for caveat in found.caveats(data.folder.name, listed):
         facts.setdefault("caveats", []).append(caveat)
         log.warning(f"warning: {caveat}")
+    if misfits := [data.text_digest(key) for key in found.wrong if key in data.text]:
+        facts["misfits"] = misfits
     aligned = Alignments(inventory, found.states, facts)
     if _needs_tying(plan, job, speech, inventory):
         aligned = _tied(plan, job, speech, aligned)

@@ -32,6 +32,7 @@ from asrdnn.runner.context import Context, require
 from asrdnn.runner.job import Job
 from asrdnn.scoring.errors import count_errors
 from asrdnn.scoring.files import trn_texts
+from asrdnn.scoring.mismatches import mismatched
 from asrdnn.textfiles import numbered_lines
 
 Table = dict[str, list[str]]
@@ -81,12 +82,13 @@ def _hypotheses(job: Job, data: DataDir, name: str) -> Table:
     return found
 
 
-def _misfits(job: Job, notes: dict[str, Any], said: Table, heard: Table) -> list[str]:
-    """A caveat, if some references are not the text of their audio."""
-    from asrdnn.scoring.mismatches import mismatched
-
+def _misfits(
+    job: Job, data: DataDir, notes: dict[str, Any], said: Table, heard: Table
+) -> list[str]:
+    """A caveat, if the aligner or the hypotheses show that references are not their audio's."""
     unheard = set(notes.get("other_band", []))  # their errors have a cause already
-    if not (keys := mismatched({k: own for k, own in said.items() if k not in unheard}, heard)):
+    shown_wrong = mismatched({k: own for k, own in said.items() if k not in unheard}, heard)
+    if not (keys := sorted({*shown_wrong, *data.having_texts(notes.get("misfits", []))})):
         return []
     write_text(job.out / MISFITS, "".join(f"{key}\n" for key in keys))
     return [
@@ -103,7 +105,7 @@ def _score_phones(job: Job, data: DataDir, notes: dict[str, Any]) -> list[str]:
     references = ScoredText.of(data, phones, silence, job.config.data.scoring)
     heard = {key: references.scored(found.get(key, [])) for key in references.phones}
     lines = [f"scoring rule: {references}", *_how_it_was_decoded(notes)]
-    misfits = _misfits(job, notes, references.phones, heard)
+    misfits = _misfits(job, data, notes, references.phones, heard)
     caveats = [*_caveats(job, data, found, notes, PHONES), *references.caveats, *misfits]
     if (per := _write(job, PHONES, references.phones, heard, lines, caveats)) > HOPELESS_PER:
         log.warning(f"warning: the PER is {per:.1f}%; check {data.folder / TEXT}")
@@ -129,7 +131,7 @@ def _score_words(job: Job, data: DataDir, notes: dict[str, Any], misfits: list[s
     heard = {key: scored_words(found.get(key, [])) for key in said}
     if misfits is None:  # letters serve in place of phones
         letters = ({key: list("".join(own[key])) for key in own} for own in (said, heard))
-        misfits = _misfits(job, notes, *letters)
+        misfits = _misfits(job, data, notes, *letters)
     caveats = [*_caveats(job, data, found, notes, WORDS), *misfits]
     of_words = [line for line in caveats if not line.startswith(_OF_PHONES)]
     _write(job, WORDS, said, heard, lines, of_words, **figures)

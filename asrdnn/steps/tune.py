@@ -14,7 +14,7 @@ from asrdnn.folders.scored_text import HOPELESS_PER, ScoredText
 from asrdnn.lexicon.text import scored_words
 from asrdnn.model.description import Description, model_digest, read_tuning
 from asrdnn.nnet.networks import KINDS
-from asrdnn.progress import log, progress
+from asrdnn.progress import counted, log, progress
 from asrdnn.runner.context import Context, require
 from asrdnn.runner.job import Job
 from asrdnn.scoring.errors import count_errors
@@ -67,6 +67,12 @@ def _tune(plan: Plan, model_keys: Sequence[str], job: Job) -> None:
     features, inventory = posteriors.features, posteriors.model.description.inventory
     enough = GRAPH_TUNING_FRAMES if inventory.tied else TUNING_FRAMES
     keys = [key for key in features.keys if key in plan.data.text]
+    # Against a wrong text, the weights that say the least would win.
+    misfits = plan.data.having_texts((TrainingSpeech.read(plan.model) or TrainingSpeech()).misfits)
+    tuned_on = name
+    if (sound := [key for key in keys if key not in misfits]) and sound != keys:
+        tuned_on += f" without its {counted(len(keys) - len(sound), 'text')} that did not fit"
+        keys = sound
     keys = keys[:: 1 + sum(features.lengths) // enough]
     _ = decoders.lm  # a bad one is reported before the network runs
     decoders.kept.update({key: posteriors.of(key) for key in progress(keys, name, "utt")})
@@ -74,7 +80,7 @@ def _tune(plan: Plan, model_keys: Sequence[str], job: Job) -> None:
         best = phone_weights(read_tuning(plan.model / DECODING, plan.model))
     else:
         best = _tune_phones(job, plan, decoders)
-    stored = asdict(best) | {"tuned_on": name, "model_settings": settings}
+    stored = asdict(best) | {"tuned_on": tuned_on, "model_settings": settings}
     stored |= _tune_words(job, plan.data, decoders, stored) if plan.graph else {}
     tuning_set = TrainingSpeech.of(features).utterances
     known_by = {"model": model_digest(plan.model), "tuning_set": tuning_set}

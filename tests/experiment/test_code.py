@@ -9,7 +9,7 @@ import subprocess
 import made
 import pytest
 
-from asrdnn import AsrdnnError, layout, reachability
+from asrdnn import AsrdnnError, Recognizer, layout, reachability
 from asrdnn.experiment import code
 from asrdnn.experiment.choice import with_shared_folders
 from asrdnn.experiment.directory import SHARED, Experiment
@@ -172,6 +172,25 @@ def test_an_experiment_leaves_an_edited_folder_only_if_another_rests_on_it(work,
     edit(package, FILTERBANK)
     with pytest.raises(AsrdnnError, match=r"filterbank\.py was edited"):
         made.run_step("decode", e.folder, e.data / "test", work / "out")
+
+
+def test_a_graph_is_compiled_again_after_an_edit_to_its_builder(work, package, caplog):
+    (work / "lm").write_text("\\data\\\nngram 1=3\n\\1-grams:\n-1 <s>\n-1 </s>\n-1 key\n\\end\\\n")
+    (work / "lexicon").write_text("key k iy\n")
+    model = shutil.copytree(work / "exp/e", work / "own", ignore=shutil.ignore_patterns("records"))
+    files = {"lm": work / "lm", "lexicon": work / "lexicon"}
+
+    def compilations():
+        caplog.clear()
+        Recognizer.load(model).transcribe(made.speak(21)[2], **files)
+        made.run_step(
+            "make-graph", *(f"--{k}={v}" for k, v in files.items()), model, work / "s/a/graph"
+        )
+        return caplog.text.count("compiling a graph")
+
+    assert (compilations(), compilations()) == (2, 0)
+    edit(package, "search/hclg.py")
+    assert compilations() == 2
 
 
 def git(folder, *arguments):

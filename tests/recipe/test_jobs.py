@@ -48,9 +48,9 @@ def tasks(calls):
 
 
 def test_features(finished, in_jobs, tmp_path):
-    calls = in_jobs(
-        "make_features.sh", finished.data / "train", SLURM_JOB_ID="1", SLURM_MEM_PER_NODE="4096"
-    )
+    arguments = ("make_features.sh", "--set", "device=cuda", finished.data / "train")
+    calls = in_jobs(*arguments, SLURM_JOB_ID="1", SLURM_MEM_PER_NODE="4096")
+    assert not any("--gres=none" in call for call in calls)  # the card was asked for
     assert tasks(calls) == ["features"] * 2
     assert all({"--exact", "--mem=0"} <= set(call.split()) for call in calls)
     assert_same(tmp_path / "out", finished.feats / "train", "feats.ark", "utt2num_frames")

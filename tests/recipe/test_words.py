@@ -231,6 +231,29 @@ def test_an_export_carries_its_graph_and_gives_subtitles(spoken, tmp_path, caplo
         Recognizer.load(tmp_path / "model").transcribe(audio, words=True)
 
 
+def test_a_graph_rests_on_the_models_lexicon_beside_a_named_one(spoken, tmp_path):
+    model = shutil.copytree(spoken.folder, tmp_path / "model")
+    (tmp_path / "lm").write_text(unigrams(["ки", "сим"]), "utf-8")
+    (tmp_path / "named").write_text("ки к и\n", "utf-8")
+
+    def graph():
+        options = ("--lm", tmp_path / "lm", "--lexicon", tmp_path / "named")
+        run_step("make-graph", *options, model, tmp_path / "graph")
+        return (tmp_path / "graph/HCLG.fst").read_bytes()
+
+    before = graph()
+    (model / "lexicon.txt").write_text("сим с а м\n", "utf-8")
+    assert graph() != before
+
+
+def test_words_are_heard_where_the_home_cannot_be_written_in(spoken, tmp_path, monkeypatch):
+    words, _, samples = made.speak(21)
+    (lm := tmp_path / "lm").write_text(unigrams(map(in_letters, WORDS)), "utf-8")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(lm))  # no folder can be made there, even by root
+    found = Recognizer.load(spoken.folder).transcribe(samples, lm=lm)
+    assert found.text.split() == [*map(in_letters, words)]
+
+
 def test_a_recognizer_compiles_a_new_language_model_once(spoken, tmp_path, caplog):
     words, _, samples = made.speak(21)
     (lm := tmp_path / "lm").write_text(unigrams([*map(in_letters, WORDS), "сас"]), "utf-8")

@@ -1,6 +1,8 @@
 """Whatever flatters or narrows a PER is shown wherever the PER is."""
 
+import re
 import shutil
+from itertools import pairwise
 
 import made
 import numpy as np
@@ -9,6 +11,7 @@ import soxr
 
 from asrdnn.features.filterbank import log_filterbanks
 from asrdnn.folders.heard import TrainingSpeech, outline
+from asrdnn.nnet import training
 from asrdnn.results.status import collect_results
 from asrdnn.results.summaries import results_markdown
 
@@ -66,3 +69,26 @@ def test_a_copy_in_another_format_is_known_and_another_reading_is_not(sample, tm
         for b in recordings[8:]
     ]
     assert heard.count_in(others) == 0
+
+
+def test_a_dev_text_that_does_not_fit_is_scored_but_steers_no_weights(work, own_corpus):
+    labels, other = own_corpus / "DEV/DR1/FEEE0/SI18.PHN", dict(pairwise([*made.TONES, "aa"]))
+    labels.write_text(re.sub(r"(?m)[a-z]+$", lambda phone: other[phone[0]], labels.read_text()))
+    e = made.run_stages(own_corpus, work, *OWN, name="wrong")
+    said, out = e.per_file("dev").read_text(), e.folder / "decode_dev"
+    assert "tuned on dev without its 1 text that did not fit" in said
+    assert "1 of 4 references do not fit" in said
+    assert "si18" in (out / "misfits.txt").read_text().lower()
+    assert (
+        np.loadtxt(out / "tuning.csv", delimiter=",", skiprows=1)[:, -1].min()
+        < 5
+        < made.per(e, "dev")
+    )
+
+
+def test_a_rate_that_was_halved_is_named_beside_the_per(work, corpus, monkeypatch):
+    costs, evaluate = iter([(np.nan, 0.0)]), training.evaluate
+    monkeypatch.setattr(training, "evaluate", lambda *own: next(costs, None) or evaluate(*own))
+    e = made.run_stages(corpus, work, *OWN, "finetune.rate=0.004", "finetune.max_epochs=3")
+    assert "diverged: from 0.004 to 0.002" in e.per_file("test").read_text()
+    assert "rate lowered after training diverged" in results_markdown(collect_results(work))
