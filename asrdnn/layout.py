@@ -45,9 +45,7 @@ def copy_recipe(target: Path) -> None:
             shutil.copytree(source, target / name, ignore=shutil.ignore_patterns("__pycache__"))
         else:
             shutil.copy(source, target / name)
-    for script in [
-        target / "run.sh",
-        *(path for name in RECIPE_PARTS for path in (target / name).rglob("*.sh")),
-    ]:
-        script.chmod(0o755)
+        for script in target.glob(f"{name}/**/*.sh"):
+            script.chmod(0o755)
+    (target / "run.sh").chmod(0o755)
     (target / ".python").write_text(sys.executable, encoding="utf-8")  # path.sh reads it

@@ -13,7 +13,7 @@ from asrdnn import Recognizer
 from asrdnn.arrays import Floats
 from asrdnn.kaldi.tables import read_table, read_token_table
 from asrdnn.phones import ScoringRule
-from asrdnn.scoring.errors import count_errors
+from asrdnn.scoring.rates import count_errors
 
 CONDITIONS: dict[str, Callable[[Floats], Floats]] = {
     "as recorded": lambda samples: samples,

@@ -20,7 +20,7 @@ from asrdnn.kaldi.tables import read_token_table
 from asrdnn.layout import recipe_root
 from asrdnn.model.graph_folder import read_words
 from asrdnn.model.trained import TrainedModel
-from asrdnn.scoring.errors import count_errors
+from asrdnn.scoring.rates import count_errors
 from benchmarks.timing import run
 
 # The same inputs as Kaldi's network has, with nothing added.

@@ -12,7 +12,7 @@ from asrdnn import Recognizer
 from asrdnn.experiment.directory import Experiment
 from asrdnn.kaldi.tables import read_table, read_token_table
 from asrdnn.phones import ScoringRule
-from asrdnn.scoring.errors import count_errors
+from asrdnn.scoring.rates import count_errors
 from asrdnn.transcripts.ctm import read_ctm
 
 

@@ -14,7 +14,7 @@ from asrdnn.arrays import Floats
 from asrdnn.audio import SAMPLE_RATE
 from asrdnn.audio.reading import Audio, read_audio
 from asrdnn.phones import SILENCE, fold_to_39
-from asrdnn.scoring.errors import count_errors
+from asrdnn.scoring.rates import count_errors
 from recipes.english import effects
 
 CONDITIONS: dict[str, Callable[[Floats, np.random.Generator], Floats]] = {

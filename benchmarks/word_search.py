@@ -23,7 +23,7 @@ from asrdnn.kaldi.tables import read_token_table
 from asrdnn.lexicon.text import scored_words
 from asrdnn.model.graph_folder import fits, load_graph, read_words
 from asrdnn.model.graph_sources import GraphLexicon, write_graph
-from asrdnn.scoring.errors import count_errors
+from asrdnn.scoring.rates import count_errors
 from asrdnn.search.phone_decoder import DecodingWeights
 from asrdnn.search.word_decoder import WordDecoder, most_active
 from benchmarks.timing import run

@@ -13,11 +13,10 @@ from asrdnn.alignment.fit import HIGH, TOO_SHORT, Verdict, judge_labels, wrong_t
 from asrdnn.alignment.flat_start import to_learn_from, train_mixtures
 from asrdnn.alignment.forced import is_long_enough
 from asrdnn.alignment.set_aligner import SetAligner, Speech
-from asrdnn.arrays import Ints
+from asrdnn.arrays import Computed, Ints
 from asrdnn.errors import AsrdnnError
 from asrdnn.hmm.gmm import Mixtures
 from asrdnn.hmm.inventory import Inventory
-from asrdnn.memory import Computed
 from asrdnn.progress import counted, log
 
 ROUNDS = 3

@@ -8,18 +8,13 @@ import os
 import signal
 import sys
 from importlib import import_module
+from typing import cast
 
 import click
 
 from asrdnn import __version__
 from asrdnn.cores import limit_spinning
-from asrdnn.errors import (
-    DIVERGED_EXIT_STATUS,
-    REFUSED_EXIT_STATUS,
-    AsrdnnError,
-    Refused,
-    TrainingDiverged,
-)
+from asrdnn.errors import INTERRUPTED_EXIT_STATUS, AsrdnnError
 from asrdnn.progress import log, show_log
 
 _MODULES = {
@@ -28,7 +23,6 @@ _MODULES = {
     **dict.fromkeys(("transcribe", "align", "export"), "use"),
     "step": "steps",
 }
-_INTERRUPTED = 128 + signal.SIGINT
 _CURES = {
     errno.ENOSPC: "Make room and run the same command again; finished work is kept.",
     errno.EDQUOT: "Make room and run the same command again; finished work is kept.",
@@ -45,10 +39,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULES:
             return None
-        command: click.Command = getattr(
-            import_module(f"asrdnn.cli.{_MODULES[cmd_name]}"), cmd_name
-        )
-        return command
+        module = import_module(f"asrdnn.cli.{_MODULES[cmd_name]}")
+        return cast(click.Command, getattr(module, cmd_name))
 
 
 @click.group(
@@ -75,12 +67,10 @@ def _run() -> int:
     except click.Abort:
         if not any(map(os.environ.get, ("ASRDNN_RUN", "ASRDNN_IN_STUDY"))):  # or they will say it
             log.error("interrupted: run the same command again to go on from here")
-        return _INTERRUPTED
+        return INTERRUPTED_EXIT_STATUS
     except AsrdnnError as error:
         log.error(f"error: {error}")
-        return {TrainingDiverged: DIVERGED_EXIT_STATUS, Refused: REFUSED_EXIT_STATUS}.get(
-            type(error), 1
-        )
+        return error.exit_status
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
         log.error(f"error: {where}{error.strerror or error}. {_CURES.get(error.errno or 0, '')}")

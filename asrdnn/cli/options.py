@@ -6,6 +6,7 @@ import click
 
 FOLDER = click.Path(file_okay=False, path_type=Path)
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+JOBS = click.IntRange(1, 10_000)
 
 work_option = click.option(
     "--work",

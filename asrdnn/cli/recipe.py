@@ -4,12 +4,14 @@ import os
 import shlex
 import signal
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
-from asrdnn.cli.options import FOLDER, config_option, set_option, work_option
+from asrdnn.cli.options import FOLDER, JOBS, config_option, set_option, work_option
+from asrdnn.cli.steps import is_up_to_date
 from asrdnn.cores import usable_cores
 from asrdnn.errors import AsrdnnError
 from asrdnn.experiment.script import read_stages, running_script
@@ -22,20 +24,15 @@ _corpus_option = click.option(
 )
 
 
-def _jobs_option(meaning: str) -> click.Option:
-    return click.Option(
-        ["--nj"],
-        type=click.IntRange(1, 10_000),
-        default=lambda: min(usable_cores(), 16),
-        metavar="N",
-        help=f"{meaning}  [default: the cores, up to 16]",
+def _jobs_option(meaning: str) -> Callable[[Any], Any]:
+    meaning += "  [default: the cores, up to 16]"
+    return click.option(
+        "--nj", type=JOBS, default=min(usable_cores(), 16), metavar="N", help=meaning
     )
 
 
-def _not_an_option(
-    context: click.Context, parameter: click.Parameter, value: str | None
-) -> str | None:
-    if value is not None and (not value or value.startswith("--")):
+def _not_an_option(value: str) -> str:
+    if not value or value.startswith("--"):
         raise click.BadParameter("it needs a value.")
     return value
 
@@ -46,35 +43,25 @@ class _RunCommand(click.Command):
             formatter.write_dl([(each.label, each.title) for each in read_stages(running_script())])
 
 
-def _known_stage(context: click.Context, parameter: click.Parameter, value: Any) -> Any:
-    stages = read_stages(running_script())
+def _known_stage(text: str) -> float:
+    stages, value = read_stages(running_script()), click.FLOAT(text)
     numbers = [stage.number for stage in stages]
-    if value is not None and stages and not min(*numbers, 0) <= value <= max(numbers):
+    if stages and not min(*numbers, 0) <= value <= max(numbers):
         raise click.BadParameter(f"the stages are {', '.join(each.label for each in stages)}.")
-    return value
+    return float(value)
 
 
-@click.command(
-    cls=_RunCommand, params=[_jobs_option("Jobs at once, for features, alignment and decoding.")]
-)
+@click.command(cls=_RunCommand)
+@_jobs_option("Jobs at once, for features, alignment and decoding.")
 @_corpus_option
 @config_option
 @click.option(
-    "--exp",
-    metavar="NAME",
-    callback=_not_an_option,
-    help="The experiment; it remembers its settings.",
+    "--exp", type=_not_an_option, metavar="NAME", help="The experiment; it remembers its settings."
 )
 @click.option(
-    "--stage",
-    type=float,
-    metavar="N",
-    callback=_known_stage,
-    help="Run stage N again, then the later ones.",
+    "--stage", type=_known_stage, metavar="N", help="Run stage N again, then the later ones."
 )
-@click.option(
-    "--stop-stage", type=float, metavar="M", callback=_known_stage, help="Stop after stage M."
-)
+@click.option("--stop-stage", type=_known_stage, metavar="M", help="Stop after stage M.")
 @set_option
 @work_option
 def run(
@@ -96,13 +83,13 @@ def run(
             "it the same --work folder: your experiments are kept"
         )
     if not (shell := os.environ.pop("ASRDNN_SHELL", "")):  # run.sh names its own process
-        _become_the_script()
+        script = ["bash", str(recipe_root() / "run.sh"), *sys.argv[2:]]
+        os.execvpe(script[0], script, script_environment({}))
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background process ignores it
-    from asrdnn.cli.steps import is_up_to_date
+    from asrdnn import migrations as upgrade
     from asrdnn.experiment.choice import choose_experiment, with_shared_folders
     from asrdnn.experiment.config import parse_overrides
     from asrdnn.experiment.uses import warn_of_ignored_settings
-    from asrdnn.migrations.upgrade import upgrade
     from asrdnn.runner.companion import accompany
     from asrdnn.runner.invocation import Run
 
@@ -117,11 +104,6 @@ def run(
     return status
 
 
-def _become_the_script() -> None:
-    command = ["bash", str(recipe_root() / "run.sh"), *sys.argv[2:]]
-    os.execvpe(command[0], command, script_environment({}))
-
-
 @click.command()
 @click.argument("folder", metavar="DIR", type=FOLDER)
 def init(folder: Path) -> None:
@@ -130,7 +112,8 @@ def init(folder: Path) -> None:
     click.echo(folder / "run.sh")
 
 
-@click.command(params=[_jobs_option("Runs at once.")])
+@click.command()
+@_jobs_option("Runs at once.")
 @click.argument("name", metavar="zheng|amaral|FILE")
 @_corpus_option
 @click.option("--seeds", type=click.IntRange(1, 1000), metavar="N", help="Seeds for each cell.")
@@ -147,7 +130,7 @@ def study(
     plan: bool,
 ) -> None:
     """Run a grid of experiments, and report which differences are more than noise."""
-    from asrdnn.migrations.upgrade import upgrade
+    from asrdnn import migrations as upgrade
     from asrdnn.studies.definition import load_study
     from asrdnn.studies.grid import run_study
 

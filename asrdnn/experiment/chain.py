@@ -47,19 +47,13 @@ def records_behind(last: Iterable[Record], until: Collection[str] = ()) -> list[
 
 def edited_inputs(records: Iterable[Record]) -> list[str]:
     """Files that a step wrote, and that were changed by hand before a later step read them."""
-    edited = {
-        file.path
-        for record in records
-        for earlier in filter(None, map(load_record, record.after))
-        for file in _read_from(record, earlier)
-        if (written := earlier.wrote(file.path)) and written.sha256 != file.sha256
-    }
+    edited = set[str]()
+    for record in records:
+        for earlier in filter(None, map(load_record, record.after)):
+            written = {file.path: file.sha256 for file in earlier.outputs.values()}
+            read = (file for file in record.inputs.values() if file.path in written)
+            edited |= {file.path for file in read if file.sha256 != written[file.path]}
     return sorted(edited)
-
-
-def _read_from(record: Record, earlier: Record) -> Iterator[Fingerprint]:
-    paths = {file.path for file in earlier.outputs.values()}
-    return (file for file in record.inputs.values() if file.path in paths)
 
 
 def edited_code(records: Iterable[Record]) -> Iterator[Stale]:
@@ -145,9 +139,8 @@ def _changed_corpus(records: list[Record], experiment: Experiment) -> Iterator[S
             try:
                 listing = corpus_listing(config.corpus, config.data, experiment.work)
                 reasons = listing.problems[:1]
-                if set(map(os.path.normpath, listing.files())) != {
-                    f.path for f in record.inputs.values()
-                }:
+                known = {file.path for file in record.inputs.values()}
+                if set(map(os.path.normpath, listing.files())) != known:
                     reasons.append("files were added to the corpus, or removed")
             except AsrdnnError as error:
                 reasons = [str(error)]

@@ -81,11 +81,8 @@ def dotted(settings: Mapping[str, Any], folder: Path, origin: object) -> dict[st
     for name, value in settings.items():
         if value == "" and any(key.startswith(f"{name}.") for key in known):
             continue  # a section with nothing in it
-        own = (
-            {f"{name}.{k}": v for k, v in value.items()}
-            if isinstance(value, dict)
-            else {name: value}
-        )
+        section = value if isinstance(value, dict) else None
+        own = {name: value} if section is None else {f"{name}.{k}": v for k, v in section.items()}
         raise_together(f"{origin}: given twice", sorted(own.keys() & flat.keys()))
         flat |= own
     unknown = [
@@ -184,8 +181,8 @@ def load_config(
 def _check_network(config: Config) -> None:
     """What the declarations cannot check, since it stands in the tables of `nnet`."""
     name, settings = config.model.kind, config.finetune
-    kind, *_ = (
-        KINDS[name],
+    kind = KINDS[name]  # each table refuses a name that it lacks
+    _ = (
         ACTIVATIONS[config.model.activation],
         COSTS[settings.cost],
         SCHEDULES[settings.schedule_name],

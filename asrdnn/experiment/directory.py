@@ -125,14 +125,12 @@ class Experiment:
     def used_config(self) -> Config:
         """With the values that fine-tuning really used, if it has run with these settings."""
         record = load_record(record_path(self.folder, "finetune"))
-        if not record or not record.asked or not self._asks_for(record.asked):
+        asked = record.asked.items() if record else ()
+        if not record or not asked or any(self.settings.get(k) != v for k, v in asked):
             return self.config
         used = self.resolved.with_values(record.settings)
         chosen = {"rate": finetune_rate(used), "schedule": used.finetune.schedule_name}
         return used.with_values({f"finetune.{name}": value for name, value in chosen.items()})
-
-    def _asks_for(self, settings: Mapping[str, Any]) -> bool:
-        return all(self.settings.get(key) == value for key, value in settings.items())
 
     def save_config(self) -> None:
         used = Experiment(self.folder, self.config).used_config  # a step may have run since

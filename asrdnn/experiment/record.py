@@ -89,9 +89,8 @@ class Record:
             "survey": self.survey,
         }
         whole = {"format_version": RECORD_VERSION, **content, "checksum": digest_of(content)}
-        write_text(
-            self.path, json.dumps(whole, indent=1 if len(self.inputs) < _MANY else None) + "\n"
-        )
+        indent = 1 if len(self.inputs) < _MANY else None
+        write_text(self.path, json.dumps(whole, indent=indent) + "\n")
 
 
 def record_path(folder: Path, step: str) -> Path:
@@ -155,33 +154,22 @@ def _load(path: Path, _stat: Stat, _recipe: Path) -> Record | None:
     if checksum != digest_of(content):
         return None
     folder = path.parents[1]
-    inputs, outputs = (
-        {
-            name: Fingerprint(
-                _found(file.get("path", name), folder), tuple(file["stat"]), file["sha256"]
-            )
-            for name, file in content[part].items()
-        }
-        for part in ("inputs", "outputs")
-    )
+
+    def described(name: str, file: dict[str, Any]) -> Fingerprint:
+        return Fingerprint(_found(file.get("path", name), folder), (*file["stat"],), file["sha256"])
+
+    inputs = {role: described(role, file) for role, file in content["inputs"].items()}
+    outputs = {name: described(name, file) for name, file in content["outputs"].items()}
     for file in (*inputs.values(), *outputs.values()):
         file.remember()
-    after = [Path(_found(each, folder)) for each in content["after"]]
-    settings, asked, made_by = (content[part] for part in ("settings", "asked", "made_by"))
-    home = tuple(content.get("home", ()))
-    return Record(
-        path.stem,
-        folder,
-        settings,
-        asked,
-        inputs,
-        outputs,
-        after,
-        made_by,
-        Code(**content["code"]) if "code" in content else Code.unknown(path.stem, inputs),
-        home,
-        content.get("survey"),
-    )
+    content |= {
+        "inputs": inputs,
+        "outputs": outputs,
+        "after": [Path(_found(each, folder)) for each in content["after"]],
+        "code": Code(**content["code"]) if "code" in content else Code.unknown(path.stem, inputs),
+        "home": tuple(content.get("home", ())),
+    }
+    return Record(path.stem, folder, **content)
 
 
 def refresh_records(work: Path, root: Path) -> None:

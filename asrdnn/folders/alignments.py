@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from pydantic import TypeAdapter
 
-from asrdnn.arrays import Ints
+from asrdnn.arrays import Computed, Ints
 from asrdnn.atomic import DamagedFile, read_json, write_json, write_text
 from asrdnn.errors import AsrdnnError, raise_together
 from asrdnn.filenames import ALIGNER, ALIGNMENTS, INVENTORY, STATES
@@ -18,7 +18,6 @@ from asrdnn.hmm.frame_labels import states_from_segments
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.kaldi.alignments import AlignmentFiles, import_alignments
 from asrdnn.kaldi.archives import write_archive
-from asrdnn.memory import Computed
 from asrdnn.phones import silence_among
 from asrdnn.progress import counted, log
 from asrdnn.textfiles import numbered_lines
@@ -89,7 +88,7 @@ class Alignments:
 
 
 def _fitted(found: Mapping[str, Ints], features: FeatureSet, source: Path) -> dict[str, Ints]:
-    lengths = lengths_of(features)
+    lengths = features.length_of
     off = {key: len(found[key]) - n for key, n in lengths.items() if len(found.get(key, ()))}
     problems = [
         f"{key}: {len(found[key])} frames, but {lengths[key]} of features"
@@ -108,7 +107,7 @@ def _fitted(found: Mapping[str, Ints], features: FeatureSet, source: Path) -> di
 
 def from_times(ctm: Path, features: FeatureSet, own: Inventory) -> Mapping[str, Ints]:
     _check_that_times_apply(features)
-    times, lengths = read_ctm(ctm), lengths_of(features)
+    times, lengths = read_ctm(ctm), features.length_of
     labels = {segment.label for segments in times.values() for segment in segments}
     raise_together(f"{ctm} has phones that the transcripts lack", sorted(labels - set(own.phones)))
     return Computed(
@@ -122,12 +121,8 @@ def imported(
 ) -> tuple[Inventory, dict[str, Ints]]:
     if files.kind == "ctm":
         _check_that_times_apply(features)
-    inventory, found = import_alignments(files, own, lengths_of(features), features.facts.framing)
+    inventory, found = import_alignments(files, own, features.length_of, features.facts.framing)
     return inventory, _fitted(found, features, files.alignments[0])
-
-
-def lengths_of(features: FeatureSet) -> dict[str, int]:
-    return dict(zip(features.keys, features.lengths, strict=True))
 
 
 def _check_that_times_apply(features: FeatureSet) -> None:

@@ -6,9 +6,14 @@ from collections.abc import Collection, Container, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from asrdnn.arrays import Computed
 from asrdnn.atomic import read_json
+from asrdnn.audio.reading import Audio
+from asrdnn.audio.sources import source_names
+from asrdnn.corpus.data_dir import read_audio_table
+from asrdnn.corpus.listing import by_recording, plain_name
 from asrdnn.errors import AsrdnnError
 from asrdnn.filenames import AUDIO_TABLES, CORPUS, CORPUS_LEXICON, PHONE_TIMES, TEXT, WORDS
 from asrdnn.fingerprints import digest_of
@@ -16,12 +21,8 @@ from asrdnn.kaldi.tables import read_table, read_token_table
 from asrdnn.lexicon.files import read_lexicon
 from asrdnn.lexicon.pronouncer import Pronouncer
 from asrdnn.lexicon.text import are_phones, plain_words
-from asrdnn.memory import Computed
 from asrdnn.phones import NOISE_PHONE, TIMIT_SILENCE, SpokenText, is_arpabet, silence_among
 from asrdnn.textfiles import numbered_lines
-
-if TYPE_CHECKING:
-    from asrdnn.audio.reading import Audio
 
 _SAMPLES = re.compile(r"^[0-9]+\s+[0-9]+\s+")
 
@@ -46,9 +47,8 @@ class DataDir:
         return self._above(CORPUS_LEXICON)
 
     @cached_property
-    def audio(self) -> "dict[str, Audio]":
+    def audio(self) -> dict[str, Audio]:
         """Kaldi reads a relative path from the recipe's folder, somewhere above the table."""
-        from asrdnn.corpus.data_dir import read_audio_table
 
         folders, found = [self.folder, *self.folder.parents, Path.cwd()], {}
         for key, audio in sorted(read_audio_table(self.folder).items()):
@@ -63,7 +63,6 @@ class DataDir:
 
     def audio_files(self) -> dict[str, str]:
         """Each file, under the first utterance that is in it."""
-        from asrdnn.audio.sources import source_names
 
         files: dict[str, str] = {}
         for key, audio in self.audio.items():
@@ -160,7 +159,6 @@ def word_files(data: DataDir) -> dict[str, Path]:
         return {TEXT: data.folder / TEXT}
     if not (data.folder / TEXT).exists() or data.facts.get("kind") != "timit":
         return {}
-    from asrdnn.corpus.listing import by_recording, plain_name
 
     @cache
     def texts(folder: Path) -> dict[tuple[Path, str], Path]:

@@ -13,6 +13,7 @@ from asrdnn.arrays import Floats
 from asrdnn.atomic import DamagedFile, read_json, write_json
 from asrdnn.errors import AsrdnnError
 from asrdnn.features.cmvn import accumulate
+from asrdnn.features.filterbank import speaker_cepstra
 from asrdnn.features.framing import Framing
 from asrdnn.filenames import FEATURES
 from asrdnn.kaldi.archives import MATRIX_HEADER_BYTES, TWO_BYTE_HEADER
@@ -123,6 +124,14 @@ class FeatureSet:
         return {key: index for index, key in enumerate(self.keys)}
 
     @cached_property
+    def length_of(self) -> dict[str, int]:
+        return dict(zip(self.keys, self.lengths, strict=True))
+
+    @cached_property
+    def speaker_of(self) -> dict[str, str]:
+        return dict(zip(self.keys, self.speakers, strict=True))
+
+    @cached_property
     def speakers_places(self) -> dict[str, list[int]]:
         places: dict[str, list[int]] = {speaker: [] for speaker in sorted(set(self.speakers))}
         for index, speaker in enumerate(self.speakers):
@@ -130,10 +139,10 @@ class FeatureSet:
         return places
 
     def cepstra(self) -> Callable[[str], Floats]:
-        from asrdnn.features.filterbank import speaker_cepstra
 
-        speakers = dict(zip(self.keys, self.speakers, strict=True))
-        return speaker_cepstra(speakers, lambda key: self.matrix(self.places[key], self.bins))
+        return speaker_cepstra(
+            self.speaker_of, lambda key: self.matrix(self.places[key], self.bins)
+        )
 
     def speaker_statistics(self, known: Mapping[str, Floats] | None = None) -> dict[str, Floats]:
         """Those of the `known` speakers are not computed again."""

@@ -17,7 +17,10 @@ from asrdnn.filenames import TRAINING
 from asrdnn.fingerprints import digest_of
 from asrdnn.folders.features import FeatureSet
 
+# How two caveats begin.
+OUTSIDE_AUDIO = "outside audio"
 RATE_LOWERED = "rate lowered after training diverged"
+
 _STRETCHES, _BANDS = 32, 4
 _SAME = 0.995  # a correlation that survives a change of level or format, and not a second take
 _FRAME_SLACK = 2
@@ -103,4 +106,4 @@ class TrainingSpeech:
             lines.append(
                 f"{'the speaker was' if len(test.speakers) == 1 else whose} heard in training"
             )
-        return lines + self.left_out + [f"outside audio: {how}" for how in self.outside_audio]
+        return lines + self.left_out + [f"{OUTSIDE_AUDIO}: {how}" for how in self.outside_audio]

@@ -14,7 +14,7 @@ from asrdnn.alignment.fmllr import (
     Aligned,
     with_adapted,
 )
-from asrdnn.arrays import Floats, Ints
+from asrdnn.arrays import Floats, Ints, joined
 from asrdnn.atomic import read_json
 from asrdnn.errors import AsrdnnError
 from asrdnn.features.cmvn import mean_and_scale
@@ -23,11 +23,9 @@ from asrdnn.filenames import ADAPTER, CMVN, TRANSFORMS
 from asrdnn.folders.features import FeatureSet
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.kaldi.archives import read_matrices
-from asrdnn.memory import joined
 from asrdnn.progress import progress
 from asrdnn.settings import NormaliseSettings
 
-GLOBAL = "global"
 ADAPTER_FRAMES = 1_500_000  # which are held in memory
 
 
@@ -44,7 +42,7 @@ class Normalisation:
     def read(cls, folder: Path, adapted: bool = True) -> "Normalisation":
         """Without `adapted`, it leaves out any fMLLR."""
         settings = NormaliseSettings(**read_json(folder / CMVN))
-        statistics = read_matrices(folder / "global.ark")[GLOBAL]
+        statistics = read_matrices(folder / "global.ark")["global"]
         plain = cls(settings, statistics, None, read_matrices(folder / "speakers.ark"))
         if not (adapted and settings.adapts):
             return plain
@@ -74,7 +72,7 @@ class Normalisation:
         self, features: FeatureSet, states: Mapping[str, Ints], inventory: Inventory
     ) -> Adapter:
         frames = self._normalised(features)
-        known = sorted({features.speakers[features.places[key]] for key in states})
+        known = sorted({features.speaker_of[key] for key in states})
         some = known[:: 1 + min(len(frames), len(known) * SPEAKER_FRAMES) // ADAPTER_FRAMES]
         aligned = [_aligned(frames, features, states, speaker) for speaker in some]
         dims = self.settings.adapted_dims(features.bins)

@@ -7,13 +7,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from asrdnn.arrays import Floats
+from asrdnn.arrays import Computed, Floats
 from asrdnn.audio.containers import cut_off
 from asrdnn.audio.reading import FULL_SCALE, Audio, read_audio
 from asrdnn.audio.recording import Piece, Recording
 from asrdnn.errors import AsrdnnError
 from asrdnn.folders.features import FeatureSet
-from asrdnn.memory import Computed
 from asrdnn.model.trained import TrainedModel
 from asrdnn.progress import progress
 from asrdnn.recognition.conditions import Conditions, measure

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from asrdnn.arrays import Flags, Ints
+from asrdnn.arrays import Flags, Ints, joined
 from asrdnn.atomic import write_rows, write_text
 from asrdnn.corpus.split import held_out
 from asrdnn.errors import AsrdnnError
@@ -18,7 +18,6 @@ from asrdnn.folders.heard import RATE_LOWERED, TrainingSpeech
 from asrdnn.folders.normalisation import Normalisation
 from asrdnn.hmm.frame_labels import phones_from_states, relabelled, states_at_speed
 from asrdnn.kaldi.tables import format_table
-from asrdnn.memory import joined
 from asrdnn.model.description import Description, find_model
 from asrdnn.model.trained import TrainedModel, log_priors
 from asrdnn.model.transfer import start_from, start_from_stack
@@ -110,8 +109,7 @@ def _with_some_held_out(train: Labelled, features: FeatureSet) -> tuple[Labelled
     aligned = [index for index, own in enumerate(labels) if (own != UNLABELLED).any()]
     # A copy at another speed goes where its original goes.
     originals = [features.facts.copies.get(key, (key,))[0] for key in features.keys]
-    speaker_of = dict(zip(features.keys, features.speakers, strict=True))
-    what, groups = "speakers", [speaker_of[key] for key in originals]
+    what, groups = "speakers", [features.speaker_of[key] for key in originals]
     if len({groups[index] for index in aligned}) < 2:
         what, groups = "utterances", originals
     if len({groups[index] for index in aligned}) < 2:

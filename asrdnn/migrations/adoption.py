@@ -2,9 +2,8 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 from asrdnn import filenames
@@ -13,7 +12,7 @@ from asrdnn.audio.reading import read_audio
 from asrdnn.cores import usable_cores
 from asrdnn.corpus.named import DEMO
 from asrdnn.errors import AsrdnnError
-from asrdnn.experiment.directory import Experiment
+from asrdnn.experiment.record import contents
 from asrdnn.features.framing import STANDARD_FRAMING
 from asrdnn.folders.alignments import read_inventory
 from asrdnn.folders.data import DataDir
@@ -22,8 +21,9 @@ from asrdnn.folders.features import FeatureSet
 from asrdnn.folders.hypotheses import write_notes
 from asrdnn.folders.training_set import AlignedSet
 from asrdnn.kaldi.tables import format_table, read_table
-from asrdnn.migrations.format1 import INPUTS, OldExperiment
+from asrdnn.migrations.format1 import KEPT, OldExperiment
 from asrdnn.model.description import read_tuning
+from asrdnn.progress import log
 from asrdnn.runner.context import Context
 from asrdnn.runner.job import Job
 from asrdnn.settings.portable import portable
@@ -37,9 +37,9 @@ from asrdnn.steps import (
     prepare_data,
     pretrain,
     score,
-    train_fmllr,
     tune,
 )
+from asrdnn.studies.outcome import mark_diverged
 
 _LEFT_OUT = "not every utterance scored: those with a word in missing_words.txt were left out"
 
@@ -48,61 +48,87 @@ class WrongLabels(AsrdnnError):
     """Format 1 gave phone times the frames of 10 ms, whatever the features had."""
 
 
-def usual_folders(experiment: Experiment) -> dict[str, Path]:
-    shared = (experiment.data, experiment.feats, experiment.cmvn, experiment.ali, experiment.stack)
-    return dict(zip(INPUTS, [*shared, *[experiment.folder] * 3], strict=True))
-
-
-def steps_of(stage: str, context: Context, folders: Mapping[str, Path]) -> list[Callable[[], Job]]:
-    """Each is planned when the one before it has finished."""
-    data, out = folders["prepare"], folders[stage]
-    tests = ["test", *sorted(path.parent.name for path in data.glob("test?*/wav.scp"))]
-    if stage == "prepare":
-        return [partial(prepare_data.job, context, out)]
-    if stage == "score":
-        return [partial(score.job, context, data / s, out / f"decode_{s}") for s in ("dev", *tests)]
-    feats = folders["features"]
-    train, dev = feats / "train", feats / "dev"
-    if stage == "features":
-        sets, context = ("train", "dev", *tests), replace(context, jobs=usable_cores())
-        return [partial(make_features.job, context, data / s, out / s) for s in sets]
-    if stage == "normalise":
-        return [partial(compute_cmvn.job, context, train, out)]
-    if stage == "align":
-        return [
-            partial(align.job, context, data / "train", train, out / "train"),
-            partial(align.job, context, data / "dev", dev, out / "dev", like=out / "train"),
-        ]
-    if stage == "pretrain":
-        return [partial(pretrain.job, context, train, folders["normalise"], out)]
-    if stage == "finetune":
-        ali, cmvn = folders["align"], folders["normalise"]
-        plan = finetune.Plan(train, cmvn, ali / "train", folders["pretrain"], dev, ali / "dev")
-        adapting = [partial(train_fmllr.job, context, train, ali / "train", cmvn)]
-        return [
-            *adapting * context.config.normalise.adapts,
-            partial(finetune.job, context, plan, out),
-        ]
-    plans = {s: decode.Plan(out, DataDir(data / s), feats=feats / s) for s in ("dev", *tests)}
-    return [
-        partial(make_lm.job, context, data / "train", out, out),
-        partial(tune.job, context, plans["dev"], out / "decode_dev", update_model=True),
-        *(partial(decode.job, context, plans[s], out / f"decode_{s}") for s in tests),
-    ]
-
-
-def _take(source: Path, target: Path) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
+def take_over(old: OldExperiment) -> None:
+    """The config is saved last, so an upgrade that is killed starts again."""
+    experiment, diverged = old.experiment, old.diverged
+    log.info(f"upgrading the records of {experiment.name} from format 1")
+    # Scoring is done again in any case, so an upgrade that is killed there loses nothing.
+    stages = [*old.current, "score"] if old.current[-1] == "decode" else old.current
+    if "finetune" in stages:
+        old.record_file("finetune").rename(old.record_file("finetune").with_suffix(KEPT))
     try:
-        os.link(source, target)
-    except OSError:
-        shutil.copyfile(source, target)
+        for stage in stages:
+            made_by = old.records.get(stage, {}).get("made_by")
+            for job in _jobs(stage, old):
+                if stage in old.deleted:
+                    if not job.is_current():
+                        job.perform()
+                elif job.record is None:  # or a sibling has brought it along
+                    job.perform(getattr(Adoption(old), job.step), made_by)
+                elif stage == "prepare" and not _same_tables(job, old):
+                    raise AsrdnnError(f"{job.folder} has been prepared again since it was trained")
+    except WrongLabels as error:
+        log.warning(f"warning: {experiment.name} must be trained again: {error}")
+    if diverged:
+        mark_diverged(experiment)
+    experiment.save_config()
+    for stage in {"finetune", "decode", "score"} & set(stages):
+        old.record_file(stage).unlink(missing_ok=True)
 
 
-def _take_all(folder: Path, names: Iterable[str], out: Path) -> None:
-    for name in names:
-        if (folder / name).exists():
-            _take(folder / name, out / name)
+def _jobs(stage: str, old: OldExperiment) -> Iterator[Job]:
+    """Each is planned when the one before it has finished."""
+    e = old.experiment
+    context, model = replace(Context.of(e), jobs=usable_cores()), e.folder
+    tests = ["test", *sorted(path.parent.name for path in e.data.glob("test?*/wav.scp"))]
+    (data, feats, ali), dev = ([p / s for p in (e.data, e.feats, e.ali)] for s in ("train", "dev"))
+    if stage == "prepare":
+        yield _with_old_corpus(prepare_data.job(context, e.data), old)
+    elif stage == "features":
+        for name in ("train", "dev", *tests):
+            yield make_features.job(context, e.data / name, e.feats / name)
+    elif stage == "normalise":
+        yield compute_cmvn.job(context, feats, e.cmvn)
+    elif stage == "align":
+        yield align.job(context, data, feats, ali)
+        yield align.job(context, dev[0], dev[1], dev[2], like=ali)
+    elif stage == "pretrain":
+        yield pretrain.job(context, feats, e.cmvn, e.stack)
+    elif stage == "finetune":
+        yield finetune.job(context, feats, e.cmvn, ali, model, e.stack, dev[1], dev[2])
+    elif stage == "decode":
+        plans = {s: decode.Plan(model, e.data / s, feats=e.feats / s) for s in ("dev", *tests)}
+        yield make_lm.job(context, data, model, model)
+        yield tune.job(context, plans["dev"], model / "decode_dev", update_model=True)
+        yield from (decode.job(context, plans[s], model / f"decode_{s}") for s in tests)
+    else:
+        yield from (score.job(context, e.data / s, model / f"decode_{s}") for s in ("dev", *tests))
+
+
+def _with_old_corpus(job: Job, old: OldExperiment) -> Job:
+    """Files that format 1 passed over do not outdate it. Files that were added since then do."""
+    known, written = old.records["prepare"]["sources"], old.record_file("prepare").stat().st_mtime
+    kept = {
+        role: path
+        for role, path in job.sources.items()
+        if role in known or not os.path.exists(path) or os.path.getmtime(path) <= written
+    }
+    return replace(job, sources=kept)
+
+
+def _same_tables(job: Job, old: OldExperiment) -> bool:
+    now = contents(job.record.outputs) if job.record else {}
+    before = old.records["prepare"]["outputs"]
+    return all(now.get(name) == known["sha256"] for name, known in before.items() if "/" in name)
+
+
+def _take(folder: Path, names: Iterable[str], out: Path) -> None:
+    for name in (name for name in names if (folder / name).exists()):
+        (out / name).parent.mkdir(parents=True, exist_ok=True)
+        try:
+            os.link(folder / name, out / name)
+        except OSError:
+            shutil.copyfile(folder / name, out / name)
 
 
 @dataclass(frozen=True)
@@ -113,7 +139,7 @@ class Adoption:
 
     def prepare_data(self, job: Job) -> None:
         folder = self.old.folders["prepare"]
-        _take_all(folder, self.old.records["prepare"]["outputs"], job.out)
+        _take(folder, self.old.records["prepare"]["outputs"], job.out)
         facts = read_json(folder / filenames.CORPUS)
         own_rule = "timit" if facts["kind"] == "timit" else "plain"
         write_json(job.out / filenames.CORPUS, facts | {"scoring": own_rule})
@@ -125,7 +151,7 @@ class Adoption:
     def make_features(self, job: Job) -> None:
         folder, config = self.old.folders["features"], job.config
         own, data = folder / job.folder.name, DataDir(self.old.experiment.data / job.folder.name)
-        _take_all(own, ("feats.ark", "utt2num_frames"), job.out)
+        _take(own, ("feats.ark", "utt2num_frames"), job.out)
         archive = portable(job.folder / "feats.ark", job.work_directory)
         index = {
             k: f"{archive}:{v.rpartition(':')[2]}" for k, v in read_table(own / "feats.scp").items()
@@ -151,38 +177,34 @@ class Adoption:
 
     def align(self, job: Job) -> None:
         folder, data = self.old.folders["align"], DataDir(self.old.experiment.data / "train")
-        _take(folder / f"{job.folder.name}.ark", job.out / filenames.ALIGNMENTS)
-        _take_all(folder, (filenames.STATES, filenames.INVENTORY), job.out)
+        archive = f"{job.folder.name}.ark"
+        _take(folder, (archive, filenames.STATES, filenames.INVENTORY), job.out)
+        (job.out / archive).rename(job.out / filenames.ALIGNMENTS)
         inventory = read_inventory(folder)
-        own = (set(inventory.phones), inventory.silence) == (
-            set(data.facts["phones"]),
-            data.facts["silence"],
-        )
-        write_json(
-            job.out / filenames.ALIGNER, {"pauses": not data.marks_silence, "own_phones": own}
-        )
+        phones, silence = data.facts["phones"], data.facts["silence"]
+        own = set(inventory.phones) == set(phones) and inventory.silence == silence
+        facts = {"pauses": not data.marks_silence, "own_phones": own}
+        write_json(job.out / filenames.ALIGNER, facts)
 
     def pretrain(self, job: Job) -> None:
-        _take_all(self.old.folders["pretrain"], (filenames.STACK, filenames.EPOCHS), job.out)
+        _take(self.old.folders["pretrain"], (filenames.STACK, filenames.EPOCHS), job.out)
 
     def finetune(self, job: Job) -> None:
-        _take_all(job.folder, (filenames.DESCRIPTION, filenames.TENSORS, filenames.EPOCHS), job.out)
-        experiment = self.old.experiment
-        AlignedSet.open(experiment.feats / "train", experiment.ali / "train").write_provenance(
-            job.out
-        )
+        _take(job.folder, (filenames.DESCRIPTION, filenames.TENSORS, filenames.EPOCHS), job.out)
+        feats, ali = self.old.experiment.feats, self.old.experiment.ali
+        AlignedSet.open(feats / "train", ali / "train").write_provenance(job.out)
 
     def make_lm(self, job: Job) -> None:
-        _take_all(job.folder, (filenames.LM, filenames.LEXICON), job.out)
+        _take(job.folder, (filenames.LM, filenames.LEXICON), job.out)
 
     def tune(self, job: Job) -> None:
-        _take_all(self.old.experiment.folder, [filenames.DECODING], job.out)
-        _take_all(job.folder, ["tuning.csv"], job.out)
+        _take(self.old.experiment.folder, [filenames.DECODING], job.out)
+        _take(job.folder, ["tuning.csv"], job.out)
         self.decode(job)
 
     def decode(self, job: Job) -> None:
         experiment = self.old.experiment
-        _take_all(job.folder, (filenames.HYPOTHESES, "ctm", filenames.LOGLIKES), job.out)
+        _take(job.folder, (filenames.HYPOTHESES, "ctm", filenames.LOGLIKES), job.out)
         if (job.out / filenames.HYPOTHESES).exists():
             features = FeatureSet.open(experiment.feats / job.folder.name.removeprefix("decode_"))
             stored = read_tuning(experiment.folder / filenames.DECODING, experiment.folder)

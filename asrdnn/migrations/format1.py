@@ -1,5 +1,6 @@
 """An experiment as format 1 stored it: its folders, its records, and which of them hold."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Any
 
 from asrdnn.atomic import read_json
 from asrdnn.errors import AsrdnnError
-from asrdnn.experiment.directory import Experiment, recorded_settings
+from asrdnn.experiment.directory import CONFIG_FILE, Experiment, recorded_settings
 from asrdnn.fingerprints import Fingerprint, digest_of
 from asrdnn.layout import recipe_root
 
@@ -24,7 +25,7 @@ _KEYS = {
     "score": (),
 }
 # The stages whose folders each one took, in order. Its own came last.
-INPUTS = {
+_INPUTS = {
     "prepare": (),
     "features": ("prepare",),
     "normalise": ("prepare", "features"),
@@ -34,6 +35,12 @@ INPUTS = {
     "decode": ("prepare", "features", "normalise", "finetune"),
     "score": ("prepare", "decode"),
 }
+
+
+def is_of_format1(experiment: Path) -> bool:
+    """A saved config has every setting, so it tells which release saved it."""
+    text = (experiment / CONFIG_FILE).read_bytes()
+    return b"format_version" in text and b"lm_order" not in text
 
 
 @dataclass(frozen=True)
@@ -50,7 +57,7 @@ class OldExperiment:
     @cached_property
     def folders(self) -> dict[str, Path]:
         experiment, folders = self.experiment, dict[str, Path]()
-        for stage, inputs in INPUTS.items():
+        for stage, inputs in _INPUTS.items():
             key = digest_of([self._settings(stage), [folders[name].name for name in inputs]])[:10]
             if stage == "prepare":
                 folders[stage] = experiment.data.with_name(experiment.data.name[:-10] + key)
@@ -67,17 +74,15 @@ class OldExperiment:
     @cached_property
     def records(self) -> dict[str, dict[str, Any]]:
         found = {}
-        for stage in INPUTS:
-            try:
+        for stage in _INPUTS:
+            with suppress(AsrdnnError):
                 found[stage] = read_json(self.record_file(stage))
-            except AsrdnnError:
-                continue
         return found
 
     def _input_digests(self, stage: str) -> dict[str, str]:
-        return {name: self.records.get(name, {}).get("digest", "") for name in INPUTS[stage]}
+        return {name: self.records.get(name, {}).get("digest", "") for name in _INPUTS[stage]}
 
-    def source_path(self, name: str) -> Path:
+    def _source_path(self, name: str) -> Path:
         if name.startswith("<recipes>/"):
             return recipe_root() / "recipes" / name.removeprefix("<recipes>/")
         return self.experiment.work / name
@@ -85,7 +90,7 @@ class OldExperiment:
     def _holds(self, stage: str) -> bool:
         try:
             record = self.records[stage]
-            files = {self.source_path(name): known for name, known in record["sources"].items()}
+            files = {self._source_path(name): known for name, known in record["sources"].items()}
             files |= {
                 self.folders[stage] / name: known for name, known in record["outputs"].items()
             }
@@ -107,26 +112,20 @@ class OldExperiment:
         """Stages that are gone from `store/`, and that the corpus and the settings give again."""
         config = self.experiment.config
         imported = {"features": config.features.scp, "align": config.align.source}
-        return {
-            stage
-            for stage in ("features", "normalise", "align", "pretrain")
-            if not imported.get(stage)
-            and not (
-                stage in self.records
-                and all(
-                    (self.folders[stage] / n).exists()
-                    for n in self.records[stage].get("outputs", ())
-                )
-            )
-        }
+        stored = ("features", "normalise", "align", "pretrain")
+        return {stage for stage in stored if not (imported.get(stage) or self._is_there(stage))}
+
+    def _is_there(self, stage: str) -> bool:
+        outputs = self.records.get(stage, {}).get("outputs", ())
+        return stage in self.records and all((self.folders[stage] / n).exists() for n in outputs)
 
     @cached_property
     def current(self) -> list[str]:
         """The stages that were up to date, and the deleted ones that those have read."""
-        held = set(filter(self._holds, INPUTS))
-        held |= self.deleted & {name for stage in held for name in INPUTS[stage]}
+        held = set(filter(self._holds, _INPUTS))
+        held |= self.deleted & {name for stage in held for name in _INPUTS[stage]}
         stages: list[str] = []
-        for stage, inputs in INPUTS.items():
+        for stage, inputs in _INPUTS.items():
             if stage in held and set(inputs) <= set(stages):
                 stages.append(stage)
         return stages
@@ -134,6 +133,6 @@ class OldExperiment:
     @cached_property
     def diverged(self) -> bool:
         """Whether a study noted that it diverges on these very inputs."""
-        jobs = [digest_of([self._settings(stage), self._input_digests(stage)]) for stage in INPUTS]
+        jobs = [digest_of([self._settings(stage), self._input_digests(stage)]) for stage in _INPUTS]
         marker = self.experiment.folder / "diverged"
         return marker.exists() and marker.read_text() == digest_of(jobs)

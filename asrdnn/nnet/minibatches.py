@@ -9,10 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from asrdnn.arrays import Ints
+from asrdnn.arrays import Ints, blocks, joined
 from asrdnn.features.splicing import Frames
 from asrdnn.hmm.inventory import STATES_PER_PHONE
-from asrdnn.memory import blocks, joined
 from asrdnn.nnet.hardware import CPU, Hardware
 from asrdnn.progress import log
 from asrdnn.settings import FinetuneSettings

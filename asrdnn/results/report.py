@@ -1,6 +1,7 @@
 """`report.html`: the experiments of a work directory, side by side and one by one."""
 
 from collections import Counter, defaultdict
+from heapq import nlargest
 from pathlib import Path
 
 import numpy as np
@@ -9,15 +10,14 @@ from safetensors import safe_open
 
 from asrdnn.experiment.directory import Experiment
 from asrdnn.experiment.record import load_record, record_path
-from asrdnn.filenames import DESCRIPTION, EPOCHS, TENSORS, WER
+from asrdnn.filenames import DESCRIPTION, EPOCHS, TENSORS
 from asrdnn.kaldi.tables import read_table
 from asrdnn.model.description import Description
 from asrdnn.nnet.networks import KINDS
 from asrdnn.phones import is_arpabet, timit_column
 from asrdnn.results.page import Page
-from asrdnn.results.scores import PHONES, WORDS, Measure, Pairs, Score
-from asrdnn.results.status import Result
-from asrdnn.scoring.errors import count_errors, paired_phones
+from asrdnn.results.status import Result, Score
+from asrdnn.scoring.rates import count_errors, paired_phones
 
 DETAILED = 8  # experiments; each takes a second to draw
 WORST_UTTERANCES = 5
@@ -28,18 +28,7 @@ def experiments_page(results: list[Result], tables: dict[str, list[dict[str, str
     for title, rows in tables.items():
         page.table(title, rows)
     current = [result.current() for result in results if not result.why_no_per]
-    settings = [_settings_used(experiment) for experiment in current]
-    differing = [
-        key for key in settings[0] if any(own[key] != settings[0][key] for own in settings)
-    ]
-    page.table(
-        "Settings that differ",
-        [
-            {"the setting": key}
-            | {e.name: own[key] for e, own in zip(current, settings, strict=True)}
-            for key in differing
-        ],
-    )
+    page.table("Settings that differ", _differing_settings(current))
     latest = sorted(current, key=lambda each: each.per_file("test").stat().st_mtime)[-DETAILED:]
     if len(latest) < len(current):
         page.paragraph(
@@ -52,31 +41,38 @@ def experiments_page(results: list[Result], tables: dict[str, list[dict[str, str
         _learning_curves(page, logged)
     for experiment in latest:
         page.heading(experiment.name)
-        page.paragraph(
-            "On the test set: "
-            + "; ".join(experiment.per_file("test").read_text("utf-8").splitlines())
-        )
-        score = Score(experiment.per_file("test").parent)
-        pairs = score.pairs()
-        counts = Counter(pair for each in pairs.values() for pair in paired_phones(*each))
-        _by_speaker(page, pairs, _speakers(score), PHONES)
-        _by_class(page, counts)
-        _confusions(page, counts)
-        _worst(page, pairs, "PER")
-        if words := score.words:
-            page.paragraph(
-                "In words: " + "; ".join((score.folder / WER).read_text("utf-8").splitlines())
-            )
-            _by_speaker(page, words.pairs(), _speakers(score), WORDS)
-            _worst(page, words.pairs(), "WER")
+        _on_the_test_set(page, Score(experiment.per_file("test").parent))
         if experiment in trained:
             _filters(page, experiment)
     return page.html()
 
 
-def _settings_used(experiment: Experiment) -> dict[str, object]:
-    settings = experiment.used_config.flat()
-    return {key: value for key, value in settings.items() if not key.startswith("scarce.")}
+def _differing_settings(experiments: list[Experiment]) -> list[dict[str, object]]:
+    used = {each.name: each.used_config.flat() for each in experiments}
+    first = used[experiments[0].name]
+    return [
+        {"the setting": key} | {name: own[key] for name, own in used.items()}
+        for key in first
+        if not key.startswith("scarce.") and any(own[key] != first[key] for own in used.values())
+    ]
+
+
+def _on_the_test_set(page: Page, phones: Score) -> None:
+    for score in filter(None, (phones, phones.words)):
+        measure, pairs = score.measure, score.pairs()
+        lines = (score.folder / measure.file).read_text("utf-8").splitlines()
+        page.paragraph(
+            f"{'On the test set' if score is phones else 'In words'}: {'; '.join(lines)}"
+        )
+        page.table(f"{measure.name} by speaker", _by_speaker(score))
+        if score is phones:
+            counts = Counter(pair for each in pairs.values() for pair in paired_phones(*each))
+            _by_class(page, counts)
+            _confusions(page, counts)
+        rates = {key: count_errors([pair]).per for key, pair in pairs.items()}
+        for key in nlargest(WORST_UTTERANCES, rates, key=rates.__getitem__):
+            title = f"Among the worst: {key}, {measure.name} {rates[key]:.0f}"
+            page.aligned(title, paired_phones(*pairs[key]))
 
 
 def _learning_curves(page: Page, experiments: list[Experiment]) -> None:
@@ -94,35 +90,22 @@ def _learning_curves(page: Page, experiments: list[Experiment]) -> None:
                     epochs["epoch"], epochs[column], marker="o", markevery=list(epochs["kept"] == 1)
                 )
                 axes.set(xlabel="epoch (the dot marks the one kept)", ylabel=label)
-        figure.legend(
-            panels[0].lines,
-            [f" {e.name}" for e in experiments],
-            loc="outside lower left",
-            frameon=False,
-        )
+        names = [f" {each.name}" for each in experiments]  # a leading _ would hide one
+        figure.legend(panels[0].lines, names, loc="outside lower left", frameon=False)
 
 
-def _speakers(score: Score) -> dict[str, str]:
-    """From the data directory that it was scored on."""
+def _by_speaker(score: Score) -> list[dict[str, object]]:
+    """The worst first. The speakers are those of the data directory that it was scored on."""
     record = load_record(record_path(score.folder, "score"))
     table = record and Path(record.inputs["text"].path).with_name("utt2spk")
-    return read_table(table) if table and table.exists() else {}
-
-
-def _by_speaker(page: Page, pairs: Pairs, speakers: dict[str, str], measure: Measure) -> None:
-    own = defaultdict(list)
-    for key, pair in pairs.items():
-        own[speakers.get(key, key)].append(pair)
-    errors = sorted(
-        ((count_errors(each), name) for name, each in own.items()), key=lambda e: -e[0].per
-    )
-    page.table(
-        f"{measure.name} by speaker",
-        [
-            {"speaker": name, measure.units: sum(e.lengths), measure.name: f"{e.per:.1f}"}
-            for e, name in errors
-        ],
-    )
+    speakers, pairs = read_table(table) if table and table.exists() else {}, defaultdict(list)
+    for key, pair in score.pairs().items():
+        pairs[speakers.get(key, key)].append(pair)
+    errors = {name: count_errors(own) for name, own in pairs.items()}
+    return [
+        {"speaker": name, score.measure.units: sum(e.lengths), score.measure.name: f"{e.per:.1f}"}
+        for name, e in sorted(errors.items(), key=lambda item: -item[1].per)
+    ]
 
 
 def _by_class(page: Page, counts: Counter[tuple[str, str]]) -> None:
@@ -134,47 +117,27 @@ def _by_class(page: Page, counts: Counter[tuple[str, str]]) -> None:
         group = timit_column("class")[phone.lower()] if known else phone
         said[group] += count if reference else 0
         wrong[group] += count if reference != hypothesis else 0
-    page.table(
-        "PER by phone class" if known else "PER by phone",
-        [
-            {
-                "class": group,
-                "phones": total,
-                "errors": wrong[group],
-                "PER": f"{100 * wrong[group] / total:.1f}" if total else "",
-            }
-            for group, total in said.most_common()
-        ],
-    )
+    rates = {group: f"{100 * wrong[group] / total:.1f}" for group, total in said.items() if total}
+    rows = [
+        {"class": group, "phones": total, "errors": wrong[group], "PER": rates.get(group, "")}
+        for group, total in said.most_common()
+    ]
+    page.table("PER by phone class" if known else "PER by phone", rows)
 
 
 def _confusions(page: Page, counts: Counter[tuple[str, str]]) -> None:
     phones = {phone for pair in counts for phone in pair if phone}
-    order = [
-        *sorted(phones, key=lambda phone: (timit_column("class").get(phone.lower(), ""), phone)),
-        "",
-    ]
+    classes = timit_column("class")
+    order = [*sorted(phones, key=lambda phone: (classes.get(phone.lower(), ""), phone)), ""]
     matrix = np.array([[counts[said, heard] for heard in order] for said in order])
     side = min(14, 2 + 0.14 * len(order))
     with page.figure("Confusions, as a share of each row", side + 1, side) as figure:
         axes = figure.subplots()
-        figure.colorbar(
-            axes.imshow(
-                matrix / np.maximum(matrix.sum(1, keepdims=True), 1), "Blues", vmin=0, vmax=1
-            ),
-            shrink=0.5,
-        )
+        shares = matrix / np.maximum(matrix.sum(1, keepdims=True), 1)
+        figure.colorbar(axes.imshow(shares, "Blues", vmin=0, vmax=1), shrink=0.5)
         axes.set_xticks(range(len(order)), [*order[:-1], "deleted"], rotation=90, fontsize=7)
         axes.set_yticks(range(len(order)), [*order[:-1], "inserted"], fontsize=7)
         axes.set(xlabel="hypothesis", ylabel="reference")
-
-
-def _worst(page: Page, pairs: Pairs, measure: str) -> None:
-    rates = {key: count_errors([pair]).per for key, pair in pairs.items()}
-    for key in sorted(rates, key=lambda key: -rates[key])[:WORST_UTTERANCES]:
-        page.aligned(
-            f"Among the worst: {key}, {measure} {rates[key]:.0f}", paired_phones(*pairs[key])
-        )
 
 
 def _filters(page: Page, experiment: Experiment) -> None:

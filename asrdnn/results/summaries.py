@@ -1,8 +1,8 @@
-"""A work directory's `RESULTS.md` and `report.html`, and the tables that both show."""
+"""A work directory's `RESULTS.md` and `report.html`, the tables in both, and comparing two rows."""
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -11,21 +11,24 @@ from tabulate import tabulate
 
 from asrdnn.atomic import set_aside, write_text
 from asrdnn.corpus.named import shown_name
-from asrdnn.experiment.directory import SCORED_SETS
-from asrdnn.progress import counted
-from asrdnn.results.scores import Score
-from asrdnn.results.status import Result, collect_results
+from asrdnn.errors import AsrdnnError
+from asrdnn.experiment.directory import SCORED_SETS, Experiment
+from asrdnn.folders.heard import OUTSIDE_AUDIO, RATE_LOWERED
+from asrdnn.progress import counted, log
+from asrdnn.results.status import OTHER_SETTINGS, Result, Score, collect_results
+from asrdnn.scoring.rates import paired_difference
 
 Row = dict[str, str]
 
 MAIN = "Phone error rates"
 _OF_WORDS = ("dev WER", "test WER", "WER", "WER interval", "unknown words")
+_OF_THE_MODEL = {OUTSIDE_AUDIO, RATE_LOWERED, OTHER_SETTINGS}  # caveats that leave the test alike
 
 
 def _about(score: Score, shown: str = "") -> Row:
     figures = score.figures
     return {
-        "95% interval": f"{figures['low']:.1f} to {figures['high']:.1f}",
+        "95% interval": score.interval,
         "note": "; ".join(caveat for caveat in score.caveats if f"({caveat})" not in shown),
         "test set": f"{counted(figures['utterances'], 'utterance')}, {figures['phones']} phones",
     }
@@ -37,7 +40,7 @@ def _words(score: Score | None, column: str) -> Row:
     figures = words.figures
     return {
         column: f"{words.per:.2f}",
-        "WER interval": f"{figures['low']:.1f} to {figures['high']:.1f}",
+        "WER interval": words.interval,
         "unknown words": f"{figures['oov']:.1f}% of {figures['words']}" if "oov" in figures else "",
     }
 
@@ -126,3 +129,28 @@ def update_summaries(
             from asrdnn.results.report import experiments_page
 
             write_text(page, f"{experiments_page(results, result_tables(results))}\n{_MARK}\n")
+
+
+def comparison(experiments: Sequence[Experiment], subset: str) -> Iterator[str]:
+    """Lines that say whether two experiments differ by more than noise."""
+    first, second = (Result.of(each.folder).score(subset) for each in experiments)
+    if not first.has_references_of(second):
+        names = " and ".join(each.name for each in experiments)
+        raise AsrdnnError(f"{names} were scored on different {subset} sets, so they do not compare")
+    yield from _compared(experiments, first, second)
+    if first.words and second.words and first.words.has_references_of(second.words):
+        yield from _compared(experiments, first.words, second.words)
+    elif first.words or second.words:
+        log.info("The WERs are not compared: only one has a WER, or their references differ.")
+
+
+def _compared(experiments: Sequence[Experiment], first: Score, second: Score) -> Iterator[str]:
+    for experiment, score in zip(experiments, (first, second), strict=True):
+        line, corpus = score.errors().line(score.measure.name), Path(experiment.config.corpus).name
+        yield f"{line}  {experiment.name}, on {corpus}{score.remark}"
+    gap = paired_difference([first.errors()], [second.errors()])
+    better = f"{experiments[gap.points > 0].name} is better, by more than noise"
+    verdict = better if gap.real else "within noise"
+    if unlike := ({*first.caveats} ^ {*second.caveats}) - _OF_THE_MODEL:
+        verdict = f"no verdict, since the two are not alike ({'; '.join(sorted(unlike))})"
+    yield f"difference {gap.points:+.2f} +/- {gap.margin:.2f} points, p = {gap.p:.3f}: {verdict}"

@@ -7,20 +7,19 @@ other it reads each step's question whether it is up to date, and at last the ex
 import os
 import select
 import signal
-import subprocess
 import threading
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import chdir, suppress
 from importlib import import_module
 from pathlib import Path
 
 import psutil
 
+from asrdnn.errors import INTERRUPTED_EXIT_STATUS
 from asrdnn.experiment.directory import SHARED
 from asrdnn.experiment.script import running_script
 from asrdnn.filenames import GRAPH
-from asrdnn.layout import script_environment
 from asrdnn.runner.invocation import Run
 
 StepCheck = Callable[[list[str]], bool]  # of a step's name and arguments
@@ -28,7 +27,6 @@ StepCheck = Callable[[list[str]], bool]  # of a step's name and arguments
 RUN = "ASRDNN_RUN"  # in the environment of every process of one run
 _FROM_SHELL, _TO_SHELL = 18, 19
 _POLL_SECONDS = 0.1
-INTERRUPTED = 128 + signal.SIGINT
 
 
 def _shell_variables(run: Run, jobs: int) -> dict[str, object]:
@@ -69,15 +67,11 @@ def _serve(shell: psutil.Process, is_up_to_date: StepCheck) -> int | None:
             words = (question / "step").read_bytes().split(b"\0")[:-1]
             folder, forced, *arguments = map(os.fsdecode, words)
             with chdir(folder):
-                answer = b"yes\n" if not forced and is_up_to_date(arguments) else b"no\n"
+                current = not forced and is_up_to_date(arguments)
             pipe = os.open(question / "answer", os.O_WRONLY | os.O_NONBLOCK)
-            os.write(pipe, answer)
+            os.write(pipe, b"yes\n" if current else b"no\n")
             os.close(pipe)
-            if (
-                answer != b"yes\n"
-                and arguments[0] == "tune"
-                and "ASRDNN_IN_STUDY" not in os.environ
-            ):
+            if not current and arguments[0] == "tune" and "ASRDNN_IN_STUDY" not in os.environ:
                 import_module("asrdnn.results.report")  # on the core that its start leaves idle
     return None
 
@@ -111,26 +105,15 @@ def accompany(
             os.write(_TO_SHELL, os.fsencode(message))
         status = _serve(shell, is_up_to_date)
         left = processes_of(token)
-        if status is None or status == INTERRUPTED or any(map(_is_a_step, left)):
+        if status is None or status == INTERRUPTED_EXIT_STATUS or any(map(_is_a_step, left)):
             stop(process for process in left if process != shell)
-            status = -signal.SIGKILL if status is None else INTERRUPTED
+            status = -signal.SIGKILL if status is None else INTERRUPTED_EXIT_STATUS
         for number, handler in handlers.items():
             signal.signal(number, handler)
         status, lines = run.finish(status)
-    if status == INTERRUPTED:
+    if status == INTERRUPTED_EXIT_STATUS:
         raise KeyboardInterrupt
     return abs(status), lines
-
-
-def run_script(script: Path, arguments: Sequence[str], variables: Mapping[str, str]) -> int:
-    """Run a script of the recipe with this interpreter, and return its exit status."""
-    command = ["bash", str(script), *arguments]
-    with subprocess.Popen(command, env=script_environment(variables)) as child:
-        try:
-            return child.wait()
-        except KeyboardInterrupt:
-            stop_children()
-            raise
 
 
 def stop(processes: Iterable[psutil.Process]) -> None:
@@ -140,10 +123,6 @@ def stop(processes: Iterable[psutil.Process]) -> None:
             with suppress(psutil.NoSuchProcess):
                 end(process)
         _, left = psutil.wait_procs(filter(is_alive, left), timeout=2)
-
-
-def stop_children() -> None:
-    stop(psutil.Process().children(recursive=True))
 
 
 def is_alive(process: psutil.Process) -> bool:

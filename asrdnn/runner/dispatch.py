@@ -9,8 +9,7 @@ from asrdnn.experiment.directory import CONFIG_FILE, experiment_folders
 from asrdnn.experiment.record import Record, contents
 from asrdnn.experiment.script import Stale, earliest, named, why_refused
 from asrdnn.progress import copy_log_to, log, shown
-from asrdnn.results.scores import Score
-from asrdnn.results.status import withdraw_outdated
+from asrdnn.results.status import Score, withdraw_outdated
 from asrdnn.results.summaries import update_summaries
 from asrdnn.runner.context import MissingInputs
 from asrdnn.runner.job import Job, Shard
@@ -36,11 +35,11 @@ def due(plan: Callable[[], Job]) -> Job | None:
         raise
     if forced() or not os.environ.get("ASRDNN_RUN"):  # a full run has just checked what is behind
         _check_inputs(job)
-    return job if forced() or not skip_if_current(lambda: job) else None
+    return job if forced() or not skip_if_current(job) else None
 
 
-def skip_if_current(plan: Callable[[], Job]) -> bool:
-    if current := (job := plan()).confirm():
+def skip_if_current(job: Job) -> bool:
+    if current := job.confirm():
         job.tidy()
         log.info(f"up to date: {job.step}.sh, in {shown(job.folder)}")
     return current
@@ -104,17 +103,23 @@ def run(job: Job, force: bool = False) -> None:
         _withdraw_outdated(job)
 
 
-def assist(job: Job) -> None:
-    """In every process of a group but the first, which alone speaks and writes."""
-    log.setLevel("ERROR")
-    job.work(job)
+def run_in_group(job: Job) -> None:
+    """Under torchrun, where only the first process speaks and writes.
+
+    It does not skip a job that is current, since the others would wait for ever.
+    """
+    if os.environ["RANK"] == "0":
+        run(job, force=True)
+    else:
+        log.setLevel("ERROR")
+        job.work(job)
 
 
-def work_on_shard(job: Job, shard: Shard) -> None:
+def work_on_shard(job: Job, task: str, number: int, count: int) -> None:
     """In one of the jobs of the step that is running `job`."""
     copy_log_to(job.log_file)
     log.setLevel("ERROR")  # the step itself says the rest, once
-    job.perform_shard(shard)
+    job.perform_shard(Shard(task, number, count))
 
 
 def _content(record: Record | None) -> object:

@@ -9,7 +9,7 @@ from pathlib import Path
 from asrdnn.atomic import write_bytes
 from asrdnn.corpus.detection import check_listing
 from asrdnn.corpus.named import NAMED_CORPORA, corpus_folder, obtain_corpus
-from asrdnn.errors import REFUSED_EXIT_STATUS, AsrdnnError
+from asrdnn.errors import AsrdnnError, Refused
 from asrdnn.experiment.corpus_survey import corpus_listing, untouched_since
 from asrdnn.experiment.directory import CONFIG_FILE, SHARED_FILE, Experiment, locked
 from asrdnn.experiment.record import refresh_records
@@ -19,8 +19,7 @@ from asrdnn.fingerprints import Fingerprint, fingerprint, only_touched
 from asrdnn.model.description import Description, find_model
 from asrdnn.progress import log, shown
 from asrdnn.reachability import read_the_source_again
-from asrdnn.results.scores import Score
-from asrdnn.results.status import FOR_KALDI, Result
+from asrdnn.results.status import FOR_KALDI, Result, Score
 from asrdnn.results.summaries import update_summaries
 from asrdnn.settings import AUTO
 from asrdnn.settings.keys import MODEL_KEYS, PATH_KEYS
@@ -104,7 +103,7 @@ class Run:
         """From the script's exit status to the run's, and the lines that show its PERs."""
         experiment = self.experiment
         read_the_source_again()
-        if status == REFUSED_EXIT_STATUS:
+        if status == Refused.exit_status:
             status = 1
             if self._files("log/*") == self._old_logs:  # no step has begun its work
                 self._undo()

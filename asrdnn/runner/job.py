@@ -138,9 +138,7 @@ class Job:
 
     def is_current(self) -> bool:
         record = self.record
-        if not record or self.faulty or record.settings != self.settings:
-            return False
-        if record.code.edited():
+        if not record or self.faulty or record.settings != self.settings or record.code.edited():
             return False
         inputs = self._read()
         if inputs != record.inputs and contents(inputs) != contents(record.inputs):
@@ -155,18 +153,13 @@ class Job:
             asked=self._asked() if self.context.governs(self.folder) else record.asked,
             inputs=self._read(),
             code=record.code.in_this_recipe(),
-            **self._place(),
+            after=[each.path for each in self.producers()],
+            home=home_under(self.folder, moving_root(self.work_directory)),
+            survey=self.survey,
         )
         if new:
             new.save(moving_root(self.work_directory))
         return True
-
-    def _place(self) -> dict[str, Any]:
-        return {
-            "after": [each.path for each in self.producers()],
-            "home": home_under(self.folder, moving_root(self.work_directory)),
-            "survey": self.survey,
-        }
 
     def tidy(self) -> None:
         """Remove what a killed call left. A call that is still writing is waited for."""
@@ -215,9 +208,10 @@ class Job:
             self._asked(),
             inputs,
             outputs,
-            made_by=made_by or self._made_by(),
-            code=Code.unknown(self.step, inputs) if work else code,
-            **self._place(),
+            [each.path for each in self.producers()],
+            made_by or self._made_by(),
+            Code.unknown(self.step, inputs) if work else code,
+            survey=self.survey,
         ).save(moving_root(self.work_directory))
         self.checkpoint.unlink(missing_ok=True)
 
@@ -245,19 +239,16 @@ class Job:
         for name, target in self.copies.items():
             if (self.out / name).exists():
                 moves[Path(shutil.copyfile(self.out / name, self.out / f".{name}"))] = target
-        old = (
-            {Path(file.path): file for file in self.record.outputs.values()} if self.record else {}
-        )
-        if (model := self.folder / TENSORS) in moves.values() and not (
-            model in old and old[model].changed()
-        ):
+        before = self.record.outputs.values() if self.record else ()
+        intact = {Path(file.path): not file.changed() for file in before}
+        if (model := self.folder / TENSORS) in moves.values() and intact.get(model, True):
             _keep_the_model(self.folder, self.out / TENSORS, record_path(self.folder, self.step))
-        for path in old.keys() - moves.values():
+        for path in intact.keys() - moves.values():
             # Only inside the folder: a record must not point a deletion elsewhere.
-            if path.is_relative_to(self.folder) and not old[path].changed():
+            if path.is_relative_to(self.folder) and intact[path]:
                 path.unlink()
         for source, target in moves.items():
-            if not (target in old and not old[target].changed()):
+            if not intact.get(target):
                 _keep_if_it_differs(target, source)
             move_into_place(source, target)
         return {os.path.relpath(path, self.folder): fingerprint(path) for path in moves.values()}

@@ -19,7 +19,7 @@ from asrdnn.alignment.screening import (
     screen_transcripts,
 )
 from asrdnn.alignment.set_aligner import MixtureScorer, NetworkScorer, SetAligner, Speech
-from asrdnn.arrays import Ints
+from asrdnn.arrays import Computed, Ints
 from asrdnn.atomic import read_json, write_json, write_text
 from asrdnn.errors import AsrdnnError, raise_together
 from asrdnn.experiment import uses
@@ -44,7 +44,6 @@ from asrdnn.folders.alignments import (
     alignment_inputs,
     from_times,
     imported,
-    lengths_of,
     read_inventory,
 )
 from asrdnn.folders.data import DataDir
@@ -56,7 +55,6 @@ from asrdnn.hmm.inventory import Inventory, states_per_phone
 from asrdnn.hmm.tying import tie_states
 from asrdnn.kaldi.alignments import alignment_files
 from asrdnn.kaldi.archives import read_int_vectors, write_archive
-from asrdnn.memory import Computed
 from asrdnn.model.description import find_model
 from asrdnn.phones import NOISE_PHONE
 from asrdnn.progress import counted, log, progress
@@ -181,8 +179,8 @@ def _write(plan: Plan, job: Job) -> None:
 def _speech(plan: Plan, job: Job, features: FeatureSet) -> Speech:
     like = read_json(plan.like / ALIGNER) if plan.like else {}
     return Speech(
-        lengths_of(features),
-        dict(zip(features.keys, features.speakers, strict=True)),
+        features.length_of,
+        features.speaker_of,
         plan.data.transcripts(job.config.align.pronunciations == "first"),
         features.cepstra(),
         features.facts.framing,

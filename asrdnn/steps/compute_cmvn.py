@@ -1,5 +1,6 @@
 """CMVN statistics, and the splice that training applies batch by batch."""
 
+from functools import partial
 from pathlib import Path
 
 from asrdnn.atomic import read_json, write_json, write_text
@@ -7,6 +8,8 @@ from asrdnn.errors import AsrdnnError
 from asrdnn.experiment import uses
 from asrdnn.features.framing import Framing
 from asrdnn.filenames import ADAPTER, CMVN, FEATURE_FILES, FEATURES
+from asrdnn.folders.features import FeatureSet
+from asrdnn.kaldi.archives import write_archive
 from asrdnn.kaldi.tables import read_table
 from asrdnn.nnet.networks import KINDS
 from asrdnn.progress import log
@@ -18,16 +21,9 @@ from asrdnn.settings import Config, NormaliseSettings
 def job(context: Context, feats: Path, out: Path) -> Job:
     require({feats / FEATURES: "make_features"})
     keys, inputs = uses.keys("compute_cmvn", context.config), roles("feats", feats, FEATURE_FILES)
-    return Job(
-        "compute_cmvn",
-        context,
-        out,
-        lambda job: _compute(job, feats),
-        uses.without_stand_ins(keys),
-        inputs,
-        used=for_training_set(context.config, feats),
-        also_asked=keys,
-    )
+    used, work = for_training_set(context.config, feats), partial(_compute, feats)
+    own = uses.without_stand_ins(keys)
+    return Job("compute_cmvn", context, out, work, own, inputs, used=used, also_asked=keys)
 
 
 def for_training_set(config: Config, feats: Path) -> Config:
@@ -49,15 +45,11 @@ def normalisation_needs(cmvn: Path) -> dict[Path, str]:
     return {cmvn / CMVN: "compute_cmvn"} | ({cmvn / ADAPTER: "train_fmllr"} if adapts(cmvn) else {})
 
 
-def _compute(job: Job, feats: Path) -> None:
-    from asrdnn.folders.features import FeatureSet
-    from asrdnn.folders.normalisation import GLOBAL
-    from asrdnn.kaldi.archives import write_archive
-
+def _compute(feats: Path, job: Job) -> None:
     features, settings = FeatureSet.open(feats), job.config.normalise
     speakers = features.speaker_statistics()
     first, *others = speakers.values()
-    write_archive(job.out / "global.ark", [(GLOBAL, sum(others, first))])
+    write_archive(job.out / "global.ark", [("global", sum(others, first))])
     write_archive(job.out / "speakers.ark", sorted(speakers.items()))
     context = job.settings.get("normalise.context", 0)  # not every kind of model splices
     write_json(job.out / CMVN, {"cmvn": settings.cmvn, "context": context})

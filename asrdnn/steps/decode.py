@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -26,6 +26,8 @@ from asrdnn.filenames import (
     VOCABULARY,
 )
 from asrdnn.folders.data import DataDir
+from asrdnn.kaldi.archives import write_archive
+from asrdnn.model.decoding_weights import load_weights
 from asrdnn.model.description import Description, read_tuning
 from asrdnn.model.graph_folder import own_graph
 from asrdnn.progress import counted, log
@@ -34,6 +36,7 @@ from asrdnn.runner.job import Job, Shard, roles
 from asrdnn.runner.shards import in_shards
 from asrdnn.settings import AUTO, Config
 from asrdnn.settings.fields import Step
+from asrdnn.steps import make_graph
 from asrdnn.steps.make_features import feature_sources, posteriors_for, write_features_shard
 
 if TYPE_CHECKING:
@@ -46,10 +49,14 @@ _TASK = "decoding"
 @dataclass(frozen=True)
 class Plan:
     model: Path
-    data: DataDir
+    folder: Path  # of the data
     lm: Path | None = None  # in place of the model's
     feats: Path | None = None
     graph: Path | None = None  # for words
+
+    @cached_property
+    def data(self) -> DataDir:
+        return DataDir(self.folder)
 
     @property
     def lm_file(self) -> Path:
@@ -60,7 +67,7 @@ class Plan:
 
     def files(self) -> tuple[dict[str, Path], dict[str, Path | str]]:
         """The inputs, and the user's own files."""
-        needed = {self.data.folder / "wav.scp": "prepare_data"}
+        needed = {self.folder / "wav.scp": "prepare_data"}
         needed |= {self.feats / FEATURES: "make_features"} if self.feats else {}
         require(needed | {self.model / name: "finetune" for name in (DESCRIPTION, TENSORS)})
         description = Description.read(self.model)
@@ -74,7 +81,7 @@ class Plan:
         if self.feats:
             self._check_that_they_belong(self.feats)
             return inputs | roles("feats", self.feats, FEATURE_FILES), {}
-        scp = self.data.folder / "feats.scp"
+        scp = self.folder / "feats.scp"
         imported = {"scp": str(scp) if description.features.scp and scp.exists() else None}
         return inputs, feature_sources(self.data, description.features.model_copy(update=imported))
 
@@ -82,7 +89,7 @@ class Plan:
         """A noisy copy of a set has the same ids, so the ids alone do not tell."""
         made = producer_of(feats / FEATURES)
         table = made.inputs.get("wav.scp") if made else None
-        ours = table and table._replace(path=str(self.data.folder / "wav.scp"))
+        ours = table and table._replace(path=str(self.folder / "wav.scp"))
         if table and ours and ours.path != table.path and ours.changed():
             raise AsrdnnError(f"{feats} holds the features of {table.path}, not of {ours.path}")
 
@@ -100,8 +107,6 @@ def planned(
     if word_lm and not lexicon and (word_lm == AUTO or experiments_own):
         return replace(given, graph=model / GRAPH), None
     if lexicon or word_lm:
-        from asrdnn.steps import make_graph
-
         words, phones = (given.lm, None) if lexicon else (None, given.lm)
         compiling = partial(make_graph.job, context, model, out / GRAPH, words, lexicon)
         return replace(given, lm=phones, graph=out / GRAPH), compiling
@@ -130,7 +135,6 @@ def job(context: Context, plan: Plan, out: Path, weights: Path | None = None) ->
 
 
 def _decode(plan: Plan, tuning: Path, job: Job) -> None:
-    from asrdnn.model.decoding_weights import load_weights
 
     if stored := read_tuning(tuning, plan.model):
         load_weights(plan.model, tuning)  # a damaged file is named before any work
@@ -146,7 +150,7 @@ def _decoders(job: Job, plan: Plan, settings: Mapping[str, Any]) -> "Decoders":
     posteriors = posteriors_for(job, plan.model, plan.data, plan.feats, settings)
     audio, pipes = plan.data.audio, job.config.data.allow_pipes
     if set(posteriors.features.keys) != audio.keys():
-        raise AsrdnnError(f"{plan.feats} and {plan.data.folder} hold different utterances")
+        raise AsrdnnError(f"{plan.feats} and {plan.folder} hold different utterances")
     if not (path := job.scratch / "survey.json").exists():
         write_json(path, vars(Survey.of(posteriors.model, posteriors.features, audio, pipes)))
     survey = Survey(**read_json(path))
@@ -156,7 +160,6 @@ def _decoders(job: Job, plan: Plan, settings: Mapping[str, Any]) -> "Decoders":
 
 def start_decoding(job: Job, plan: Plan, settings: Mapping[str, Any]) -> "Decoders | None":
     """There are none for states that only Kaldi can decode, which gets their log-likelihoods."""
-    from asrdnn.kaldi.archives import write_archive
 
     decoders = _decoders(job, plan, settings)
     if levelled := len(decoders.survey.gains):

@@ -10,7 +10,8 @@ from asrdnn.filenames import CMUDICT_MARKER, LEXICON, TEXT
 from asrdnn.folders.data import DataDir, word_files
 from asrdnn.model.description import Description
 from asrdnn.model.graph_folder import own_graph
-from asrdnn.results.scores import Score
+from asrdnn.model.graph_sources import word_graph
+from asrdnn.results.status import Score
 from asrdnn.runner import dispatch
 from asrdnn.runner.context import Context
 from asrdnn.runner.job import Job
@@ -42,10 +43,8 @@ def evaluate_corpus(
     if not _is_ready(data, overrides):
         run(lambda: prepare_data.job(context, out / "data", whole=True, lexicon=own or lexicon))
         data = DataDir(out / "data" / "test")
-    plan = decode.Plan(model, data, lm)
+    plan = decode.Plan(model, data.folder, lm)
     if words and not (lm and lexicon) and not context.config.decode.word_lm:
-        from asrdnn.model.graph_sources import word_graph
-
         plan = replace(plan, lm=None, graph=word_graph(model, inventory, lm, lexicon))
     elif lexicon or context.config.decode.word_lm:
         plan, compiling = decode.planned(context, plan, out, lexicon)

@@ -8,6 +8,9 @@ from typing import TYPE_CHECKING, Any
 from asrdnn.errors import AsrdnnError
 from asrdnn.experiment import uses
 from asrdnn.folders.data import DataDir
+from asrdnn.folders.extraction import Extractor
+from asrdnn.folders.features import FeatureFacts, FeatureSet
+from asrdnn.kaldi.archives import feature_files
 from asrdnn.model.description import chosen_encoder
 from asrdnn.nnet.encoders.encoder import files_in
 from asrdnn.progress import log
@@ -18,7 +21,6 @@ from asrdnn.settings import FeatureSettings
 from asrdnn.settings.portable import portable
 
 if TYPE_CHECKING:
-    from asrdnn.folders.extraction import Extractor
     from asrdnn.folders.posteriors import Posteriors
 
 FEATURES_TASK = "features"
@@ -55,9 +57,7 @@ def job(context: Context, data: Path, out: Path, copies: bool = False) -> Job:
     )
 
 
-def _extractor(job: Job, data: DataDir) -> "Extractor":
-    from asrdnn.folders.extraction import Extractor
-
+def _extractor(job: Job, data: DataDir) -> Extractor:
     config, encoder = job.config, chosen_encoder(job.config, "english" in job.options)
     if encoder:
         log.info(f"layers {', '.join(map(str, encoder.layers))} of {encoder.source}")
@@ -65,12 +65,12 @@ def _extractor(job: Job, data: DataDir) -> "Extractor":
     return Extractor(data, config, config.features, encoder, speeds)
 
 
-def _extract(job: Job, extractor: "Extractor", out: Path, archive: str, threads: int = 1) -> None:
+def _extract(job: Job, extractor: Extractor, out: Path, archive: str, threads: int = 1) -> None:
     here = partial(_write_shard, job, extractor, threads=max(job.context.jobs, threads))
     extractor.merge(in_shards(job, FEATURES_TASK, len(extractor.data.audio), 0, here), out, archive)
 
 
-def _write_shard(job: Job, extractor: "Extractor", shard: Shard, threads: int = 1) -> None:
+def _write_shard(job: Job, extractor: Extractor, shard: Shard, threads: int = 1) -> None:
     extractor.write_shard(shard.of(extractor.names), shard.folder(job), threads)
 
 
@@ -86,8 +86,6 @@ def posteriors_for(
 
     With `any_features`, so they are where `feats` does not suit the model.
     """
-    from asrdnn.folders.extraction import Extractor
-    from asrdnn.folders.features import FeatureFacts, FeatureSet
     from asrdnn.folders.posteriors import Posteriors
     from asrdnn.model.trained import TrainedModel
     from asrdnn.nnet.hardware import Hardware
@@ -111,15 +109,11 @@ def posteriors_for(
 
 def write_features_shard(job: Job, model: Path, data: DataDir, shard: Shard) -> None:
     """In a job that `posteriors_for` started, whose task is `FEATURES_TASK`."""
-    from asrdnn.folders.extraction import Extractor
-
     _write_shard(job, Extractor.for_model(model, data, job.config), shard)
 
 
 def feature_sources(data: DataDir, settings: FeatureSettings) -> dict[str, Path | str]:
     if not settings.scp:
         return {**data.audio_files()}
-    from asrdnn.kaldi.archives import feature_files
-
     imported = feature_files(Path(settings.scp))
     return data.audio_files() | {f"imported {n}": path for n, path in enumerate(imported)}

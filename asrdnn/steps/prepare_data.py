@@ -6,6 +6,7 @@ from pathlib import Path
 
 from asrdnn.atomic import write_text
 from asrdnn.corpus.named import DEMO, corpus_folder, obtain_corpus
+from asrdnn.corpus.prepare import write_corpus
 from asrdnn.experiment import uses
 from asrdnn.experiment.corpus_survey import corpus_listing, corpus_survey, untouched_since
 from asrdnn.filenames import ANY_LANGUAGE, CAVEATS, CMUDICT_MARKER, TEXT
@@ -34,11 +35,8 @@ def job(context: Context, out: Path, whole: bool = False, lexicon: Path | None =
             lexicon = lexicon or model / CMUDICT_MARKER
 
     def write(job: Job) -> None:
-        from asrdnn.corpus.prepare import write_corpus
 
-        write_corpus(
-            corpus_listing(*corpus), config.data, job.out, job.folder, work, whole, lexicon
-        )
+        write_corpus(corpus_listing(*corpus), config.data, job.out, out, work, whole, lexicon)
         if config.corpus == DEMO:
             add_caveat(job.out, SYNTHETIC)
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from asrdnn.atomic import write_rows
 from asrdnn.experiment import uses
 from asrdnn.filenames import CMVN_FILES, EPOCHS, FEATURE_FILES, FEATURES, STACK
+from asrdnn.folders.features import FeatureSet
 from asrdnn.progress import log
 from asrdnn.runner.context import Context, require
 from asrdnn.runner.job import Job, roles
@@ -21,7 +22,6 @@ def job(context: Context, feats: Path, cmvn: Path, out: Path) -> Job:
 
 
 def _train(job: Job, feats: Path, cmvn: Path) -> None:
-    from asrdnn.folders.features import FeatureSet
     from asrdnn.folders.normalisation import Normalisation
     from asrdnn.nnet.checkpoint import Checkpoint, serialise
     from asrdnn.nnet.hardware import Hardware

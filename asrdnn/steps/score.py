@@ -27,12 +27,12 @@ from asrdnn.kaldi.tables import format_table, read_token_table
 from asrdnn.lexicon.text import scored_words
 from asrdnn.model.graph_folder import read_words
 from asrdnn.progress import log, shown
-from asrdnn.results.scores import OTHER_SETTINGS, PHONES, WORDS, Measure
+from asrdnn.results.status import OTHER_SETTINGS, PHONES, WORDS, Measure
 from asrdnn.runner.context import Context, require
 from asrdnn.runner.job import Job
-from asrdnn.scoring.errors import count_errors
-from asrdnn.scoring.files import trn_texts
 from asrdnn.scoring.mismatches import mismatched
+from asrdnn.scoring.rates import bootstrap_interval, count_errors
+from asrdnn.scoring.trn import trn_texts
 from asrdnn.textfiles import numbered_lines
 
 Table = dict[str, list[str]]
@@ -147,7 +147,6 @@ def _write(
     **figures: float,
 ) -> float:
     """Returns the error rate."""
-    from asrdnn.scoring.significance import bootstrap_interval
 
     for name, table, trn in zip(measure.tables, (said, heard), trn_texts(said, heard), strict=True):
         write_text(job.out / name, format_table(table))

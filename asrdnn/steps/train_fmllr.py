@@ -3,6 +3,8 @@
 from functools import partial
 from pathlib import Path
 
+from safetensors.numpy import save_file
+
 from asrdnn.errors import AsrdnnError
 from asrdnn.filenames import (
     ADAPTER,
@@ -14,6 +16,8 @@ from asrdnn.filenames import (
     TRANSFORMS,
 )
 from asrdnn.folders.alignments import Alignments, alignment_inputs
+from asrdnn.folders.features import FeatureSet
+from asrdnn.kaldi.archives import write_archive
 from asrdnn.model.description import find_model
 from asrdnn.progress import counted, log
 from asrdnn.runner.context import Context, require
@@ -21,25 +25,23 @@ from asrdnn.runner.job import Job, roles
 from asrdnn.steps.compute_cmvn import adapts
 
 
-def job(context: Context, feats: Path, ali: Path, cmvn: Path) -> Job:
-    require({feats / FEATURES: "make_features", cmvn / CMVN: "compute_cmvn", ali: "align"})
-    inputs = roles("cmvn", cmvn, STATISTICS_FILES)
-    if not adapts(cmvn):
-        return Job("train_fmllr", context, cmvn, lambda _: log.info("no fMLLR"), (), inputs)
+def job(context: Context, feats: Path, ali: Path, out: Path) -> Job:
+    """`out` is the folder of the CMVN statistics."""
+    require({feats / FEATURES: "make_features", out / CMVN: "compute_cmvn", ali: "align"})
+    inputs = roles("cmvn", out, STATISTICS_FILES)
+    if not adapts(out):
+        return Job("train_fmllr", context, out, lambda _: log.info("no fMLLR"), (), inputs)
     inputs |= roles("feats", feats, FEATURE_FILES)
     inputs |= {f"ali/{name}": path for name, path in alignment_inputs(ali).items()}
     init = find_model(context.config.finetune.init) if context.config.finetune.init else None
     sources = roles("init", init, NETWORK_FILES) if init else {}
     work = partial(_train, feats, ali, init)
-    return Job("train_fmllr", context, cmvn, work, (), inputs, sources)
+    return Job("train_fmllr", context, out, work, (), inputs, sources)
 
 
 def _train(feats: Path, ali: Path, init: Path | None, job: Job) -> None:
-    from safetensors.numpy import save_file
 
-    from asrdnn.folders.features import FeatureSet
     from asrdnn.folders.normalisation import Normalisation
-    from asrdnn.kaldi.archives import write_archive
 
     features, plain = FeatureSet.open(feats), Normalisation.read(job.folder, adapted=False)
     if init:  # a network that training starts from needs the adapter that it was trained with

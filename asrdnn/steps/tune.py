@@ -10,22 +10,29 @@ from asrdnn.atomic import write_json, write_rows
 from asrdnn.errors import AsrdnnError, TrainingDiverged
 from asrdnn.filenames import DECODING, EPOCHS, TEXT
 from asrdnn.folders.data import DataDir, spoken_words, word_files
+from asrdnn.folders.heard import TrainingSpeech
 from asrdnn.folders.scored_text import HOPELESS_PER, ScoredText
 from asrdnn.lexicon.text import scored_words
+from asrdnn.model.decoding_weights import (
+    Rates,
+    phone_rates,
+    phone_weights,
+    word_rates,
+    word_weights,
+)
 from asrdnn.model.description import Description, model_digest, read_tuning
 from asrdnn.nnet.networks import KINDS
 from asrdnn.progress import counted, log, progress
 from asrdnn.runner.context import Context, require
 from asrdnn.runner.job import Job
-from asrdnn.scoring.errors import count_errors
+from asrdnn.scoring.rates import count_errors
+from asrdnn.search.phone_decoder import DecodingWeights
 from asrdnn.settings import FEW_EPOCHS
 from asrdnn.steps.decode import WORD_KEYS, Plan, shard_work, start_decoding, write_hypotheses
 from asrdnn.textfiles import read_text
 
 if TYPE_CHECKING:
     from asrdnn.folders.hypotheses import Decoders
-    from asrdnn.model.decoding_weights import Rates
-    from asrdnn.search.phone_decoder import DecodingWeights
 
 GRID_KEYS = ("decode.lm_weights", "decode.insertion_penalties", "decode.prior_scales")
 TUNING_FRAMES = 500_000  # more of dev would not move the weights
@@ -35,7 +42,7 @@ TUNING_ACTIVE = 1000  # a third of the time of a full search, for about a point 
 
 def job(context: Context, plan: Plan, out: Path, update_model: bool = False) -> Job:
     inputs, sources = plan.files()
-    require({plan.data.folder / TEXT: "prepare_data"})
+    require({plan.folder / TEXT: "prepare_data"})
     if update_model and plan.lm:
         raise AsrdnnError(
             "--update-model needs weights for the model's own lm.arpa: leave --lm out"
@@ -57,13 +64,11 @@ def job(context: Context, plan: Plan, out: Path, update_model: bool = False) -> 
 
 
 def _tune(plan: Plan, model_keys: Sequence[str], job: Job) -> None:
-    from asrdnn.folders.heard import TrainingSpeech
-    from asrdnn.model.decoding_weights import phone_weights
 
     settings = {k.partition(".")[2]: job.settings[k] for k in model_keys if k in job.settings}
     if not (decoders := start_decoding(job, plan, settings)):
         return
-    posteriors, name = decoders.posteriors, plan.data.folder.name
+    posteriors, name = decoders.posteriors, plan.folder.name
     features, inventory = posteriors.features, posteriors.model.description.inventory
     enough = GRAPH_TUNING_FRAMES if inventory.tied else TUNING_FRAMES
     keys = [key for key in features.keys if key in plan.data.text]
@@ -88,22 +93,21 @@ def _tune(plan: Plan, model_keys: Sequence[str], job: Job) -> None:
     write_hypotheses(job, plan, decoders, stored)
 
 
-def _tune_phones(job: Job, plan: Plan, decoders: "Decoders") -> "DecodingWeights":
-    from asrdnn.model.decoding_weights import phone_rates
+def _tune_phones(job: Job, plan: Plan, decoders: "Decoders") -> DecodingWeights:
 
     model, decoder = decoders.posteriors.model, decoders.phones
     inventory = model.description.inventory
     text = ScoredText.of(plan.data, inventory.phones, inventory.silence, job.config.data.scoring)
     pairs = [(text.phones[key], posteriors) for key, posteriors in decoders.kept.items()]
 
-    def per(weights: "DecodingWeights") -> float:
+    def per(weights: DecodingWeights) -> float:
         own = decoder.with_weights(weights)
         return round(count_errors([(said, text.scored(own.phones(x))) for said, x in pairs]).per, 4)
 
     grid = [job.settings[key] for key in GRID_KEYS]
     rates = phone_rates(grid, per, not inventory.tied, model.network.threads)
     best = _best(rates, job.out / "tuning.csv", "per")
-    log.info(f"best of {len(rates)} on {plan.data.folder.name}: {best}")
+    log.info(f"best of {len(rates)} on {plan.folder.name}: {best}")
     if job.options["update_model"] and rates[best] > HOPELESS_PER:
         _report_hopeless(rates[best], plan.model)
     return best
@@ -113,7 +117,6 @@ def _tune_words(
     job: Job, data: DataDir, decoders: "Decoders", stored: dict[str, Any]
 ) -> dict[str, Any]:
     """From the weights in `stored`. Returns what to add to it."""
-    from asrdnn.model.decoding_weights import word_rates, word_weights
 
     spoken, kept = spoken_words(data, {*scored_words(decoders.graph.words)}), decoders.kept
     pairs = [(scored_words(spoken[key]), own) for key, own in kept.items() if key in spoken]
@@ -122,7 +125,7 @@ def _tune_words(
         return {}
     pairs = pairs[:: 1 + sum(len(own) for _, own in pairs) // GRAPH_TUNING_FRAMES]
 
-    def wer(weights: "DecodingWeights") -> float:
+    def wer(weights: DecodingWeights) -> float:
         own, each = decoders.words(weights, TUNING_ACTIVE), progress(pairs, "tuning words", "utt")
         return round(count_errors([(said, scored_words(own.words(x))) for said, x in each]).per, 4)
 
@@ -132,7 +135,7 @@ def _tune_words(
     return {"words": asdict(best) | {"graph": decoders.graph_key, "beam": decoders.beam}}
 
 
-def _best(rates: "Rates", table: Path, measure: str) -> "DecodingWeights":
+def _best(rates: Rates, table: Path, measure: str) -> DecodingWeights:
     write_rows(table, (asdict(weights) | {measure: rate} for weights, rate in rates.items()))
     return min(rates, key=rates.__getitem__)
 

@@ -86,6 +86,10 @@ def load_study(name: str, corpus: str | None, seeds: int | None, overrides: Sequ
     common = dotted(file.set, path.parent, path) | given
     if corpus is not None:
         common |= dotted({"corpus": corpus}, Path(), "--corpus")
+
+    def settings_of(fixed: dict[str, Any], place: dict[str, str]) -> Config:
+        return load_config(base, fixed | dotted(place, path.parent, path))
+
     cells: list[Cell] = []
     for key, table in tables.items():
         if "seed" in table.axes:
@@ -96,15 +100,9 @@ def load_study(name: str, corpus: str | None, seeds: int | None, overrides: Sequ
         fixed = common | own
         for values in product(*table.axes.values()):
             place = dict(zip(table.axes, values, strict=True))
-            config = load_config(base, fixed | dotted(place, path.parent, path))
-            tuned = table.rate_from or {
-                axis: place[axis] for axis in OWN_RATE_AXES if axis in place
-            }
-            tuner = (
-                None
-                if config.finetune.rate
-                else load_config(base, fixed | dotted(tuned, path.parent, path))
-            )
+            config = settings_of(fixed, place)
+            tuned = table.rate_from or {k: place[k] for k in OWN_RATE_AXES if k in place}
+            tuner = None if config.finetune.rate else settings_of(fixed, tuned)
             cells.append(Cell(key, place, config, tuner, table.rate_from is not None))
             if len(cells) > MAX_CELLS:
                 raise AsrdnnError(f"{path}: past the limit of {MAX_CELLS:,} cells")

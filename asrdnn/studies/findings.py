@@ -10,9 +10,8 @@ import numpy as np
 from asrdnn.corpus.named import shown_name
 from asrdnn.experiment.directory import SCORED_SETS
 from asrdnn.results.page import Page
-from asrdnn.scoring.significance import LEVEL, Difference, holm, paired_difference, seed_difference
+from asrdnn.scoring.rates import LEVEL, Difference, holm, paired_difference, seed_difference
 from asrdnn.studies.definition import Cell, Table
-from asrdnn.studies.measures import errors_on_test, kept_epoch, log_gradients, reconstruction_errors
 from asrdnn.studies.outcome import Outcome, StudyRun
 
 Measure = Callable[[StudyRun], float]
@@ -36,7 +35,7 @@ def study_page(outcome: Outcome) -> str:
     )
     for name, table in study.tables.items():
         cells = [
-            _Finished(cell, {run.experiment.config.seed: run for run in outcome.finished(runs)})
+            _Finished(cell, {run.config.seed: run for run in runs if run not in outcome.diverged})
             for cell, runs in outcome.runs
             if cell.table == name
         ]
@@ -63,31 +62,28 @@ def _measures(table: Table, cells: list[_Finished]) -> dict[str, tuple[Measure, 
         for subset in SCORED_SETS:
             measures[f"{subset} PER"] = (partial(StudyRun.per, subset=subset), 1)
     if "epochs" in table.show:
-        measures["epochs to converge"] = (kept_epoch, 1)
+        measures["epochs to converge"] = (StudyRun.kept_epoch, 1)
     if "reconstruction" in table.show:
-        for layer in range(max(each.cell.config.model.layers for each in cells)):
-            error = partial(_reconstruction, layer=layer)
-            measures[f"reconstruction error, layer {layer + 1}"] = (error, 4)
+        for layer in range(1, 1 + max(each.cell.config.model.layers for each in cells)):
+            measures[f"reconstruction error, layer {layer}"] = (partial(_error_of, layer), 4)
     return measures
 
 
-def _size(runs: dict[int, StudyRun]) -> str:
-    if not runs:
-        return ""
-    model = next(iter(runs.values())).experiment.used_config.model
-    return f"{model.layers} x {model.units}"
+def _error_of(layer: int, run: StudyRun) -> float:
+    return run.reconstruction_errors().get(layer, np.nan)
 
 
 def _table(page: Page, table: Table, cells: list[_Finished], seeds: int) -> None:
     measures, rows = _measures(table, cells), []
     for cell, runs in cells:
-        row = cell.place | {"size": _size(runs)}
+        models = (run.experiment.used_config.model for run in runs.values())
+        row = cell.place | {"size": next((f"{each.layers} x {each.units}" for each in models), "")}
         for title, (measure, digits) in measures.items():
             values = [value for value in map(measure, runs.values()) if not np.isnan(value)]
             row[title] = _spread(values, digits)
         for what, figures in table.published.items():
             row[f"published {what}"] = figures.get(cell.label, "")
-        caveats = (each for run in runs.values() for each in run.score("test").caveats)
+        caveats = (each for run in runs.values() for each in run.score().caveats)
         row["note"] = "; ".join(dict.fromkeys(caveats))
         row["diverged"] = f"{seeds - len(runs)} of {seeds}" if len(runs) < seeds else ""
         rows.append(row)
@@ -103,18 +99,10 @@ def _table(page: Page, table: Table, cells: list[_Finished], seeds: int) -> None
         _gradients(page, cells)
 
 
-def _reconstruction(run: StudyRun, layer: int) -> float:
-    errors = reconstruction_errors(run)
-    return errors[layer] if layer < len(errors) else np.nan
-
-
 def _per_difference(first: list[StudyRun], second: list[StudyRun]) -> Difference | None:
-    references = [
-        {k: v[0] for k, v in runs[0].score("test").pairs().items()} for runs in (first, second)
-    ]
-    if references[0] != references[1]:
+    if not first[0].score().has_references_of(second[0].score()):
         return None
-    return paired_difference(list(map(errors_on_test, first)), list(map(errors_on_test, second)))
+    return paired_difference(*([run.score().errors() for run in runs] for runs in (first, second)))
 
 
 def _measure_difference(
@@ -163,28 +151,19 @@ def _plot(page: Page, table: Table, cells: list[_Finished]) -> None:
         for number, (label, own) in enumerate(lines.items()):
             x = np.arange(len(own)) + 0.05 * (number - (len(lines) - 1) / 2)
             pers = [[run.per("test") for run in each.runs.values()] for each in own]
-            (line,) = axes.plot(
-                x, [float(np.mean(each)) if each else np.nan for each in pers], "s-", label=label
-            )
-            axes.scatter(
-                np.repeat(x, list(map(len, pers))),
-                np.concatenate(pers),
-                s=9,
-                color=line.get_color(),
-                alpha=0.5,
-            )
+            means = [float(np.mean(each)) if each else np.nan for each in pers]
+            (line,) = axes.plot(x, means, "s-", label=label)
+            seeds = np.repeat(x, list(map(len, pers))), np.concatenate(pers)
+            axes.scatter(*seeds, s=9, color=line.get_color(), alpha=0.5)
         axes.set_xticks(range(len(values)), values)
         axes.set(xlabel=axis, ylabel="test PER (%)")
         if others:
-            figure.legend(
-                loc="outside right upper",
-                title=", ".join(name for name, _ in others),
-                frameon=False,
-            )
+            title = ", ".join(name for name, _ in others)
+            figure.legend(loc="outside right upper", title=title, frameon=False)
 
 
 def _gradients(page: Page, cells: list[_Finished]) -> None:
-    found = {cell.label: [log_gradients(run) for run in runs.values()] for cell, runs in cells}
+    found = {cell.label: [run.log_gradients() for run in runs.values()] for cell, runs in cells}
     if not (found := {label: own for label, own in found.items() if own and own[0]}):
         return
     layers, rows = max(len(own[0]) for own in found.values()), []
@@ -201,15 +180,9 @@ def _gradients(page: Page, cells: list[_Finished]) -> None:
                 panels[layer, column].stairs(counts / len(values), edges, fill=True)
                 panels[layer, 0].set_ylabel(f"layer {layer + 1} to {layer + 2}")
                 medians = [float(np.median(each[each > -8])) for each in seeds]
-                zero = f"{100 * np.mean(values <= -8):.0f}%"
-                rows.append(
-                    {
-                        "cell": label,
-                        "from layer": layer + 1,
-                        "median log10 of the rest": _spread(medians, 2),
-                        "zero": zero,
-                    }
-                )
+                row = {"cell": label, "from layer": layer + 1}
+                row["median log10 of the rest"] = _spread(medians, 2)
+                rows.append(row | {"zero": f"{100 * np.mean(values <= -8):.0f}%"})
     page.table("Gradients by layer", rows)
 
 
@@ -222,6 +195,6 @@ def _rate_rows(outcome: Outcome) -> Iterator[dict[str, str]]:
             "cost": tuner.finetune.cost,
         }
         for factor, run in zip(outcome.study.rate_factors, runs, strict=True):
-            per = f"{run.per('dev'):.1f}" if outcome.finished([run]) else "diverged"
-            row[f"x {factor:g}"] = f"{per} at {run.experiment.config.finetune.rate:g}"
-        yield row | {"chosen": f"{outcome.chosen[tuner].experiment.config.finetune.rate:g}"}
+            per = "diverged" if run in outcome.diverged else f"{run.per('dev'):.1f}"
+            row[f"x {factor:g}"] = f"{per} at {run.config.finetune.rate:g}"
+        yield row | {"chosen": f"{outcome.chosen[tuner].config.finetune.rate:g}"}

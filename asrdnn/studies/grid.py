@@ -2,7 +2,7 @@
 
 import math
 import os
-import time
+import timeit
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from functools import cache
@@ -10,6 +10,7 @@ from itertools import chain
 from pathlib import Path
 
 import numpy as np
+import psutil
 
 from asrdnn.atomic import write_text
 from asrdnn.cores import usable_cores
@@ -22,11 +23,10 @@ from asrdnn.nnet.networks import KINDS
 from asrdnn.nnet.schedules import finetune_rate, layer_epochs
 from asrdnn.nnet.sizes import Sizes
 from asrdnn.progress import counted, duration, log
-from asrdnn.runner.companion import stop_children
+from asrdnn.runner.companion import stop
 from asrdnn.settings import Config, DataSettings
 from asrdnn.studies.definition import Cell, Study
 from asrdnn.studies.findings import study_page
-from asrdnn.studies.measures import results_table
 from asrdnn.studies.outcome import Outcome, StudyRun
 
 START_UP_SECONDS = 7  # of a run's processes, on one core
@@ -34,25 +34,23 @@ EFFICIENCY = 0.6  # of a training step, against its bare products
 _STATES = 183
 
 
-def _execute_all(what: str, runs: Iterable[StudyRun], jobs: int) -> set[str]:
-    """Returns the names of those that diverged."""
+def _execute_all(what: str, runs: Iterable[StudyRun], jobs: int) -> set[StudyRun]:
+    """Returns those that diverged."""
     sound: set[Path] = set()
-    unique = {run.experiment.name: run for run in runs}
-    status = {name: run.status(sound) for name, run in unique.items()}
-    due = [run for name, run in unique.items() if status[name] is None]
-    log.info(f"{what}: {len(due)} of {len(unique)} runs to do")
-    threads = max(1, usable_cores() // jobs)
+    status = {run: run.status(sound) for run in dict.fromkeys(runs)}
+    due = [run for run, own in status.items() if own is None]
+    log.info(f"{what}: {len(due)} of {len(status)} runs to do")
     with ThreadPoolExecutor(jobs) as pool:
-        pending = {pool.submit(run.execute, threads): run.experiment.name for run in due}
+        pending = {pool.submit(run.execute, max(1, usable_cores() // jobs)): run for run in due}
         try:
             for count, future in enumerate(as_completed(pending), 1):
                 status[pending[future]] = future.result()
-                log.info(f"{count}/{len(due)} {pending[future]}: {future.result()}")
+                log.info(f"{count}/{len(due)} {pending[future].folder.name}: {future.result()}")
         except BaseException:
             pool.shutdown(wait=False, cancel_futures=True)
-            stop_children()
+            stop(psutil.Process().children(recursive=True))
             raise
-    return {name for name, own in status.items() if own == "diverged"}
+    return {run for run, own in status.items() if own == "diverged"}
 
 
 def _cell_runs(
@@ -62,7 +60,7 @@ def _cell_runs(
     for cell in study.cells:
         rate = cell.config.finetune.rate
         if cell.tuner is not None:
-            rate = finetune_rate(chosen[cell.tuner].experiment.config)
+            rate = finetune_rate(chosen[cell.tuner].config)
             if not cell.shares_rate:
                 rate *= finetune_rate(cell.config) / finetune_rate(cell.tuner)
         runs.append((cell, [StudyRun.of(cell.config, folder, seed, rate) for seed in study.seeds]))
@@ -76,13 +74,12 @@ def _print_plan(
         axes = " by ".join(f"{axis} ({', '.join(values)})" for axis, values in table.axes.items())
         log.info(f"{name}: {axes}")
     guessed = _cell_runs(study, folder, {tuner: own[0] for tuner, own in trials.items()})
-    every = chain(*trials.values(), *(own for _, own in guessed))
-    runs = {run.experiment.name: run for run in every}
+    runs = set(chain(*trials.values(), *(own for _, own in guessed)))
     log.info(
         f"{counted(len(study.cells), 'cell')} with {counted(len(study.seeds), 'seed')}, "
         f"and {counted(len(trials), 'rate')} to choose: {counted(len(runs), 'run')}"
     )
-    seconds = expected_seconds([run.experiment for run in runs.values()], jobs)
+    seconds = expected_seconds([run.experiment for run in runs], jobs)
     log.info(
         f"from nothing, that takes about {duration(seconds)} on this machine's CPU, {jobs} at once"
     )
@@ -107,7 +104,7 @@ def _run_all(
     diverged = _execute_all("choosing rates on dev", interleaved, jobs)
 
     def dev_per(run: StudyRun) -> float:
-        return math.inf if run.experiment.name in diverged else run.per("dev")
+        return math.inf if run in diverged else run.per("dev")
 
     chosen = {tuner: min(own, key=dev_per) for tuner, own in trials.items()}
     runs = _cell_runs(study, folder, chosen)
@@ -131,20 +128,14 @@ def run_study(study: Study, work: Path, jobs: int, only_plan: bool) -> list[Path
         for path in (table, page):
             path.unlink(missing_ok=True)  # they may rest on runs that are about to change
         outcome = _run_all(study, folder, trials, jobs)
-        write_text(table, results_table(outcome).to_csv(index=False))
+        write_text(table, outcome.csv())
         write_text(page, study_page(outcome))
     return [table, page]
 
 
 def _operations_a_second() -> float:
-    a = np.ones((256, 1024), np.float32)
-    b = np.ones((1024, 1024), np.float32)
-    seconds = []
-    for _ in range(10):
-        started = time.perf_counter()
-        a @ b
-        seconds.append(time.perf_counter() - started)
-    return EFFICIENCY * 2 * a.size * len(b) / min(seconds)
+    a, b = np.ones((256, 1024), np.float32), np.ones((1024, 1024), np.float32)
+    return EFFICIENCY * 2 * a.size * len(b) / min(timeit.repeat(lambda: a @ b, number=1, repeat=10))
 
 
 @cache
@@ -161,12 +152,9 @@ def _operations(config: Config, frames: int) -> tuple[float, float]:
     sizes = Sizes(features.bins * planes, planes, context, _STATES)
     pretraining = 0.0
     if config.pretrain.method != "none":
-        weights = [
-            (2 * context + 1) * sizes.dims * model.units,
-            *[model.units**2] * (model.layers - 1),
-        ]
+        inputs = [(2 * context + 1) * sizes.dims, *[model.units] * (model.layers - 1)]
         drawn = min(frames, config.pretrain.epoch_frames or frames)
-        pretraining = 10.0 * drawn * np.dot(layer_epochs(config), weights)
+        pretraining = 10.0 * drawn * model.units * np.dot(layer_epochs(config), inputs)
     finetuning = kind.network_class().operations(config, sizes, frames)
     return pretraining, (1 + config.align.passes) * finetuning
 

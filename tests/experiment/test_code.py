@@ -14,7 +14,7 @@ from asrdnn.experiment import code
 from asrdnn.experiment.choice import with_shared_folders
 from asrdnn.experiment.directory import SHARED, Experiment
 from asrdnn.experiment.record import load_record
-from asrdnn.migrations.upgrade import upgrade
+from asrdnn.migrations import upgrade
 from asrdnn.results.status import withdraw_outdated
 
 OWN = ("normalise.cmvn=speaker", "decode.loglikes=true")  # the settings of `work`

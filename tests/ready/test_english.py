@@ -10,7 +10,7 @@ from asrdnn import Recognizer
 from asrdnn.model.description import Description
 from asrdnn.model.ready import model_folder
 from asrdnn.phones import fold_to_39
-from asrdnn.scoring.errors import count_errors
+from asrdnn.scoring.rates import count_errors
 from asrdnn.steps.evaluate import evaluate_corpus
 
 

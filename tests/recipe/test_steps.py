@@ -26,7 +26,7 @@ from asrdnn.folders.features import FeatureSet
 from asrdnn.kaldi.archives import read_matrices
 from asrdnn.model.decoding_weights import phone_rates
 from asrdnn.model.trained import TrainedModel
-from asrdnn.results.scores import Score
+from asrdnn.results.status import Score
 
 OWN = ("normalise.cmvn=speaker", "decode.loglikes=true")  # the settings of `work`
 

@@ -1,7 +1,7 @@
 import pytest
 
 from asrdnn.errors import AsrdnnError
-from asrdnn.scoring.files import score_files
+from asrdnn.scoring.trn import score_files
 
 REFERENCE = "a_1 sh iy hh ae d\na_2 y er\n"
 

@@ -11,8 +11,15 @@ from scipy import stats
 from asrdnn.atomic import write_json
 from asrdnn.cli.main import cli
 from asrdnn.phones import ScoringRule, timit_phones
-from asrdnn.scoring.errors import Errors, count_errors, paired_phones
-from asrdnn.scoring.significance import bootstrap_interval, holm, paired_difference, seed_difference
+from asrdnn.scoring.rates import (
+    Errors,
+    bootstrap_interval,
+    count_errors,
+    holm,
+    paired_difference,
+    paired_phones,
+    seed_difference,
+)
 
 LETTERS = list("abcdefghijklmnopqrstuvwxyz")
 FACTS = {"phones": ["sil", "x"], "silence": "sil", "scoring": "plain"}

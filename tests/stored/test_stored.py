@@ -14,9 +14,9 @@ from asrdnn.experiment.choice import with_shared_folders
 from asrdnn.experiment.directory import SHARED, Experiment
 from asrdnn.kaldi.tables import read_token_table
 from asrdnn.layout import copy_recipe
+from asrdnn.migrations import upgrade
 from asrdnn.migrations.adoption import Adoption
 from asrdnn.migrations.format1 import OldExperiment
-from asrdnn.migrations.upgrade import upgrade
 from asrdnn.results.status import collect_results
 
 

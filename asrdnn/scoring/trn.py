@@ -11,7 +11,7 @@ from asrdnn.errors import AsrdnnError, raise_together
 from asrdnn.kaldi.tables import match_ids
 from asrdnn.phones import SILENCE, TIMIT_SILENCE, ScoringRule, plain_spellings
 from asrdnn.progress import log
-from asrdnn.scoring.errors import Errors, count_errors
+from asrdnn.scoring.rates import Errors, count_errors
 from asrdnn.textfiles import numbered_lines
 
 _TRN_LINE = re.compile(r"(.*)\(([^()\s]+)(?: -?[0-9]+)?\)")  # Sphinx adds its score to the id
