@@ -1,6 +1,10 @@
 import logging
 import os
+import shlex
 import shutil
+import subprocess
+import sys
+import tempfile
 from pathlib import Path
 
 import made
@@ -49,15 +53,35 @@ def own_corpus(corpus, tmp_path):
 
 @pytest.fixture(scope="session")
 def trained(corpus, tmp_path_factory):
-    return made.run_stages(
-        corpus, tmp_path_factory.mktemp("work"), "normalise.cmvn=speaker", "decode.loglikes=true"
-    )
+    return made.run_stages(corpus, tmp_path_factory.mktemp("work"), *made.OWN)
 
 
 @pytest.fixture
 def work(trained, tmp_path):
     """A copy of a work directory with the finished experiment `e`."""
     return shutil.copytree(trained.work, tmp_path / "work")
+
+
+@pytest.fixture(scope="session")
+def _warm_python():
+    with tempfile.TemporaryDirectory() as folder:  # a socket's path must be short
+        script, address = made.ROOT / "tests/warm.py", f"{folder}/socket"
+        call = shlex.join([sys.executable, "-IS", str(script), address])
+        (python := Path(folder, "python")).write_text(
+            f'#!/bin/sh\ncase "$*" in "-P -m asrdnn "* | "-m asrdnn "*) exec {call} "$@" ;; esac\n'
+            f'exec {shlex.quote(sys.executable)} "$@"\n'
+        )
+        python.chmod(0o755)
+        command, pipe = [sys.executable, "-P", script, address], subprocess.PIPE
+        with subprocess.Popen(command, stdin=pipe, stdout=pipe, env=made.environment()) as server:
+            assert server.stdout.readline() == b"ready\n"
+            yield str(python)
+
+
+@pytest.fixture
+def warm(_warm_python, monkeypatch):
+    """Scripts and commands start at once: see warm.py. `made.COLD` exempts one of them."""
+    monkeypatch.setattr(made, "PYTHON", _warm_python)
 
 
 @pytest.fixture

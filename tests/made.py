@@ -28,6 +28,9 @@ from asrdnn.results.status import Result
 from asrdnn.runner.invocation import check_corpus
 
 ROOT = Path(__file__).resolve().parents[1]
+PYTHON = sys.executable  # the fixture `warm` replaces it
+COLD = {"ASRDNN_PYTHON": sys.executable}
+OWN = ("normalise.cmvn=speaker", "decode.loglikes=true")  # the settings of `trained` and `work`
 TONES = {"aa": 350, "iy": 800, "m": 1400, "s": 2200, "k": 3200}
 WORDS = {"mask": "m aa s k", "seem": "s iy m", "key": "k iy", "calm": "k aa m", "ask": "aa s k"}
 SPEAKERS = {"TRAIN": ["FAAA0", "MBBB0", "FCCC0", "MDDD0"], "DEV": ["FEEE0"], "TEST": ["MFFF0"]}
@@ -189,7 +192,7 @@ def per(experiment: Experiment, subset="test"):
 
 def environment(**variables):
     # Without its bytecode, each of a run's many processes would compile the package again.
-    own = {"ASRDNN_PYTHON": sys.executable, "OMP_NUM_THREADS": "1", "PYTHONDONTWRITEBYTECODE": ""}
+    own = {"ASRDNN_PYTHON": PYTHON, "OMP_NUM_THREADS": "1", "PYTHONDONTWRITEBYTECODE": ""}
     return os.environ | own | variables
 
 
@@ -198,17 +201,8 @@ def as_options(overrides):
 
 
 def recipe_command(corpus, work, *options):
-    return [
-        ROOT / "run.sh",
-        "--corpus",
-        corpus,
-        "--work",
-        work,
-        "--exp",
-        "e",
-        *as_options(TINY),
-        *options,
-    ]
+    places = ["--corpus", corpus, "--work", work, "--exp", "e"]
+    return [ROOT / "run.sh", *places, *as_options(TINY), *options]
 
 
 def run(command, status=0, cwd=None, **variables):
@@ -226,7 +220,7 @@ def run(command, status=0, cwd=None, **variables):
 
 
 def asrdnn(*arguments, **options):
-    return run([sys.executable, "-m", "asrdnn", *arguments], **options)
+    return run([PYTHON, "-m", "asrdnn", *arguments], **options)
 
 
 class Memory:

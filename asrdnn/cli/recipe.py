@@ -86,10 +86,10 @@ def run(
         script = ["bash", str(recipe_root() / "run.sh"), *sys.argv[2:]]
         os.execvpe(script[0], script, script_environment({}))
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background process ignores it
-    from asrdnn import migrations as upgrade
     from asrdnn.experiment.choice import choose_experiment, with_shared_folders
     from asrdnn.experiment.config import parse_overrides
     from asrdnn.experiment.uses import warn_of_ignored_settings
+    from asrdnn.migrations import upgrade
     from asrdnn.runner.companion import accompany
     from asrdnn.runner.invocation import Run
 
@@ -130,7 +130,7 @@ def study(
     plan: bool,
 ) -> None:
     """Run a grid of experiments, and report which differences are more than noise."""
-    from asrdnn import migrations as upgrade
+    from asrdnn.migrations import upgrade
     from asrdnn.studies.definition import load_study
     from asrdnn.studies.grid import run_study
 

@@ -42,7 +42,7 @@ def evaluate(
 @work_option
 def report(work: Path) -> None:
     """Write report.html, which shows the experiments of a work directory side by side."""
-    from asrdnn import migrations as upgrade
+    from asrdnn.migrations import upgrade
     from asrdnn.results.status import withdraw_outdated
     from asrdnn.results.summaries import update_summaries
 
@@ -63,8 +63,8 @@ def report(work: Path) -> None:
 @work_option
 def compare(first: str, second: str, subset: str, work: Path) -> None:
     """Say whether experiments A and B (names or folders) differ by more than noise."""
-    from asrdnn import migrations as upgrade
     from asrdnn.experiment.directory import Experiment
+    from asrdnn.migrations import upgrade
     from asrdnn.results.summaries import comparison
 
     folders = [

@@ -8,6 +8,7 @@ import subprocess
 
 import made
 import pytest
+from made import OWN
 
 from asrdnn import AsrdnnError, Recognizer, layout, reachability
 from asrdnn.experiment import code
@@ -17,7 +18,6 @@ from asrdnn.experiment.record import load_record
 from asrdnn.migrations import upgrade
 from asrdnn.results.status import withdraw_outdated
 
-OWN = ("normalise.cmvn=speaker", "decode.loglikes=true")  # the settings of `work`
 FILTERBANK = "features/filterbank.py"
 
 

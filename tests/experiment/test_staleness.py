@@ -5,14 +5,12 @@ import shutil
 
 import made
 import pytest
-from made import due
+from made import OWN, due
 
 from asrdnn.experiment.record import load_record
 from asrdnn.fingerprints import stat_of
 from asrdnn.results.status import Result, collect_results
 from asrdnn.results.summaries import results_markdown
-
-OWN = ("normalise.cmvn=speaker", "decode.loglikes=true")  # the settings of `work`
 
 
 def records(work):
@@ -35,6 +33,7 @@ def test_a_copied_work_directory_is_up_to_date(work, corpus):
     assert steps_that_run(work, corpus) == set()
 
 
+@pytest.mark.usefixtures("warm")
 def test_a_copy_is_read_once_also_for_the_experiments_that_are_not_run(work, corpus, tmp_path):
     made.run_stages(corpus, work, *OWN, "features.bins=20", name="other")
     copy = shutil.copytree(work, tmp_path / "copy")

@@ -12,6 +12,8 @@ from made import ROOT, run
 
 from asrdnn.layout import RECIPE_PARTS, copy_recipe
 
+pytestmark = pytest.mark.usefixtures("warm")
+
 
 def clone(folder):
     for name in RECIPE_PARTS:

@@ -11,6 +11,8 @@ import psutil
 import pytest
 from made import ROOT, recipe_command, run
 
+pytestmark = pytest.mark.usefixtures("warm")
+
 LONG = ["pretrain.first_epochs=30", "finetune.max_epochs=40", "finetune.patience=40"]
 
 
@@ -18,7 +20,7 @@ LONG = ["pretrain.first_epochs=30", "finetune.max_epochs=40", "finetune.patience
 def started(command):
     with subprocess.Popen(
         command,
-        env=made.environment(),
+        env=made.environment(**made.COLD),
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
         encoding="utf-8",
@@ -106,7 +108,7 @@ def test_a_second_run_is_told_who_holds_it_and_a_stop_ends_every_child(work, sto
 
 def test_a_write_that_fails_is_one_message_and_the_run_goes_on_later(corpus, tmp_path):
     command = recipe_command(corpus, tmp_path, "--nj", "1", "--stop-stage", "1")
-    done = run(["bash", "-c", 'ulimit -f 200; exec "$@"', "-", *command], 1)
+    done = run(["bash", "-c", 'ulimit -f 200; exec "$@"', "-", *command], 1, **made.COLD)
     assert done.stderr.count("error:") == 1
     assert "run the same command again" in done.stderr
     assert not list(tmp_path.rglob("feats.ark"))
@@ -120,7 +122,7 @@ def test_a_read_only_work_directory_is_one_message(corpus, tmp_path, program):
     command = recipe_command(corpus, tmp_path)
     if os.geteuid() == 0:  # who may write anywhere, unless that is given up
         command = [program("setpriv"), "--bounding-set=-all", "--inh-caps=-all", *command]
-    said = run(command, 1).stderr
+    said = run(command, 1, **made.COLD).stderr
     assert said.count("error:") == 1
     assert "Change its permissions" in said
 

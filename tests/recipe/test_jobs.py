@@ -8,6 +8,8 @@ from asrdnn.errors import AsrdnnError
 from asrdnn.hmm import tying
 from asrdnn.kaldi import archives
 
+pytestmark = pytest.mark.usefixtures("warm")
+
 SETTINGS = ("pretrain.method=none", "finetune.max_epochs=8", "align.leaves=26")
 
 

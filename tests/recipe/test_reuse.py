@@ -5,12 +5,10 @@ import shutil
 import made
 import numpy as np
 import pytest
-from made import ROOT, run
+from made import OWN, ROOT, run
 
 from asrdnn import AsrdnnError, Recognizer
 from asrdnn.model.description import Description
-
-OWN = ("normalise.cmvn=speaker", "decode.loglikes=true")  # the settings of `work`
 
 
 def test_more_epochs_go_on_from_the_last_and_end_as_one_longer_run(work, corpus, caplog):
@@ -84,6 +82,7 @@ def test_a_model_aligns_as_the_labels_do(corpus, trained, tmp_path, features):
         assert not np.array_equal(found, truth)
 
 
+@pytest.mark.usefixtures("warm")
 def test_realigning_trains_on_the_networks_own_labels(work):
     options = ("--set", "align.passes=1", "--stop-stage", "5")
     run([ROOT / "run.sh", "--work", work, "--exp", "e", *options])

@@ -27,7 +27,7 @@ def test_end_to_end_from_odd_paths_in_a_bare_environment(corpus, tmp_path):
         shutil.copy(ROOT / name, odd / "checkout")
     own, work = shutil.copytree(corpus, odd / "tones"), odd / "work"
     command = ["env", "-u", "USER", odd / "checkout/run.sh", *recipe_command(f"{own}/", work)[1:]]
-    done = run([*command, "--nj", "3"], cwd=corpus, LC_ALL="C")
+    done = run([*command, "--nj", "3"], cwd=corpus, LC_ALL="C", **made.COLD)
 
     per = (work / "exp/e/decode_test/per").read_text().splitlines()
     assert re.fullmatch(r"%PER \d+\.\d\d \[ \d+ / \d+, \d+ ins, \d+ del, \d+ sub \]", per[0])
@@ -105,7 +105,7 @@ def test_bad_options_are_refused_before_any_work(tmp_path, options, message):
 def test_help_and_an_up_to_date_run_do_not_import_torch(work):
     update_summaries(work, "anew")
     for options in (["--help"], ["--work", work, "--exp", "e"]):
-        imported = run([ROOT / "run.sh", *options], PYTHONPROFILEIMPORTTIME="1").stderr
+        imported = run([ROOT / "run.sh", *options], PYTHONPROFILEIMPORTTIME="1", **made.COLD).stderr
         assert re.search(r"\| +click\n", imported)
         assert not re.search(r"\| +(torch|numba)\n", imported)
 
@@ -116,6 +116,8 @@ def test_align_and_transcribe_import_neither_kaldiio_nor_pandas(trained, corpus,
     script = f"""
 import sys
 from asrdnn.cli.main import cli
+
+pytestmark = pytest.mark.usefixtures("warm")
 for command in ("transcribe", "align"):
     cli.main([command, {str(trained.folder)!r}, {str(recording)!r}], standalone_mode=False)
 import asrdnn.model.graph_sources, asrdnn.search.word_decoder  # for --words, and for tied states

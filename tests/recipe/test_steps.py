@@ -13,7 +13,7 @@ import pytest
 import soundfile
 import soxr
 from click.testing import CliRunner
-from made import ROOT, run, run_step
+from made import OWN, ROOT, run, run_step
 
 from asrdnn import AsrdnnError, Recognizer
 from asrdnn.cli.main import cli
@@ -27,8 +27,6 @@ from asrdnn.kaldi.archives import read_matrices
 from asrdnn.model.decoding_weights import phone_rates
 from asrdnn.model.trained import TrainedModel
 from asrdnn.results.status import Score
-
-OWN = ("normalise.cmvn=speaker", "decode.loglikes=true")  # the settings of `work`
 
 
 @pytest.fixture
@@ -188,6 +186,7 @@ def test_a_hypothesis_that_is_missing_counts_as_deleted(e, tmp_path):
     assert "3 utterances have no hypothesis" in said
 
 
+@pytest.mark.usefixtures("warm")
 def test_a_further_test_set_gets_its_own_per(own_corpus, tmp_path):
     for name, speaker in (("train", "TRAIN/DR1/FAAA0"), ("dev", "DEV/DR1/FEEE0")):
         data_dir(tmp_path / "k" / name, own_corpus, speaker)

@@ -95,6 +95,7 @@ def test_the_recipe_gives_a_wer_with_letters_for_phones(spoken):
     assert asrdnn("compare", "--work", spoken.work, "e", "e").count(PERFECT) == 2
 
 
+@pytest.mark.usefixtures("warm")
 def test_run_sh_redoes_only_decoding_for_another_language_model(spoken, tmp_path):
     work = shutil.copytree(spoken.work, tmp_path / "work")
     text = ", ".join(in_letters(word).upper() for word in WORDS)

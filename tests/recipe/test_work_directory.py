@@ -14,6 +14,8 @@ from asrdnn.layout import copy_recipe
 from asrdnn.results.status import Result
 from asrdnn.results.summaries import update_summaries
 
+pytestmark = pytest.mark.usefixtures("warm")
+
 
 @made.SLOW
 def test_its_folders_may_be_links_to_another_disk(corpus, tmp_path):

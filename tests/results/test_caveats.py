@@ -6,16 +6,19 @@ from itertools import pairwise
 
 import made
 import numpy as np
+import pytest
 import soundfile
 import soxr
+from made import OWN
 
+from asrdnn.alignment import screening
 from asrdnn.features.filterbank import log_filterbanks
 from asrdnn.folders.heard import TrainingSpeech, outline
 from asrdnn.nnet import training
 from asrdnn.results.status import collect_results
 from asrdnn.results.summaries import results_markdown
 
-OWN = ("normalise.cmvn=speaker", "decode.loglikes=true")  # the settings of `work`
+pytestmark = pytest.mark.usefixtures("warm")
 
 
 def test_test_audio_in_training_is_left_out_and_counted_everywhere(work, own_corpus):
@@ -71,7 +74,11 @@ def test_a_copy_in_another_format_is_known_and_another_reading_is_not(sample, tm
     assert heard.count_in(others) == 0
 
 
-def test_a_dev_text_that_does_not_fit_is_scored_but_steers_no_weights(work, own_corpus):
+def test_a_wrong_dev_text_is_scored_but_steers_no_weights(
+    work, own_corpus, monkeypatch
+):
+    # Four utterances are too few for the judge, which tests/alignment tries on real speech.
+    monkeypatch.setattr(screening, "wrong_texts", lambda verdicts, _: {"feee0_si18"} & {*verdicts})
     labels, other = own_corpus / "DEV/DR1/FEEE0/SI18.PHN", dict(pairwise([*made.TONES, "aa"]))
     labels.write_text(re.sub(r"(?m)[a-z]+$", lambda phone: other[phone[0]], labels.read_text()))
     e = made.run_stages(own_corpus, work, *OWN, name="wrong")

@@ -19,6 +19,8 @@ from asrdnn.migrations.adoption import Adoption
 from asrdnn.migrations.format1 import OldExperiment
 from asrdnn.results.status import collect_results
 
+pytestmark = pytest.mark.usefixtures("warm")
+
 
 def unpacked(name, folder):
     with tarfile.open(Path(__file__).with_name(f"{name}.tar.xz")) as archive:

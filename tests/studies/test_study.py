@@ -13,6 +13,7 @@ def study_in(work):
     return made.asrdnn("study", work / "mine.yaml", *options)
 
 
+@pytest.mark.usefixtures("warm")
 def test_a_study_shares_stages_survives_divergence_and_resumes_elsewhere(corpus, tmp_path):
     work = shutil.copytree(corpus, tmp_path / "work/tones").parent
     (work / "mine.yaml").write_text("seeds: 1\naxes:\n  finetune.rate: [0.002, 1e9]\n")
