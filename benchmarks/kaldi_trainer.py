@@ -13,7 +13,7 @@ from pathlib import Path
 import click
 import pandas as pd
 
-from asrdnn.folders.features import FeatureSet
+from asrdnn.folders.feature_set import FeatureSet
 from asrdnn.folders.posteriors import Posteriors
 from asrdnn.kaldi.archives import write_archive
 from asrdnn.kaldi.tables import read_token_table

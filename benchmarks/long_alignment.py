@@ -18,9 +18,9 @@ from asrdnn.alignment.flat_start import word_frames
 from asrdnn.alignment.forced import align
 from asrdnn.arrays import Floats, Ints
 from asrdnn.filenames import MIXTURES
-from asrdnn.folders.alignments import read_inventory
+from asrdnn.folders.alignment_folder import read_inventory
 from asrdnn.folders.data import DataDir
-from asrdnn.folders.features import FeatureSet
+from asrdnn.folders.feature_set import FeatureSet
 from asrdnn.hmm.gmm import Mixtures
 from asrdnn.phones import SpokenText
 from asrdnn.search.graphs import alignment_graph

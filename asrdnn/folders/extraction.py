@@ -15,7 +15,7 @@ from asrdnn.errors import AsrdnnError, raise_together
 from asrdnn.features.filterbank import add_deltas
 from asrdnn.features.framing import STANDARD_FRAMING, Framing, framing_of
 from asrdnn.folders.data import DataDir
-from asrdnn.folders.features import FeatureFacts
+from asrdnn.folders.feature_set import FeatureFacts
 from asrdnn.kaldi.archives import FeatureEntry, find_features, read_feature, write_archive
 from asrdnn.kaldi.tables import format_table
 from asrdnn.model.description import Description, FrontEnd, front_end

@@ -15,7 +15,7 @@ from asrdnn.arrays import Floats
 from asrdnn.atomic import DamagedFile, read_json, write_json
 from asrdnn.filenames import TRAINING
 from asrdnn.fingerprints import digest_of
-from asrdnn.folders.features import FeatureSet
+from asrdnn.folders.feature_set import FeatureSet
 
 # How two caveats begin.
 OUTSIDE_AUDIO = "outside audio"

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from asrdnn.arrays import Floats
 from asrdnn.atomic import read_json, write_json
 from asrdnn.filenames import DECODED, GRAPH_FACTS, HYPOTHESES, WORD_CTM, WORD_HYPOTHESES
-from asrdnn.folders.features import FeatureSet
+from asrdnn.folders.feature_set import FeatureSet
 from asrdnn.folders.heard import TrainingSpeech
 from asrdnn.folders.posteriors import Posteriors, Survey
 from asrdnn.kaldi.tables import format_table

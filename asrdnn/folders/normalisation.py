@@ -20,7 +20,7 @@ from asrdnn.errors import AsrdnnError
 from asrdnn.features.cmvn import mean_and_scale
 from asrdnn.features.splicing import Frames
 from asrdnn.filenames import ADAPTER, CMVN, TRANSFORMS
-from asrdnn.folders.features import FeatureSet
+from asrdnn.folders.feature_set import FeatureSet
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.kaldi.archives import read_matrices
 from asrdnn.progress import progress

@@ -12,7 +12,7 @@ from asrdnn.audio.containers import cut_off
 from asrdnn.audio.reading import FULL_SCALE, Audio, read_audio
 from asrdnn.audio.recording import Piece, Recording
 from asrdnn.errors import AsrdnnError
-from asrdnn.folders.features import FeatureSet
+from asrdnn.folders.feature_set import FeatureSet
 from asrdnn.model.trained import TrainedModel
 from asrdnn.progress import progress
 from asrdnn.recognition.conditions import Conditions, measure

@@ -12,8 +12,8 @@ from asrdnn.atomic import write_rows, write_text
 from asrdnn.corpus.split import held_out
 from asrdnn.errors import AsrdnnError
 from asrdnn.filenames import ALIGNED_TEXT, EPOCHS, STACK
-from asrdnn.folders.alignments import Alignments
-from asrdnn.folders.features import FeatureSet
+from asrdnn.folders.alignment_folder import Alignments
+from asrdnn.folders.feature_set import FeatureSet
 from asrdnn.folders.heard import RATE_LOWERED, TrainingSpeech
 from asrdnn.folders.normalisation import Normalisation
 from asrdnn.hmm.frame_labels import phones_from_states, relabelled, states_at_speed

@@ -14,10 +14,10 @@ from asrdnn.corpus.named import DEMO
 from asrdnn.errors import AsrdnnError
 from asrdnn.experiment.record import contents
 from asrdnn.features.framing import STANDARD_FRAMING
-from asrdnn.folders.alignments import read_inventory
+from asrdnn.folders.alignment_folder import read_inventory
 from asrdnn.folders.data import DataDir
 from asrdnn.folders.extraction import Extractor
-from asrdnn.folders.features import FeatureSet
+from asrdnn.folders.feature_set import FeatureSet
 from asrdnn.folders.hypotheses import write_notes
 from asrdnn.folders.training_set import AlignedSet
 from asrdnn.kaldi.tables import format_table, read_table

@@ -39,7 +39,7 @@ from asrdnn.filenames import (
     TEXT,
     TIED_MIXTURES,
 )
-from asrdnn.folders.alignments import (
+from asrdnn.folders.alignment_folder import (
     Alignments,
     alignment_inputs,
     from_times,
@@ -47,7 +47,7 @@ from asrdnn.folders.alignments import (
     read_inventory,
 )
 from asrdnn.folders.data import DataDir
-from asrdnn.folders.features import FeatureSet
+from asrdnn.folders.feature_set import FeatureSet
 from asrdnn.folders.heard import TrainingSpeech
 from asrdnn.hmm.frame_labels import relabelled
 from asrdnn.hmm.gmm import Mixtures

@@ -8,7 +8,7 @@ from asrdnn.errors import AsrdnnError
 from asrdnn.experiment import uses
 from asrdnn.features.framing import Framing
 from asrdnn.filenames import ADAPTER, CMVN, FEATURE_FILES, FEATURES
-from asrdnn.folders.features import FeatureSet
+from asrdnn.folders.feature_set import FeatureSet
 from asrdnn.kaldi.archives import write_archive
 from asrdnn.kaldi.tables import read_table
 from asrdnn.nnet.networks import KINDS

@@ -7,7 +7,7 @@ from asrdnn.errors import AsrdnnError
 from asrdnn.experiment import uses
 from asrdnn.experiment.record import load_record, record_path
 from asrdnn.filenames import CMVN_FILES, FEATURE_FILES, NETWORK_FILES, STACK
-from asrdnn.folders.alignments import alignment_inputs
+from asrdnn.folders.alignment_folder import alignment_inputs
 from asrdnn.model.description import find_model
 from asrdnn.nnet.schedules import SCHEDULES
 from asrdnn.progress import log

@@ -9,7 +9,7 @@ from asrdnn.errors import AsrdnnError
 from asrdnn.experiment import uses
 from asrdnn.folders.data import DataDir
 from asrdnn.folders.extraction import Extractor
-from asrdnn.folders.features import FeatureFacts, FeatureSet
+from asrdnn.folders.feature_set import FeatureFacts, FeatureSet
 from asrdnn.kaldi.archives import feature_files
 from asrdnn.model.description import chosen_encoder
 from asrdnn.nnet.encoders.encoder import files_in

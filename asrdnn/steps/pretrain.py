@@ -5,7 +5,7 @@ from pathlib import Path
 from asrdnn.atomic import write_rows
 from asrdnn.experiment import uses
 from asrdnn.filenames import CMVN_FILES, EPOCHS, FEATURE_FILES, FEATURES, STACK
-from asrdnn.folders.features import FeatureSet
+from asrdnn.folders.feature_set import FeatureSet
 from asrdnn.progress import log
 from asrdnn.runner.context import Context, require
 from asrdnn.runner.job import Job, roles

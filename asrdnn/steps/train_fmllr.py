@@ -15,8 +15,8 @@ from asrdnn.filenames import (
     STATISTICS_FILES,
     TRANSFORMS,
 )
-from asrdnn.folders.alignments import Alignments, alignment_inputs
-from asrdnn.folders.features import FeatureSet
+from asrdnn.folders.alignment_folder import Alignments, alignment_inputs
+from asrdnn.folders.feature_set import FeatureSet
 from asrdnn.kaldi.archives import write_archive
 from asrdnn.model.description import find_model
 from asrdnn.progress import counted, log

@@ -6,8 +6,8 @@ from asrdnn.alignment.forced import align
 from asrdnn.features.cmvn import accumulate, normalise
 from asrdnn.features.filterbank import cepstra_with_deltas
 from asrdnn.features.framing import Framing
-from asrdnn.folders.alignments import read_inventory
-from asrdnn.folders.features import FeatureSet
+from asrdnn.folders.alignment_folder import read_inventory
+from asrdnn.folders.feature_set import FeatureSet
 from asrdnn.hmm.gmm import Mixtures
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.kaldi.tables import read_token_table

@@ -9,7 +9,7 @@ from asrdnn import AsrdnnError, Recognizer
 from asrdnn.alignment.fmllr import Adapter, identity, spliced_cepstra, train_projection
 from asrdnn.experiment.config import load_config
 from asrdnn.folders.data import DataDir
-from asrdnn.folders.features import FeatureSet
+from asrdnn.folders.feature_set import FeatureSet
 from asrdnn.folders.normalisation import Normalisation
 from asrdnn.model.trained import TrainedModel
 

@@ -9,7 +9,7 @@ import pytest
 import soundfile
 
 from asrdnn.errors import AsrdnnError
-from asrdnn.folders.features import FeatureSet
+from asrdnn.folders.feature_set import FeatureSet
 from asrdnn.kaldi.tables import read_table
 from asrdnn.lexicon.files import read_lexicon
 

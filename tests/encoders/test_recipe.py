@@ -9,7 +9,7 @@ from safetensors.numpy import load_file
 from asrdnn import Recognizer
 from asrdnn.errors import AsrdnnError
 from asrdnn.experiment.config import load_config, parse_overrides
-from asrdnn.folders.features import FeatureSet
+from asrdnn.folders.feature_set import FeatureSet
 from asrdnn.folders.normalisation import Normalisation
 from asrdnn.model.description import Description
 from asrdnn.nnet.encoders.encoder import Encoder

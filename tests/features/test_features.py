@@ -7,7 +7,7 @@ from asrdnn.audio.reading import Audio, read_audio
 from asrdnn.features import cmvn
 from asrdnn.features.filterbank import add_deltas, compute_features, log_filterbanks
 from asrdnn.features.splicing import Frames
-from asrdnn.folders.features import FeatureSet
+from asrdnn.folders.feature_set import FeatureSet
 from asrdnn.folders.normalisation import Normalisation
 from asrdnn.kaldi.archives import read_matrices, write_archive
 

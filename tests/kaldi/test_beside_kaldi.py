@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from asrdnn.errors import AsrdnnError
-from asrdnn.folders.alignments import read_inventory
-from asrdnn.folders.features import FeatureSet
+from asrdnn.folders.alignment_folder import read_inventory
+from asrdnn.folders.feature_set import FeatureSet
 from asrdnn.kaldi.archives import read_int_vectors, read_matrices, write_archive
 from asrdnn.kaldi.model import read_transition_model, read_tree
 from asrdnn.kaldi.tables import read_table, read_token_table

@@ -5,10 +5,8 @@ import numpy as np
 import pytest
 import torch
 
-from asrdnn import memory
-from asrdnn.nnet import checkpoint, minibatches
 from asrdnn import arrays as memory
-from asrdnn.nnet import batches, checkpoint
+from asrdnn.nnet import checkpoint, minibatches
 from asrdnn.nnet.hardware import Hardware
 from asrdnn.nnet.layerwise import pretrain
 from asrdnn.nnet.minibatches import UNLABELLED, Labelled, epoch_parts, shuffled

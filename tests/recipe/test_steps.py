@@ -22,7 +22,7 @@ from asrdnn.experiment.choice import choose_experiment
 from asrdnn.experiment.config import load_config
 from asrdnn.experiment.directory import Experiment
 from asrdnn.experiment.uses import warn_of_ignored_settings
-from asrdnn.folders.features import FeatureSet
+from asrdnn.folders.feature_set import FeatureSet
 from asrdnn.kaldi.archives import read_matrices
 from asrdnn.model.decoding_weights import phone_rates
 from asrdnn.model.trained import TrainedModel

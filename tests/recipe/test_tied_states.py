@@ -5,7 +5,7 @@ import pytest
 
 from asrdnn import Recognizer
 from asrdnn.experiment.config import load_config, parse_overrides
-from asrdnn.folders.alignments import read_inventory
+from asrdnn.folders.alignment_folder import read_inventory
 from asrdnn.hmm import tying
 from asrdnn.hmm.frame_labels import relabelled
 from asrdnn.model.description import Description

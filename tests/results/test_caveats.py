@@ -74,9 +74,7 @@ def test_a_copy_in_another_format_is_known_and_another_reading_is_not(sample, tm
     assert heard.count_in(others) == 0
 
 
-def test_a_wrong_dev_text_is_scored_but_steers_no_weights(
-    work, own_corpus, monkeypatch
-):
+def test_a_wrong_dev_text_is_scored_but_steers_no_weights(work, own_corpus, monkeypatch):
     # Four utterances are too few for the judge, which tests/alignment tries on real speech.
     monkeypatch.setattr(screening, "wrong_texts", lambda verdicts, _: {"feee0_si18"} & {*verdicts})
     labels, other = own_corpus / "DEV/DR1/FEEE0/SI18.PHN", dict(pairwise([*made.TONES, "aa"]))

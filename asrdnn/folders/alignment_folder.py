@@ -13,7 +13,7 @@ from asrdnn.arrays import Computed, Ints
 from asrdnn.atomic import DamagedFile, read_json, write_json, write_text
 from asrdnn.errors import AsrdnnError, raise_together
 from asrdnn.filenames import ALIGNER, ALIGNMENTS, INVENTORY, STATES
-from asrdnn.folders.features import FeatureSet
+from asrdnn.folders.feature_set import FeatureSet
 from asrdnn.hmm.frame_labels import states_from_segments
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.kaldi.alignments import AlignmentFiles, import_alignments
