@@ -7,8 +7,10 @@ follows a bigram of the states. So it needs no transcript, lexicon or language m
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from asrdnn.arrays import Floats, Ints
 from asrdnn.search.viterbi import START, Graph, viterbi
@@ -189,7 +191,7 @@ class Adapter:
         variances = np.array([plain.variances, adapted.variances])
         return cls(projection, means, variances, shares, *_bigram(states))
 
-    def arrays(self) -> dict[str, Floats | Ints]:
+    def arrays(self) -> dict[str, NDArray[Any]]:
         return {name: np.ascontiguousarray(vars(self)[name]) for name in self.__dataclass_fields__}
 
     @property

@@ -2,9 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
+from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from safetensors.torch import load
 from torch import Tensor, nn
 
@@ -96,7 +98,7 @@ class AcousticModel(nn.Module, ABC):
         """How many it computes with. Work around the network may use as many."""
         return torch.get_num_threads()
 
-    def serialised(self, arrays: Mapping[str, Floats]) -> bytes:
+    def serialised(self, arrays: Mapping[str, NDArray[Any]]) -> bytes:
         """The content of `model.safetensors`, with these arrays beside the network."""
         others = {name: torch.tensor(own) for name, own in arrays.items()}
         return serialise(prefixed("network", self.state_dict()) | others)
@@ -104,7 +106,7 @@ class AcousticModel(nn.Module, ABC):
 
 def restored(
     build: Callable[[], AcousticModel], content: bytes
-) -> tuple[AcousticModel, dict[str, Floats]]:
+) -> tuple[AcousticModel, dict[str, NDArray[Any]]]:
     """The network and the arrays that were `serialised`."""
     tensors = load(content)
     with torch.device("meta"):  # so that wrong sizes are found before anything is allocated
