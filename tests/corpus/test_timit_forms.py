@@ -9,7 +9,10 @@ import pytest
 import soundfile
 import soxr
 
+from asrdnn.corpus.detection import list_corpus
+from asrdnn.corpus.split import split_utterances
 from asrdnn.errors import AsrdnnError
+from asrdnn.experiment.config import load_config
 from asrdnn.kaldi.tables import read_table
 
 FIRST = "TRAIN/DR1/FAAA0/SI1"
@@ -246,11 +249,17 @@ def test_rotating_the_samples_dev_returns_its_speakers_to_training(sample, tmp_p
     assert (len(train), dev, test) == (10, ["ftlg0", "madd0"], ["faem0", "fapb0", "marc0", "mbma1"])
 
 
-def test_a_tree_of_timits_shape_gives_the_standard_split(test_data, tmp_path, caplog):
+def test_a_tree_of_timits_shape_gives_the_standard_split(test_data, tmp_path):
+    """Its sets repeat the same recordings, so stage 0 would leave nothing to train on."""
     made.run([sys.executable, test_data / "tools" / "timit_shaped.py", tmp_path / "timit"])
-    experiment = made.run_stages(tmp_path / "timit", tmp_path / "w", last=0)
-    counts = [len(read_table(experiment.data / s / "text")) for s in ("train", "dev", "test")]
-    assert counts == [3696, 400, 192]
-    assert list(map(len, speakers(experiment))) == [462, 50, 24]
-    # Its sentences are not TIMIT's.
-    assert "7215 scored phones; this PER will not compare" in caplog.text
+    settings = load_config("small").data
+    listing = list_corpus(tmp_path / "timit", settings)
+    sets, _ = split_utterances(listing.utterances, settings, listing.kind)
+    assert list(map(len, sets.values())) == [3696, 400, 192]
+    assert [len({each.speaker for each in own}) for own in sets.values()] == [462, 50, 24]
+
+
+def test_a_full_timit_with_other_sets_says_so_beside_its_per(corpus, tmp_path, monkeypatch):
+    monkeypatch.setattr("asrdnn.corpus.prepare._MEANT_AS_FULL_TIMIT", 1)
+    caveats = (made.run_stages(corpus, tmp_path, last=0).data / "test/caveats.txt").read_text()
+    assert "7215 scored phones; this PER will not compare" in caveats
