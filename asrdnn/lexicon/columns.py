@@ -20,6 +20,7 @@ _HEADINGS = [
     re.compile(r"(?i)\W*(pron|pronunciations?|phones|phonemes|transcription|ipa|arpabet)\b.*"),
 ]
 _TITLE_LINES = 5
+_CELL_LINES = 10
 _LOOKED_AT = 200  # lines, to see what an entry is like
 # A mark parts cells only where it ends the first: it may also stand in a number or a comment.
 _IN_CELLS = {"\t": re.compile(r'"[^"]+"\t|.*\t"[^"]+"$')} | {
@@ -72,9 +73,23 @@ def _with_tabs(lines: list[tuple[int, str]]) -> list[tuple[int, str]]:
     )
     if not (mark := guess_separator(texts, "".join(marks))):
         return lines
-    rows = [(number, "\t".join(cells_of(line, mark)).rstrip()) for number, line in lines]
+    rows = [(n, "\t".join(cells_of(line, mark)).rstrip()) for n, line in _unbroken(lines, mark)]
     margin = min((len(row) - len(row.lstrip("\t")) for _, row in rows if row), default=0)
     return [(number, row[margin:]) for number, row in rows if row]
+
+
+def _unbroken(lines: list[tuple[int, str]], mark: str) -> list[tuple[int, str]]:
+    """A quoted cell, such as a gloss, may run over several lines."""
+    rows = list[tuple[int, str]]()
+    for number, line in lines:
+        rows.append((number, line))
+        if line.count('"') % 2 and re.match(rf'(?:[^"]|"")*"(?:[{mark}]|$)', line):
+            opened = (
+                n for n in range(2, min(len(rows), _CELL_LINES) + 1) if rows[-n][1].count('"') % 2
+            )
+            if count := next(opened, 0):
+                rows[-count:] = [(rows[-count][0], " ".join(text for _, text in rows[-count:]))]
+    return rows
 
 
 def _by_headings(lines: list[tuple[int, str]]) -> list[tuple[int, str]]:

@@ -52,7 +52,7 @@ class ScriptReader:
         if self._is_ipa(_version(lexicon), language):
             self._ipa_reader(_version(lexicon), language, form)
         elif lexicon:
-            self._with(_version(lexicon))
+            self._words(_version(lexicon), language)
 
     def read(
         self,
@@ -71,8 +71,10 @@ class ScriptReader:
             script = self._ipa_reader(version, language, form).read(text, in_phones)
         elif self._hears_ipa and (in_phones or not lexicon) and are_ipa(said):
             script = self._ipa_reader(None, None, form).read(text, in_phones)
+        elif lexicon and not in_phones:
+            script = self._words(version, language).script(text, form)
         else:
-            script = self._in_own_phones(text, version, in_phones, form)
+            script = self._in_own_phones(text, in_phones, form)
         if not script.units:
             raise AsrdnnError("the transcript is empty")
         return script
@@ -97,8 +99,8 @@ class ScriptReader:
                     "leave the language out, or align with `multilingual`"
                 )
             return True
-        if version and self._hears_ipa:
-            return not _is_arpabet(self._added(version))
+        if version and self._hears_ipa and (spoken := _sample(self._added(version))):
+            return not has_arpabet_vowels(spoken)
         return self.any_language and not language
 
     def _ipa_reader(self, version: Version, language: str | None, form: str) -> IpaReader:
@@ -112,15 +114,18 @@ class ScriptReader:
 
     def _make_ipa_reader(self, version: Version, language: str | None) -> IpaReader:
         added = self._added(version) if version else Lexicon({})
+        if version and has_arpabet_vowels(_sample(added)):
+            raise AsrdnnError(
+                f"{version[0]}: its phones are ARPAbet, and those of {language} are IPA; "
+                "write it in IPA, or leave the language out"
+            )
         if version:
             check_ipa(added, version[0])
         if language in ENGLISH or (version and not (language or self.any_language)):
             return IpaReader(added, None, self._own)
         return IpaReader(added, Language(language) if language else None, None)
 
-    def _in_own_phones(self, text: str, version: Version, in_phones: bool, form: str) -> Script:
-        if version and not in_phones:
-            return self._with(version).script(text, form)
+    def _in_own_phones(self, text: str, in_phones: bool, form: str) -> Script:
         said = [self._phone(token) for token in tokens(text)]
         unknown = [token for token in said if token not in self._phones]
         if not unknown and (in_phones or not self._are_words_too(text)):
@@ -184,13 +189,17 @@ class ScriptReader:
     def _read_added(version: Version) -> Lexicon:
         return read_lexicon(version[0]) if version else Lexicon({})
 
-    def _make_pronouncer(self, version: Version, with_own: bool = True) -> Pronouncer:
-        added = self._added(version)
-        own = self._own.lexicon if with_own and self._own else Lexicon({})
-        pronouncer = Pronouncer(own, self._phones, self._silence, added, english=self._has_cmudict)
-        if version and with_own:
-            pronouncer.check_phones(added, version[0])
+    def _words(self, version: Version, language: str | None) -> Pronouncer:
+        """A model for any language adds CMUdict to a lexicon only if the text is English."""
+        pronouncer = self._with(version, bool(language) or not self.any_language)
+        if version:
+            pronouncer.check_phones(self._added(version), version[0])
         return pronouncer
+
+    def _make_pronouncer(self, version: Version, with_own: bool) -> Pronouncer:
+        own = self._own.lexicon if with_own and self._own else Lexicon({})
+        english = with_own and self._has_cmudict
+        return Pronouncer(own, self._phones, self._silence, self._added(version), english=english)
 
 
 def _version(lexicon: File) -> Version:
@@ -200,11 +209,11 @@ def _version(lexicon: File) -> Version:
     return path.absolute(), path.stat().st_mtime_ns if path.exists() else 0
 
 
-def _is_arpabet(lexicon: Lexicon) -> bool:
+def _sample(lexicon: Lexicon) -> list[list[str]]:
+    """Some of its pronunciations, but not those of noises."""
     entries = list(lexicon.entries.items())
     some = entries[:: len(entries) // _LOOKED_AT + 1]
-    spoken = [ways[0] for word, ways in some if not is_noise(word) and ways[0] != [NOISE_PHONE]]
-    return has_arpabet_vowels(spoken) or not spoken
+    return [ways[0] for word, ways in some if not is_noise(word) and ways[0] != [NOISE_PHONE]]
 
 
 def _is_stressed(token: str) -> bool:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from numbers import Real
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
@@ -145,7 +145,7 @@ class Recognizer:
                 recording, conditions, self.word_decoder(lm, lexicon), phones, lexicon
             )
         if needs_stress(phones, self._inventory.phones):
-            log.info("without words there is no stress, so ʌ stands for ə too, and ɝ for ɚ")
+            _tell_once("without words there is no stress, so ʌ stands for ə too, and ɝ for ɚ")
         found, end, decoder = list[Segment](), 0.0, self._phone_decoder()
         for _, start, end, log_posteriors in self.listener.log_posteriors([recording], conditions):
             segments = placed(decoder.segments(log_posteriors, self._framing), start, end)
@@ -255,6 +255,11 @@ class Recognizer:
         _warned(recording, conditions.notes)
         pieces = self.listener.log_posteriors([recording], conditions)
         return np.concatenate([np.exp(piece.values) for piece in pieces])
+
+
+@cache
+def _tell_once(remark: str) -> None:
+    log.info(remark)
 
 
 def _recordings(given: Any, rate: float) -> list[Recording]:

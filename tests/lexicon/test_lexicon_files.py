@@ -115,3 +115,10 @@ def test_spellings_that_only_case_tells_apart_survive_being_written(read):
     lexicon = read("Weg\tv eː k\nweg\tv ɛ k\nHaus\th a ʊ s\n")
     assert list(lexicon.entries) == ["Weg", "weg", "haus"]
     assert read(lexicon.text()) == lexicon
+
+
+def test_a_quoted_gloss_may_run_over_several_lines(tmp_path):
+    text = 'word,ipa,gloss\nka,k a,fire\nti,t i,"water,\nor rain"\nnu,n u,you\nma,m a,no\n'
+    (tmp_path / "words.csv").write_text(text)
+    entries = read_lexicon(tmp_path / "words.csv").entries
+    assert entries == {word: [list(word)] for word in ("ka", "ti", "nu", "ma")}

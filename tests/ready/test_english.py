@@ -16,7 +16,8 @@ from asrdnn.steps.evaluate import evaluate_corpus
 
 @pytest.fixture(scope="module")
 def english(downloaded):
-    downloaded(Description.read(model_folder("english")).encoder.source.name)
+    for name in ("english", "multilingual"):  # it aligns with the second
+        downloaded(Description.read(model_folder(name)).encoder.source.name)
     return Recognizer.load("english")
 
 

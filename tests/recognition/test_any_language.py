@@ -2,10 +2,14 @@
 
 import sys
 
+import made
 import numpy as np
 import pytest
+import soundfile
 
 from asrdnn import AsrdnnError, Recognizer
+from asrdnn.folders.alignments import read_inventory
+from asrdnn.kaldi.archives import read_int_vectors
 from asrdnn.lexicon.espeak import Espeak
 from asrdnn.model.description import Description
 from asrdnn.model.ready import model_folder
@@ -97,6 +101,12 @@ def test_a_lexicon_as_the_montreal_forced_aligner_has_them(tmp_path):
     assert script.guesses == {"bo": ["b", "o"]}
 
 
+@pytest.mark.parametrize("entries", ["nein n ay n\ndi d iy\nzehn t s ey n\n", "9 spn\n"])
+def test_a_lexicon_that_is_not_english_brings_no_english(tmp_path, entries):
+    (tmp_path / "own").write_text(entries)
+    assert shown(reader().read("nein 9", tmp_path / "own"))[1] == ["spn"]
+
+
 def test_english_takes_corrections_in_ipa(tmp_path):
     (tmp_path / "own").write_text("loch l ɒ x\n", "utf-8")
     assert first(reader("english").read("above Loch", tmp_path / "own")) == "ə b ʌ v | l ɒ x"
@@ -137,3 +147,18 @@ def test_english_labels_for_phoneticians(multilingual):
     found = multilingual.align(samples, text, rate=rate, language="en")
     assert found.text.startswith("sil ə b ʌ v")
     assert found.text.endswith("f ɝ ð ɚ sil")
+
+
+@pytest.mark.usefixtures("multilingual")
+def test_it_starts_the_alignment_of_a_corpus_in_another_script(tmp_path):
+    for speaker, text in enumerate(["мама шутит", "шутит мама", "тише мама"]):
+        samples, rate, starts = spoken(f"ru+m{speaker + 1}", *text.split())
+        (folder := tmp_path / "own" / f"speaker{speaker}").mkdir(parents=True)
+        soundfile.write(folder / "said.wav", samples, rate)
+        (folder / "said.txt").write_text(text, "utf-8")
+    e = made.run_stages(tmp_path / "own", tmp_path, "align.model=multilingual", last=3)
+    inventory = read_inventory(e.ali / "train")
+    (states,) = read_int_vectors(e.ali / "train/ali.ark").values()
+    assert {*inventory.phones} == {"sil", *"машутие"}
+    spoken_frames = np.flatnonzero(~np.isin(states, inventory.states["sil"]))
+    assert spoken_frames[0] / 100 == pytest.approx(starts[0], abs=0.06)
