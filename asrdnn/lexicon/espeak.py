@@ -93,7 +93,6 @@ class Espeak:
         """The samples, from -1 to 1, and the one at which each phoneme starts."""
         heard, phonemes, encoded = list[int](), list[tuple[int, str]](), text.encode()
 
-        @_Callback
         def receive(samples: Any, count: int, events: Any) -> int:
             heard.extend(samples[:count] if count else [])
             for event in takewhile(lambda each: each.type != _END_OF_LIST, events):
@@ -101,9 +100,10 @@ class Espeak:
                     phonemes.append((event.sample, event.name.decode()))
             return 0
 
+        callback = _Callback(receive)  # kept, because the library holds no reference
         with self._lock:
             self._choose(voice)
-            self._library.espeak_SetSynthCallback(receive)
+            self._library.espeak_SetSynthCallback(callback)
             self._library.espeak_SetParameter(_RATE, speed, 0)
             self._library.espeak_SetParameter(_PITCH, pitch, 0)
             size = ctypes.c_size_t(len(encoded) + 1)

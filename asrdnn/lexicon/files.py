@@ -67,8 +67,8 @@ def read_lexicon(path: Path) -> Lexicon:
     if origins:  # guesses depend on the order of the words, which the headings must not change
         said.sort(key=lambda each: each[0].word)
     lexicon = _lexicon(said)
-    origins = {lexicon.find(word) or word: own for word, own in origins.items()}
-    return replace(lexicon, origins=origins, written=written)
+    by_key: dict[str, Origin] = {lexicon.find(word) or word: own for word, own in origins.items()}
+    return replace(lexicon, origins=by_key, written=written)
 
 
 def _unnumbered(word: str) -> str:

@@ -24,6 +24,7 @@ _TONAL = ("cmn", "yue", "hak", "vi", "shn")  # it gives only a tone's first digi
 _IN_ICU = {"cmn": "zh"}
 # Where eSpeak's symbols are not the IPA's, in any language and in some.
 _SYMBOLS = {"s.": "ʂ", "z.": "ʐ", "t.": "ʈ", "d.": "ɖ", "r.": "ɽ", "i.": "ɨ", 'u"': "ʉ"}
+_SYMBOLS |= {"A": "ɑ", "N": "ŋ", "S": "ʃ", "X": "χ", "Z": "ʒ"}
 _OWN_SYMBOLS = {
     "ru": {"y": "ɨ", "ɭ": "l"},
     "pt": {"y": "i"},

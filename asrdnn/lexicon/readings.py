@@ -12,6 +12,7 @@ from itertools import islice, product
 from icu4py.messageformat import MessageFormat
 
 MOST_READINGS = 16
+_LONGEST = 60  # characters
 _MOST_DIGITS = 15  # a longer number is read digit by digit
 
 
@@ -92,7 +93,7 @@ def readings(word: str) -> list[str]:
         return listed
     if number := _ROMAN.get(word):
         return [_spelled(number), *_either(["the", ""], [_spelled(number, "ordinal")])]
-    if not re.search("[0-9$£€¥°+=]", word) and word not in _SIGNS:
+    if len(word) > _LONGEST or not (re.search("[0-9$£€¥°+=]", word) or word in _SIGNS):
         return []
     found = (each.replace("-", " ") for each in _read(word) if each)
     return list(dict.fromkeys(found))[:MOST_READINGS]

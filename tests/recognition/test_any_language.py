@@ -8,7 +8,7 @@ import pytest
 import soundfile
 
 from asrdnn import AsrdnnError, Recognizer
-from asrdnn.folders.alignments import read_inventory
+from asrdnn.folders.alignment_folder import read_inventory
 from asrdnn.kaldi.archives import read_int_vectors
 from asrdnn.lexicon.espeak import Espeak
 from asrdnn.model.description import Description
