@@ -172,10 +172,10 @@ def test_upper_layers_learn_at_their_default_rate(units):
     # Like spliced filterbanks: 1320 values, whose strongest direction has a variance near 260.
     random = np.random.default_rng(0)
     mixing = random.normal(size=(80, 1320)) / np.arange(1, 81)[:, None] ** 0.5
-    frames = Frames.of(random.normal(size=(12_000, 80)) @ mixing / np.linalg.norm(mixing, axis=0))
+    frames = Frames.of(random.normal(size=(6000, 80)) @ mixing / np.linalg.norm(mixing, axis=0))
     config = made.config(
         *["pretrain.method=rbm", f"model.activation={units}", "normalise.context=0"],
-        *["model.layers=2", "model.units=128", "pretrain.batch_size=256"],
+        *["model.layers=2", "model.units=128", "pretrain.batch_size=128"],
         *["pretrain.first_epochs=4", "pretrain.upper_epochs=4"],
     )
     assert pretrain(frames, config, Hardware(), made.Memory())[1][-1]["reconstruction_error"] < 0.5
