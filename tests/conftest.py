@@ -71,7 +71,9 @@ def _warm_python():
             f'#!/bin/sh\ncase "$*" in "-P -m asrdnn "* | "-m asrdnn "*) exec {call} "$@" ;; esac\n'
             f'exec {shlex.quote(sys.executable)} "$@"\n'
         )
-        python.chmod(0o755)
+        Path(folder, "asrdnn").write_text(f'#!/bin/sh\nexec {call} -m asrdnn "$@"\n')
+        for name in ("python", "asrdnn"):
+            Path(folder, name).chmod(0o755)
         command, pipe = [sys.executable, "-P", script, address], subprocess.PIPE
         with subprocess.Popen(command, stdin=pipe, stdout=pipe, env=made.environment()) as server:
             assert server.stdout.readline() == b"ready\n"

@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import sys
 from pathlib import Path
 
 import made
@@ -36,7 +35,7 @@ def make_the_defaults_tiny(recipe, corpus):
 def follow_the_page(recipe):
     """What each block of commands said on standard error, under the heading that it follows."""
     said, script = {}, recipe / "run.sh"
-    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    path = f"{Path(made.PYTHON).parent}:{os.environ['PATH']}"
     for section in (ROOT / "docs/editing.md").read_text().split("\n## "):
         heading = section.partition("\n")[0]
         for block in re.findall(r"```sh\n(.*?)```", section, re.S):

@@ -107,7 +107,7 @@ def test_help_and_an_up_to_date_run_do_not_import_torch(work):
     for options in (["--help"], ["--work", work, "--exp", "e"]):
         imported = run([ROOT / "run.sh", *options], PYTHONPROFILEIMPORTTIME="1", **made.COLD).stderr
         assert re.search(r"\| +click\n", imported)
-        assert not re.search(r"\| +(torch|numba)\n", imported)
+        assert not re.search(r"\| +(torch|numba|scipy|pandas)\n", imported)
 
 
 def test_align_and_transcribe_import_neither_kaldiio_nor_pandas(trained, corpus, tmp_path):
