@@ -14,6 +14,8 @@ from asrdnn.errors import TrainingDiverged
 from asrdnn.experiment.directory import Experiment
 from asrdnn.results.summaries import update_summaries
 
+pytestmark = pytest.mark.usefixtures("warm")
+
 
 def times(work):
     return {path: path.stat().st_mtime_ns for path in work.rglob("*") if path.is_file()}
@@ -116,8 +118,6 @@ def test_align_and_transcribe_import_neither_kaldiio_nor_pandas(trained, corpus,
     script = f"""
 import sys
 from asrdnn.cli.main import cli
-
-pytestmark = pytest.mark.usefixtures("warm")
 for command in ("transcribe", "align"):
     cli.main([command, {str(trained.folder)!r}, {str(recording)!r}], standalone_mode=False)
 import asrdnn.model.graph_sources, asrdnn.search.word_decoder  # for --words, and for tied states
