@@ -31,6 +31,7 @@ _BOOKKEEPING = re.compile(
 _SETTINGS = "asrdnn.settings"  # a setting is reached like a method, so a new one outdates nothing
 _FORMATS = "asrdnn.transcripts.formats"  # steps use its table only to read
 _PLAIN_BASES = {"ABC", "Generic", "NamedTuple", "Protocol"}  # they call no method of a subclass
+_BY_NAME = re.compile(r"asrdnn[\w.]+:\w+")  # a string that `pkgutil.resolve_name` imports
 _ON_IMPORT = ""  # the name of a module's statements that define nothing
 
 
@@ -57,6 +58,8 @@ def _definition(node: ast.AST) -> _Definition:
                 found.names.add((name, ""))
             case ast.Constant(value=str(text)) if text.isidentifier():  # perhaps for `getattr`
                 found.attributes.add(text)
+            case ast.Constant(value=str(text)) if _BY_NAME.fullmatch(text):
+                found.names.add((text, ""))
             case ast.arg(annotation=ast.Constant(value=str(text))):
                 found.names |= {(name, "") for name in re.findall(r"\w+", text)}
     return found
@@ -106,6 +109,8 @@ def _definitions(module: str, source: bytes) -> dict[str, list[_Definition]]:
         if isinstance(node, ast.Import | ast.ImportFrom):
             for name, dotted in _imports(node, module):
                 found[name].append(_Definition(f"{name} is {dotted}", imported=dotted))
+        elif isinstance(node, ast.Constant) and _BY_NAME.fullmatch(text := str(node.value)):
+            found[text].append(_Definition(text, imported=text.replace(":", ".")))
         elif isinstance(body := getattr(node, "body", None), list):
             body[:] = [each for each in body if not _is_inert(each)]
     for statement in tree.body:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from asrdnn.arrays import Floats
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Kind:
-    network_class: Callable[[], "type[AcousticModel]"]
+    network: str  # "module:Class", which is imported only when needed, since it loads torch
     preset: str  # whose training settings suit it
     groups: tuple[str, ...] = ()  # it also uses the settings that are declared `of` these
     rate: float | None = None  # the default; None for that of plain gradient descent
@@ -24,6 +25,10 @@ class Kind:
     pretrained: bool = False  # by stage 4
     parallel: bool = False  # it trains in several processes
     first_layer: str | None = None  # the weights that the report draws
+
+    def network_class(self) -> "type[AcousticModel]":
+        found: type[AcousticModel] = resolve_name(self.network)
+        return found
 
     @property
     def decoding_keys(self) -> list[str]:
@@ -66,32 +71,17 @@ class Kind:
         return planes[:, :, 0].transpose(0, 2, 1)
 
 
-# Each loads torch. The import is written out, so that a result knows the code of its network.
-def _feedforward() -> "type[AcousticModel]":
-    from asrdnn.nnet.feedforward import FeedForward
-
-    return FeedForward
-
-
-def _convolutional() -> "type[AcousticModel]":
-    from asrdnn.nnet.convolutional import Convolutional
-
-    return Convolutional
-
-
-def _head() -> "type[AcousticModel]":
-    from asrdnn.nnet.head import Head
-
-    return Head
-
-
 KINDS = Choices(
     "model.kind",
     feedforward=Kind(
-        _feedforward, "small", ("spliced",), pretrained=True, first_layer="layers.0.weight"
+        "asrdnn.nnet.feedforward:FeedForward",
+        "small",
+        ("spliced",),
+        pretrained=True,
+        first_layer="layers.0.weight",
     ),
     convolutional=Kind(
-        _convolutional,
+        "asrdnn.nnet.convolutional:Convolutional",
         "best",
         ("blocks", "convolutions"),
         rate=0.006,
@@ -99,5 +89,7 @@ KINDS = Choices(
         parallel=True,
         first_layer="members.0.front.0.weight",
     ),
-    head=Kind(_head, "pretrained", ("blocks",), rate=0.004, encoder=True, parallel=True),
+    head=Kind(
+        "asrdnn.nnet.head:Head", "pretrained", ("blocks",), rate=0.004, encoder=True, parallel=True
+    ),
 )

@@ -5,12 +5,14 @@ import numpy as np
 import pytest
 import torch
 
+from asrdnn import reachability
 from asrdnn.nnet.activations import ACTIVATIONS, Activation
 from asrdnn.nnet.checkpoint import prefixed
 from asrdnn.nnet.costs import COSTS, Cost, cross_entropy
 from asrdnn.nnet.feedforward import FeedForward
 from asrdnn.nnet.hardware import CPU, Hardware
 from asrdnn.nnet.layerwise import pretrain
+from asrdnn.nnet.networks import KINDS
 from asrdnn.nnet.schedules import SCHEDULES, Schedule
 from asrdnn.nnet.sizes import Sizes
 from asrdnn.nnet.training import finetune
@@ -43,6 +45,11 @@ def test_a_new_unit_learns_at_the_default_rates(monkeypatch, method, dtype):
         lambda: network, start, made.TRAIN, made.DEV, config, hardware, made.Memory()
     )
     assert epochs[-1].dev_accuracy > 85
+
+
+def test_a_trained_model_knows_the_code_of_a_network_that_the_table_names():
+    reached = reachability.code_of("asrdnn.steps.finetune")
+    assert {kind.network.partition(":")[0] for kind in KINDS.values()} <= reached.keys()
 
 
 def test_a_new_cost_and_schedule_are_trained_with(monkeypatch):
