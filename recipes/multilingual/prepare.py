@@ -1,4 +1,4 @@
-"""Write the multilingual model's data directories: the English model's, with sharper labels."""
+"""Write the multilingual model's data directories: LibriSpeech's phrases, with sharp labels."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -12,12 +12,14 @@ from asrdnn.transcripts.transcription import Segment
 from recipes.english import prepare as english
 from recipes.english.prepare import Utterance
 from recipes.english.sounds import random_for
+from recipes.multilingual.drawl import drawled
 from recipes.multilingual.landmarks import at_landmarks, with_closures
 
 MOST = english.MOST | {"train": 16}
 NOISES = english.NOISES | {"train": range(60)}
 _PAUSE_SECONDS = 0.2
 _CUT_SHARES = (0.5, 0.95)  # of the pause, so that the sound before it has died away
+_DRAWLED_SHARE = 1 / 3
 
 
 def phrases(utterance: Utterance) -> Iterator[Utterance]:
@@ -39,12 +41,19 @@ def phrases(utterance: Utterance) -> Iterator[Utterance]:
         yield Utterance(f"{key}-{number:02}", own, segments)
 
 
+def sometimes_drawled(phrase: Utterance) -> Utterance:
+    random = random_for(f"{phrase.key} drawl")
+    if random.random() < _DRAWLED_SHARE and any(each.label != SILENCE for each in phrase.segments):
+        return Utterance(phrase.key, *drawled(phrase.samples, phrase.segments, random))
+    return phrase
+
+
 @click.command(help=__doc__)
 @click.argument("corpus", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.argument("out", type=click.Path(path_type=Path))
 def main(corpus: Path, out: Path) -> None:
-    speech = english.labelled_speech(corpus, MOST)
-    english.write_data(out, (phrase for each in speech for phrase in phrases(each)), NOISES)
+    speech = (phrase for each in english.labelled_speech(corpus, MOST) for phrase in phrases(each))
+    english.write_data(out, map(sometimes_drawled, speech), NOISES)
 
 
 if __name__ == "__main__":
