@@ -12,7 +12,7 @@ from asrdnn.audio import SAMPLE_RATE
 TONES = {"aa": 350, "iy": 800, "m": 1400, "s": 2200, "k": 3200}  # in Hz
 PHONE_SECONDS = 0.2
 SPEAKERS_UTTERANCES = 100
-_RECORDINGS = 37
+_RECORDINGS = 37  # at most, for each set: training leaves out audio that dev or test has
 
 
 def _write_recording(path: Path, seconds: float, random: np.random.Generator) -> None:
@@ -28,14 +28,15 @@ def write_corpus(out: Path, utterances: int, seconds: float) -> None:
     """`utterances` are for training. Dev and test each have one more speaker."""
     originals, random = out / ".originals", np.random.default_rng(0)
     originals.mkdir(parents=True)
-    for number in range(_RECORDINGS):
-        _write_recording(originals / f"{number}.wav", seconds, random)
     for subset, count in (("train", utterances), ("dev", 20), ("test", 20)):
         for number in range(count):
+            original = originals / f"{subset}{number % _RECORDINGS}.wav"
+            if number < _RECORDINGS:
+                _write_recording(original, seconds, random)
             folder = out / subset / f"{subset}{number // SPEAKERS_UTTERANCES}"
             folder.mkdir(parents=True, exist_ok=True)
             for suffix in (".wav", ".txt"):
-                os.link(originals / f"{number % _RECORDINGS}{suffix}", folder / f"{number}{suffix}")
+                os.link(original.with_suffix(suffix), folder / f"{number}{suffix}")
 
 
 @click.command(help=__doc__)
