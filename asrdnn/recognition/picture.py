@@ -4,8 +4,10 @@ import io
 from pathlib import Path
 
 import numpy as np
+from anyascii import anyascii
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, findfont, get_font
 
 from asrdnn.arrays import Floats
 from asrdnn.audio import SAMPLE_RATE
@@ -31,7 +33,7 @@ def draw(recognizer: Recognizer, recording: Recording, found: Transcription) -> 
     heights = [3, 0.9 if found.words else 0.5, 4.5]
     sound, tiers, belief = figure.subplots(3, sharex=True, height_ratios=heights)
     _spectrogram(sound, samples)
-    sound.set_title(Path(recording.name).name, parse_math=False)
+    sound.set_title(_legible(Path(recording.name).name), parse_math=False)
     _tiers(tiers, found, seconds)
     _posteriors(belief, recognizer, samples)
     starts = [phone.start for phone in found.phones if phone.start < seconds]
@@ -42,6 +44,12 @@ def draw(recognizer: Recognizer, recording: Recording, found: Transcription) -> 
     picture = io.BytesIO()
     figure.savefig(picture, format="png", dpi=90)
     return picture.getvalue()
+
+
+def _legible(text: str) -> str:
+    """In Latin letters where the font lacks a character, as it lacks all of Chinese."""
+    font = get_font(findfont(FontProperties()))
+    return "".join(each if font.get_char_index(ord(each)) else anyascii(each) for each in text)
 
 
 def _spectrogram(axes: Axes, samples: Floats) -> None:
@@ -59,11 +67,12 @@ def _tiers(axes: Axes, found: Transcription, seconds: float) -> None:
     for row, segments in enumerate(tiers):
         for segment in (each for each in segments if each.start < seconds):
             middle = (segment.start + min(segment.end, seconds)) / 2
-            narrow = segment.end - segment.start < _SECONDS_A_LETTER * len(segment.label)
+            label = _legible(segment.label)
+            narrow = segment.end - segment.start < _SECONDS_A_LETTER * len(label)
             axes.text(
                 middle,
                 row + 0.5,
-                segment.label,
+                label,
                 ha="center",
                 va="center",
                 rotation=90 if narrow else 0,
@@ -85,5 +94,5 @@ def _posteriors(axes: Axes, recognizer: Recognizer, samples: Floats) -> None:
     extent = (end - len(posteriors) / framing.rate, end, len(shown) - 0.5, -0.5)
     rows = [by_phone[phone] for phone in shown]
     axes.imshow(rows, "Blues", aspect="auto", extent=extent, vmin=0, vmax=1, interpolation="none")
-    axes.set_yticks(range(len(shown)), shown, fontsize=8, parse_math=False)
+    axes.set_yticks(range(len(shown)), [*map(_legible, shown)], fontsize=8, parse_math=False)
     axes.set_ylabel("posterior of each phone")
