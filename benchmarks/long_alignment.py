@@ -1,89 +1,110 @@
-"""Aligning long recordings near their anchors, beside the exact search, on one core.
+"""The time and memory that aligning a long recording with a rough transcript takes, on one core.
 
-DATA, FEATS and ALI are the folders of a training set that a flat start has aligned. Its utterances
-are joined, and a word is right if it starts within five frames of where it did in its utterance.
+The model hears TIMIT's sentences once, and that is not timed. Their scores are then joined in a
+random order. In every five minutes the text lacks a passage, has an extra one and has a wrong one.
 """
 
+import random
 import time
 import tracemalloc
-from collections.abc import Callable, Sequence
-from functools import partial
+from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import click
 import numpy as np
 import pandas as pd
 
-from asrdnn.alignment.flat_start import word_frames
-from asrdnn.alignment.forced import align
-from asrdnn.arrays import Floats, Ints
-from asrdnn.filenames import MIXTURES
-from asrdnn.folders.alignment_folder import read_inventory
-from asrdnn.folders.data import DataDir
-from asrdnn.folders.feature_set import FeatureSet
-from asrdnn.hmm.gmm import Mixtures
+from asrdnn import Recognizer
+from asrdnn.alignment.forced import scaled
+from asrdnn.alignment.unspoken import RoughText, align_said, decibels, quiet_level
+from asrdnn.arrays import Floats
+from asrdnn.audio.reading import FULL_SCALE
+from asrdnn.features.framing import STANDARD_FRAMING as FRAMING
 from asrdnn.phones import SpokenText
-from asrdnn.search.graphs import alignment_graph
-from asrdnn.search.viterbi import viterbi
-from benchmarks.transcript_fit import FOLDER
+from benchmarks.rough_texts import joined
 
-Search = Callable[[SpokenText, Floats], Ints]  # gives each word's first frame
+BLOCK = 100  # sentences, which last about five minutes
+
+
+class Sentence(NamedTuple):
+    words: SpokenText
+    starts: Floats  # of the words, in seconds
+    scores: Floats
+    levels: Floats
+
+
+def sentences_of(folder: Path, recognizer: Recognizer) -> list[Sentence]:
+    samples, text = joined([folder])
+    log_posteriors = np.log(recognizer.posteriors(samples / FULL_SCALE) + 1e-30)
+    scores = scaled(log_posteriors, recognizer.listener.model.log_priors)
+    levels = decibels([samples], FRAMING)[: len(scores)]
+    cuts = [0, *(round(FRAMING.rate * (a[-1].end + b[0].start) / 2) for a, b in pairwise(text))]
+    found = []
+    for words, (first, last) in zip(text, pairwise([*cuts, len(scores)]), strict=True):
+        units = [recognizer.pronouncer.read(f"{word.label}.", None).units[0] for word in words]
+        starts = np.array([word.start for word in words]) - first / FRAMING.rate
+        found.append(Sentence(units, starts, scores[first:last], levels[first:last]))
+    return found
 
 
 def measure(
-    search: Search, texts: Sequence[SpokenText], scores: Floats, truth: Floats
-) -> list[str]:
-    """`truth` is NaN for the words that were never said."""
-    words, started = [word for text in texts for word in text], time.process_time()
-    errors = abs(search(words, scores) - truth)[~np.isnan(truth)]
+    recognizer: Recognizer, sentences: list[Sentence], minutes: int, passage: int
+) -> dict[str, object]:
+    chance, said, words, truth, frames = random.Random(0), list[Sentence](), [], [], 0
+    while frames < 60 * minutes * FRAMING.rate:
+        place = len(said) % BLOCK
+        missing, wrong = (0 <= place - first < passage for first in (10, 70))
+        each, *others = chance.sample(sentences, 1 + passage)
+        for unsaid in others[: passage if place == 50 else wrong]:
+            words += unsaid.words
+            truth += [np.nan] * len(unsaid.words)
+        if not (missing or wrong):
+            words += each.words
+            truth += list(each.starts + frames / FRAMING.rate)
+        said.append(each)
+        frames += len(each.scores)
+    levels = np.concatenate([each.levels for each in said])
+
+    def word_starts() -> Floats:
+        text = RoughText(words, slice(None), np.full(frames, -np.inf))
+        scores, loud = np.vstack([each.scores for each in said]), levels > quiet_level(levels)
+        inventory = recognizer.listener.model.description.inventory
+        found, _ = align_said(inventory, text, scores, loud, FRAMING)
+        assert found
+        starts = np.full(len(words), np.nan)
+        for frame in np.flatnonzero(found.labels >= 0)[::-1]:
+            if (word := found.tokens[found.labels[frame]].word) is not None:
+                starts[word] = FRAMING.boundary_time(frame)
+        return starts
+
+    started = time.process_time()
+    starts, unsaid = word_starts(), np.isnan(truth)
     seconds = time.process_time() - started
     tracemalloc.start()
-    search(words, scores)
+    word_starts()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    return [f"{seconds:.1f}", f"{peak / 1e6:.0f}", f"{(errors <= 5).mean():.1%}"]
+    return {
+        "minutes": minutes,
+        "processor seconds": f"{seconds:.1f}",
+        "peak MB": f"{peak / 1e6:.0f}",
+        "unsaid words with no times": f"{np.isnan(starts[unsaid]).mean():.1%} of {unsaid.sum()}",
+        "said words within 0.1 s": f"{(abs(starts - truth)[~unsaid] < 0.1).mean():.1%}",
+    }
 
 
 @click.command(help=__doc__)
-@click.argument("data", type=FOLDER)
-@click.argument("feats", type=FOLDER)
-@click.argument("ali", type=FOLDER)
-def main(data: Path, feats: Path, ali: Path) -> None:
-    features, inventory = FeatureSet.open(feats), read_inventory(ali)
-    mixtures, framing = Mixtures.load(ali / MIXTURES), features.facts.framing
-    cepstra = features.cepstra()
-    texts = list(map(DataDir(data).transcripts(False).__getitem__, features.keys))
-    offsets = np.cumsum([0, *features.lengths])
-
-    def anchored(words: SpokenText, scores: Floats) -> Ints:
-        found = align(inventory, words, scores, True, framing)
-        assert found
-        return word_frames(found.labels, found.tokens, len(words))[0]
-
-    def exact(words: SpokenText, scores: Floats) -> Ints:
-        graph, tokens = alignment_graph(inventory, words)
-        path = viterbi(graph, scores)
-        assert path
-        return word_frames(path.labels, tokens, len(words))[0]
-
-    def row(search: Search, minutes: int, fault: str, changed: Sequence[SpokenText]) -> list[str]:
-        count = int(np.searchsorted(offsets, minutes * 60 * framing.rate))
-        scores = [mixtures.log_likelihoods(cepstra(key)) for key in features.keys[:count]]
-        truth = [
-            offsets[n] + anchored(text, own) if text is texts[n] else np.full(len(text), np.nan)
-            for n, (text, own) in enumerate(zip(changed[:count], scores, strict=True))
-        ]
-        figures = measure(search, changed[:count], np.vstack(scores), np.concatenate(truth))
-        return [search.__name__, str(minutes), fault, *figures]
-
-    middles: list[list[SpokenText]] = [[[]] * 10, texts[-10:]]
-    missing, wrong = ([*texts[:20], *middle, *texts[30:]] for middle in middles)
-    whole = partial(row, fault="whole", changed=texts)
-    rows = [whole(exact, 15), whole(anchored, 15), whole(anchored, 30), whole(anchored, 60)]
-    for fault, changed in (("ten utterances missing", missing), ("ten replaced", wrong)):
-        rows += [row(search, 15, fault, changed) for search in (exact, anchored)]
-    columns = ["search", "minutes", "transcript", "processor seconds", "peak MB", "words right"]
-    print(pd.DataFrame(rows, columns=columns).to_markdown(index=False, disable_numparse=True))
+@click.argument("timit", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option("--model", default="english", show_default=True)
+@click.option("--minutes", default=[15, 30, 60], multiple=True, show_default=True)
+@click.option("--passage", default=10, show_default=True, help="Its length in sentences.")
+def main(timit: Path, model: str, minutes: tuple[int, ...], passage: int) -> None:
+    recognizer = Recognizer.load(model)
+    folders = sorted({file.parent for file in timit.rglob("*.[wW][rR][dD]")})
+    sentences = [each for folder in folders for each in sentences_of(folder, recognizer)]
+    rows = [measure(recognizer, sentences, length, passage) for length in minutes]
+    print(pd.DataFrame(rows).to_markdown(index=False, disable_numparse=True))
 
 
 if __name__ == "__main__":

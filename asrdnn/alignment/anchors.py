@@ -24,9 +24,12 @@ DRIFT = 500  # how far it may stray from an even pace, where there is no anchor
 
 
 def word_start_bounds(
-    inventory: Inventory, words: SpokenText, scores: Floats, penalty: float
+    inventory: Inventory, words: SpokenText, scores: Floats, penalty: float, skips: bool
 ) -> tuple[Ints, Ints]:
-    """The earliest and the latest frame at which each word may start. Some path fits them."""
+    """The earliest and the latest frame at which each word may start. Some path fits them.
+
+    With `skips`, words that were not said may be passed over.
+    """
     path = viterbi(phone_loop_graph(inventory, penalty), scores)
     assert path
     starts = np.flatnonzero(path.labels >= 0)
@@ -40,14 +43,19 @@ def word_start_bounds(
     places = np.cumsum([0, *map(len, said)])[:-1]
     in_text, in_audio = _anchors([n for word in said for n in word], path.labels[starts].tolist())
 
-    def paced(places: Ints) -> Ints:
-        return frame_of.take(np.interp(places, in_text, in_audio).astype(int))
+    def paced(places: Ints, further: int = 0) -> Ints:
+        heard = np.interp(places, in_text, in_audio).astype(int)
+        return frame_of.take(heard + further, mode="clip")
 
     before = np.maximum(np.searchsorted(in_text, places - SLACK, "right") - 1, 0)
     after = np.minimum(np.searchsorted(in_text, places + SLACK), len(in_text) - 1)
-    earliest = np.maximum(frame_of[in_audio[before]], paced(places - DRIFT))
-    latest = np.minimum(frame_of[in_audio[after]], paced(places + DRIFT))
+    # An even pace through a passage that was not said hardly moves in the audio.
+    further = DRIFT * skips
+    earliest = np.maximum(frame_of[in_audio[before]], paced(places - DRIFT, -further))
+    latest = np.minimum(frame_of[in_audio[after]], paced(places + DRIFT, further))
     earliest[places < SLACK] = 0
+    if skips:
+        return earliest, latest
 
     # Words that were never spoken still take frames, and push their neighbours aside.
     needed = np.cumsum([0, *(inventory.fewest_frames(word) for word in words)])

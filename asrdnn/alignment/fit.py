@@ -59,18 +59,16 @@ TOO_SHORT = Verdict(math.inf, math.inf)
 
 
 def judge(
-    found: Alignment | None, words: SpokenText, scores: Floats, log_posteriors: Floats | None = None
+    found: Alignment | None, words: SpokenText, scores: Floats, doubted: bool = False
 ) -> Verdict:
     """`found` is what `align` made of the words and scores.
 
-    A network's `log_posteriors` only make the verdict's spans surer.
+    A text that is already `doubted` is set against its shuffles at a lower misfit.
     """
     if found is None:
         return TOO_SHORT
     spans, misfit = doubtful_spans(found), found.losses.misfit()
-    if log_posteriors is not None:
-        spans = _by_confidence(found, spans, log_posteriors)
-    if not _is_high(found.losses, found.inventory, found.framing):
+    if not is_high(found.losses, found.inventory, found.framing, DOUBTFUL if doubted else HIGH):
         return Verdict(misfit, spans=spans)
     rivals = (
         align(found.inventory, shuffled, scores, found.pauses, found.framing, found.gaps)
@@ -91,7 +89,7 @@ def judge_labels(inventory: Inventory, states: Ints, scores: Floats, framing: Fr
         return Losses.of(scores[frames, labels], best, garbage, quiet & np.isin(labels, silence))
 
     own, spoken = losses(states), ~np.isin(states, silence)
-    if not _is_high(own, inventory, framing):
+    if not is_high(own, inventory, framing):
         return Verdict(own.misfit())
     others, moved = [], states.copy()
     for n in range(1, SHUFFLES + 1):
@@ -117,9 +115,9 @@ def wrong_texts(verdicts: Mapping[str, Verdict], speakers: Mapping[str, str]) ->
     return {k for k, each in verdicts.items() if (each.against_shuffled or 0) > limits[speakers[k]]}
 
 
-def _is_high(losses: Losses, inventory: Inventory, framing: Framing) -> bool:
+def is_high(losses: Losses, inventory: Inventory, framing: Framing, limit: float = HIGH) -> bool:
     enough = np.count_nonzero(losses.by_chance) >= FEWEST_SECONDS * framing.rate
-    return bool(enough) and losses.misfit() > HIGH * min(len(inventory.phones) / MANY_PHONES, 1)
+    return bool(enough) and losses.misfit() > limit * min(len(inventory.phones) / MANY_PHONES, 1)
 
 
 def _share(own: float, others: Sequence[float]) -> float:
@@ -160,9 +158,9 @@ def doubtful_spans(found: Alignment) -> Spans:
     return [(framing.boundary_time(begin), framing.boundary_time(end)) for begin, end in spans]
 
 
-def _by_confidence(found: Alignment, spans: Spans, log_posteriors: Floats) -> Spans:
-    """The share of phones that go unheard raises a doubt, or lifts a slight one."""
-    segments = found.segments(log_posteriors)
+def spans_to_check(found: Alignment, log_posteriors: Floats) -> Spans:
+    """For a network. The share of phones that go unheard raises a doubt, or lifts a slight one."""
+    spans, segments = doubtful_spans(found), found.segments(log_posteriors)
     whole, pauses = [(0.0, segments[-1][0].end)], [each for each, word in segments if word is None]
     unheard = [(p.confidence or 0) < _UNHEARD for p, _ in segments if p.label != NOISE_PHONE]
     if not spans:

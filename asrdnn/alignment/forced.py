@@ -17,7 +17,7 @@ from asrdnn.features.framing import Framing
 from asrdnn.hmm.frame_labels import Token, segments_from_labels, untied_scores
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.phones import NOISE_PHONE, SpokenText
-from asrdnn.search.graphs import GAP, alignment_graph
+from asrdnn.search.graphs import GAP, SKIP, Skips, alignment_graph
 from asrdnn.search.viterbi import BestPath, Window, viterbi, viterbi_within
 from asrdnn.transcripts.transcription import Segment
 
@@ -43,6 +43,15 @@ class Losses(NamedTuple):
 
     def misfit(self, frames: slice | Flags = slice(None)) -> float:
         return float(self.own[frames].sum() / max(float(self.by_chance[frames].sum()), 1e-9))
+
+
+class Leeway(NamedTuple):
+    """How freely a path may depart from its text. The costs are differences of scores."""
+
+    gap: float  # to open one
+    garbage: float  # in each frame, beside the best state
+    favour: Floats  # (frames,) is added to the score of a gap
+    skips: Skips | None = None
 
 
 @dataclass(frozen=True)
@@ -88,37 +97,47 @@ def align(
     pauses: bool,
     framing: Framing,
     gaps: bool = False,
+    leeway: Leeway | None = None,
 ) -> Alignment | None:
-    """None when the audio is too short for the words. Otherwise every word is placed.
+    """None when the audio is too short for the words. Only the leeway's `skips` leave any out.
 
     With `pauses`, silence may stand between words. With `gaps`, and in any long recording, so may
     speech that the transcript leaves out, which becomes an `spn` that belongs to no word.
+    A `leeway` allows gaps too, at its own costs.
     """
-    if not is_long_enough(inventory, words, len(scores)):
+    skips = leeway.skips if leeway else None
+    if not is_long_enough(inventory, [] if skips else words, len(scores)):
         return None
     untied = untied_scores(inventory, scores)
     best, garbage = best_and_garbage(inventory.untied, untied)
     margin = float((best - garbage).mean())  # sets the penalties, whatever the scores' scale
     long = is_long(len(scores), framing)
     gap_weight = -GAP_SECONDS * framing.rate * margin if gaps or long else None
+    anything = garbage
+    if leeway:
+        gap_weight, anything = -leeway.gap, best - leeway.garbage
     # Garbage gets two columns after the model's own: one for the words' spn, and one for gaps.
     noise, gap, silence = inventory.size, inventory.size + 1, inventory.outputs(inventory.silence)
     own_noise = inventory.outputs(NOISE_PHONE)
     extra = {
         NOISE_PHONE: inventory.states.get(NOISE_PHONE, [noise] * inventory.usual_length),
         GAP: [gap],
+        SKIP: [gap],
     }
     searched = inventory.with_phones(extra)
-    graph, tokens = alignment_graph(searched, words, pauses, gap_weight)
+    graph, tokens = alignment_graph(searched, words, pauses, gap_weight, skips)
     quiet = scores[:, silence].max(1)
 
     def emissions(span: slice) -> Floats:
-        block = np.c_[scores[span], garbage[span], np.maximum(garbage[span], quiet[span])]
-        block[:, own_noise] = np.maximum(block[:, own_noise], garbage[span, None])
+        block = np.c_[scores[span], anything[span], np.maximum(anything[span], quiet[span])]
+        block[:, gap] += leeway.favour[span] if leeway else 0
+        block[:, own_noise] = np.maximum(block[:, own_noise], anything[span, None])
         return np.asarray(block, np.float32)
 
     if long and words:
-        earliest, latest = word_start_bounds(inventory.untied, words, untied, margin / 2)
+        earliest, latest = word_start_bounds(
+            inventory.untied, words, untied, margin / 2, bool(skips)
+        )
         windows = _windows(searched, tokens, earliest, latest, len(scores))
         path = viterbi_within(graph, emissions, list(windows))
     else:
@@ -133,7 +152,7 @@ def align(
     losses = Losses.of(achieved, best, garbage, silent)
     losses.own[in_gap] = losses.by_chance[in_gap]
     if in_gap.any():
-        paused = moving_mean(quiet - garbage, PAUSE_SECONDS * framing.rate) > 0
+        paused = moving_mean(quiet - anything, PAUSE_SECONDS * framing.rate) > 0
         path = _with_gaps_labelled(path, in_gap, paused, len(tokens))
         tokens += [Token(NOISE_PHONE), Token(inventory.silence)]
     return Alignment(inventory, framing, pauses, gaps, states, path.labels, tokens, in_gap, losses)

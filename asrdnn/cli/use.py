@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from asrdnn.recognition.recognizer import Recognizer
 
 GUESSES = "guessed_words.txt"
+FIT_TABLE = "fit.csv"
 
 _PATH = click.Path(path_type=Path)
 _model_argument = click.argument("model")
@@ -67,7 +68,7 @@ def _recognise(
     prepare: "Callable[[Recognizer], Recognizer]",
 ) -> int:
     from asrdnn.audio.recording import Recording
-    from asrdnn.recognition.batch import for_each, readable
+    from asrdnn.recognition.batch import fit_table, for_each, readable
     from asrdnn.recognition.recognizer import Recognizer
 
     chosen, command = FORMATS[form], click.get_current_context().info_name
@@ -81,7 +82,7 @@ def _recognise(
     if one_speaker:
         recognizer = recognizer.for_speaker(readable(recordings))
 
-    def work(name: str, audio: Path) -> bool:
+    def work(name: str, audio: Path) -> Transcription:
         assert chosen.write
         found, document = recognise(recognizer, audio)
         folder, origin = out or Path(), f"{command} {audio}"
@@ -98,9 +99,12 @@ def _recognise(
 
             picture = draw(recognizer, Recording.file(audio), found)
             write_among_users_files(folder / f"{name}.png", picture, origin)
-        return not found.failures
+        return found
 
-    return for_each(recordings, work)
+    fits = for_each(recordings, work)
+    if out and command == "align":
+        write_among_users_files(out / FIT_TABLE, fit_table(fits), "fit")
+    return int(any(each.failed for each in fits))
 
 
 @click.command(params=_output_options("transcribe", "text"))

@@ -1,12 +1,16 @@
 """Many recordings in one command: their names and transcripts, and going on past one that fails."""
 
+import csv
 import glob
+import io
 import os
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from asrdnn.audio.reading import OPTIONAL_SUFFIXES, SUFFIXES
 from asrdnn.audio.recording import STANDARD_INPUT, Recording
@@ -30,9 +34,11 @@ from asrdnn.errors import AsrdnnError
 from asrdnn.progress import log, progress
 from asrdnn.transcripts.formats import transcript_suffixes
 from asrdnn.transcripts.tiers import Document, Interval, Source, Tier
+from asrdnn.transcripts.transcription import Transcription
 from asrdnn.transcripts.turns import Transcript, Turn, apart
 
 PIPED = Path(STANDARD_INPUT)
+_FORMULA = re.compile(r"\s*[-+=@]")
 
 
 def name_recordings(sources: Sequence[Path], root: Path | None = None) -> dict[str, Path]:
@@ -84,18 +90,41 @@ def readable(recordings: dict[str, Path]) -> Iterator[Path]:
             yield path
 
 
-def for_each(recordings: dict[str, Path], work: Callable[[str, Path], bool]) -> int:
-    """`work` says whether it did all. Returns the exit status: 1 if anything was left undone."""
-    failed = 0
+class Fit(NamedTuple):
+    """A row of `fit.csv`."""
+
+    recording: str
+    failed: int = 1
+    misfit: float | None = None
+    words: int | None = None
+    unspoken: int | None = None
+    remarks: str = ""
+
+
+def for_each(recordings: dict[str, Path], work: Callable[[str, Path], Transcription]) -> list[Fit]:
+    """How each went, the worst first."""
+    fits = []
     for name, path in progress(recordings.items(), "recordings", "file"):
         try:
-            failed += not work(name, path)
+            found = work(name, path)
         except AsrdnnError as error:
             log.error(f"error: {error}" if str(path) in str(error) else f"error: {path}: {error}")
-            failed += 1
-    if failed and len(recordings) > 1:
+            fits.append(Fit(name, remarks=str(error)))
+        else:
+            counts = found.misfit, len(found.words), len(found.unspoken)
+            fits.append(Fit(name, int(bool(found.failures)), *counts, "; ".join(found.warnings)))
+    if (failed := sum(each.failed for each in fits)) and len(recordings) > 1:
         log.error(f"{failed} of {len(recordings)} recordings failed, in whole or in part")
-    return int(failed > 0)
+    return sorted(fits, key=lambda fit: (-fit.failed, fit.misfit is not None, -(fit.misfit or 0)))
+
+
+def fit_table(fits: Iterable[Fit]) -> bytes:
+    """A spreadsheet takes no cell for a formula. Excel needs a mark to read more than ASCII."""
+    table = io.StringIO()
+    rows = ([f"'{c}" if _FORMULA.match(str(c)) else c for c in fit] for fit in fits)
+    csv.writer(table).writerows([Fit._fields, *rows])
+    text = table.getvalue()
+    return text.encode("ascii" if text.isascii() else "utf-8-sig", "replace")
 
 
 @dataclass

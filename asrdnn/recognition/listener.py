@@ -88,10 +88,13 @@ class Listener:
         return measure((piece for part in parts for piece in part.pieces()), self.model)
 
     def log_posteriors(
-        self, parts: Sequence[Recording], found: Conditions
+        self, parts: Sequence[Recording], found: Conditions, turns: Sequence[float] = (0,)
     ) -> Iterator[PieceFrames]:
-        """`parts` are one speaker's, and are normalised together."""
-        for frames in self._normalised(parts, self.gain(found.lacking)):
+        """`parts` are one speaker's, and are normalised together.
+
+        `turns` has the times, in order, at which that speaker starts and stops.
+        """
+        for frames in self._normalised(parts, self.gain(found.lacking), turns):
             yield frames._replace(values=self.model.log_posteriors(frames.values))
 
     def for_script(
@@ -121,7 +124,9 @@ class Listener:
             lacking = usual
         return 10 ** (lacking / 20) if lacking and abs(lacking) > USUAL_DECIBELS else 1
 
-    def _normalised(self, parts: Sequence[Recording], gain: float) -> Iterator[PieceFrames]:
+    def _normalised(
+        self, parts: Sequence[Recording], gain: float, turns: Sequence[float]
+    ) -> Iterator[PieceFrames]:
         if self.speaker is not None or self.model.description.normalise.cmvn == "global":
             for frames in self._features(parts, gain):
                 yield frames._replace(values=self.normalised(frames.values))
@@ -137,7 +142,13 @@ class Listener:
                 waiting.seek(0)
                 return (np.load(waiting) for _ in places)
 
-            own = self.for_features(features, PRIOR_FRAMES)
+            def in_turns() -> Iterator[Floats]:
+                rate = self.model.description.framing.rate
+                for (part, start, _), values in zip(places, features(), strict=True):
+                    times = parts[part].audio.start + start + np.arange(len(values)) / rate
+                    yield values[np.searchsorted(turns, times, "right") % 2 == 1]
+
+            own = self.for_features(in_turns, PRIOR_FRAMES)
             for place, values in zip(places, features(), strict=True):
                 yield PieceFrames(*place, own.normalised(values))
 

@@ -37,7 +37,7 @@ from asrdnn.textfiles import decoded
 from asrdnn.transcripts.formats import SUFFIXES, parse_document, read_document
 from asrdnn.transcripts.tiers import Source
 from asrdnn.transcripts.transcription import Segment, Transcription, WordTranscription, placed
-from asrdnn.transcripts.turns import Transcript, transcript_of, with_speakers_parted
+from asrdnn.transcripts.turns import Transcript, transcript_of
 
 if TYPE_CHECKING:
     from asrdnn.search.word_decoder import WordDecoder
@@ -244,9 +244,9 @@ class Recognizer:
             recording,
             lambda turn: self.pronouncer.read(turn.text, lexicon, turn.in_phones, language, phones),
         )
-        found = with_speakers_parted(aligner.align(written, phones), written)
+        found = aligner.align(written, phones)
         warnings = _warned(recording, (*found.warnings, *written.remarks))
-        return replace(found, warnings=warnings, failures=tuple(aligner.failures))
+        return replace(found, warnings=warnings)
 
     def posteriors(self, audio: AudioSource, *, rate: float = SAMPLE_RATE) -> Floats:
         """(frames, states): for each of the model's frames, probabilities that sum to 1."""

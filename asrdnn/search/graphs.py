@@ -16,7 +16,16 @@ from asrdnn.phones import SENTENCE_END, SENTENCE_START, SpokenText
 from asrdnn.search.viterbi import START, Graph
 
 GAP = "a gap"  # speech that a transcript leaves out; the space keeps it apart from any phone
+SKIP = "a skip"  # one frame, in which a path passes over words that were not said
 PAUSE_LOG_PROBABILITY = float(np.log(0.1))
+_STRIDES = (1, 2, 4, 16, 64)  # the numbers of words that one frame can pass over
+
+
+class Skips(NamedTuple):
+    """What it costs to leave words of a transcript out."""
+
+    run: float  # once, for any number of words in a row
+    phone: float  # for each of their phones
 
 
 class _Hmm(NamedTuple):
@@ -36,7 +45,8 @@ class _Builder:
         first = len(self.node_state)
         for node, state in enumerate(states or self.inventory.states[token.phone], first):
             self.node_state.append(state)
-            self.arcs.append((node, node, 0.0, -1))
+            if token.phone != SKIP:
+                self.arcs.append((node, node, 0.0, -1))
             if node > first:
                 self.arcs.append((node, node - 1, 0.0, -1))
         self.tokens.append(token)
@@ -102,7 +112,7 @@ class _Place(NamedTuple):
 
 
 def _places(
-    silence: str, words: SpokenText, pauses: bool, gap_weight: float | None
+    silence: str, words: SpokenText, pauses: bool, gap_weight: float | None, skips: Skips | None
 ) -> list[_Place]:
     """All that may be said, with no regard to HMMs. A new way through a text is added here.
 
@@ -115,12 +125,15 @@ def _places(
         return len(places) - 1
 
     def append_word(phones: Sequence[str], word: int, after: Sequence[int]) -> int:
+        # Rewarding the words that are said comes to the same as charging for the others.
+        reward = skips.phone * min(map(len, words[word])) if skips else 0.0
         for phone in phones:
-            after = [append(Token(phone, word), after)]
+            after, reward = [append(Token(phone, word), after, reward)], 0.0
         return after[0]
 
     silent = [list(map(list, word)) == [[silence]] for word in words]
     ends = [0]  # the places that the next one may follow
+    skipped: list[list[int]] = []  # for each word, the places of a skip that passes over it
     for index in range(len(words) + 1):
         at_edge = index in (0, len(words))
         between = []
@@ -129,8 +142,14 @@ def _places(
         if gap_weight is not None:
             between.append(append(Token(GAP), ends, gap_weight))
         ends = [*ends, *between]
-        if index < len(words):
-            ends = [append_word(phones, index, ends) for phones in words[index]]
+        if index == len(words):
+            break
+        said = [append_word(phones, index, ends) for phones in words[index]]
+        if skips:
+            earlier = [place for n in _STRIDES if n <= index for place in skipped[index - n]]
+            skipped.append([append(Token(SKIP), ends, -skips.run), append(Token(SKIP), earlier)])
+            said += skipped[index]
+        ends = said
     append(Token(silence), ends)
     return places
 
@@ -152,14 +171,20 @@ def _in_contexts(
 
 
 def alignment_graph(
-    inventory: Inventory, words: SpokenText, pauses: bool = True, gap_weight: float | None = None
+    inventory: Inventory,
+    words: SpokenText,
+    pauses: bool = True,
+    gap_weight: float | None = None,
+    skips: Skips | None = None,
 ) -> tuple[Graph, list[Token]]:
     """The words in order, each by any of its pronunciations. Context reaches across words.
 
     Silence is optional at both ends, and with `pauses` between words too. With `gap_weight`,
-    the inventory's `GAP` may stand before and after any word.
+    the inventory's `GAP` may stand before and after any word. With `skips`, its `SKIP` may take the
+    place of any words.
     """
-    places, builder = _places(inventory.silence, words, pauses, gap_weight), _Builder(inventory)
+    places = _places(inventory.silence, words, pauses, gap_weight, skips)
+    builder = _Builder(inventory)
     phones, rights = [place.token.phone for place in places], [list[str]() for _ in places]
     for phone, place in zip(phones, places, strict=True):
         for before in place.after:

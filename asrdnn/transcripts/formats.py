@@ -43,16 +43,13 @@ def _write_text(output: Output) -> str:
 
 
 def _write_json(output: Output) -> str:
-    content = {"format_version": FORMAT_VERSION, "id": output.name, **asdict(output.found)}
+    found = asdict(output.found, dict_factory=lambda own: {k: v for k, v in own if k != "written"})
+    content = {"format_version": FORMAT_VERSION, "id": output.name, **found}
     return json.dumps(content, ensure_ascii=False) + "\n"
 
 
 _Subtitles = partial(
-    Format,
-    read=subtitles.read_subtitles,
-    signature=subtitles.SIGNATURE,
-    words=True,
-    commands=("transcribe",),
+    Format, read=subtitles.read_subtitles, signature=subtitles.SIGNATURE, words=True
 )
 # Where a recording has transcripts in several formats, the first in this table is read.
 FORMATS = {

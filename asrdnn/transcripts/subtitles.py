@@ -3,6 +3,8 @@
 import html
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 
 from asrdnn.errors import AsrdnnError
@@ -27,6 +29,8 @@ _MARKUP = re.compile(
     re.IGNORECASE,
 )
 _NOT_SPOKEN = re.compile("^(>>|[-–—] )|[♪♫\u2060\u200e\u200f\u202a-\u202e]")
+# A line of the text, or a sentence. `Dr.` and `J.` end none.
+_ENDED = re.compile(r"\n|(?:[?!。？！]|(?<!\b[A-Z]\w)(?<!\bMrs)(?<=\w\w)\.)\W*\Z")
 _LONGEST_JOINED_SECONDS = 30
 
 
@@ -90,15 +94,16 @@ def _without_overlaps(lines: Sequence[Line]) -> list[Line]:
 
 def write_srt(output: Output) -> str:
     return "".join(
-        f"{number}\n{_times(cue, ',')}\n{_as_srt_text(cue.label)}\n\n"
-        for number, cue in enumerate(_cues(output.found.words), 1)
+        f"{number}\n{_times(cue, ',')}\n{_as_srt_text(f'{name}: ' * bool(name) + cue.label)}\n\n"
+        for number, (name, cue) in enumerate(_speakers_cues(output), 1)
     )
 
 
 def write_vtt(output: Output) -> str:
+    escaped = partial(html.escape, quote=False)
     return "WEBVTT\n\n" + "".join(
-        f"{_times(cue, '.')}\n{html.escape(cue.label, quote=False)}\n\n"
-        for cue in _cues(output.found.words)
+        f"{_times(cue, '.')}\n{f'<v {escaped(name)}>' * bool(name)}{escaped(cue.label)}\n\n"
+        for name, cue in _speakers_cues(output)
     )
 
 
@@ -107,14 +112,28 @@ def _as_srt_text(text: str) -> str:
     return re.sub(r"[<{\\&]|--(?=>)", "\\g<0>\u2060", text)
 
 
+def _speakers_cues(output: Output) -> list[tuple[str, Segment]]:
+    found = output.found
+    if found.misfit is not None and not (found.words or found.unspoken):
+        raise AsrdnnError("the transcript is in phones, so it has no words; use --format textgrid")
+    cues = [
+        (" ".join(name.split()), replace(cue, label=" ".join(cue.label.split())))
+        for name, own in (found.speakers or {"": found}).items()
+        for cue in _cues(own.written or [replace(w, label=f"{w.label} ") for w in own.words])
+    ]
+    return sorted(cues, key=lambda pair: pair[1].start)
+
+
 def _cues(words: Sequence[Segment]) -> Iterator[Segment]:
-    """One line each. A new one begins after a pause, or when the line is full."""
+    """One line each. A new one begins after a pause, a turn or a sentence, or when it is full."""
     cue = None
     for word in words:
         if cue:
-            longer = Segment(f"{cue.label} {word.label}", cue.start, word.end)
-            fits = len(longer.label) <= MOST_LETTERS and word.end - cue.start <= MOST_SECONDS
-            if fits and word.start - cue.end < PAUSE_SECONDS:
+            longer = Segment(cue.label + word.label, cue.start, word.end)
+            fits = (
+                len(longer.label.strip()) <= MOST_LETTERS and word.end - cue.start <= MOST_SECONDS
+            )
+            if fits and word.start - cue.end < PAUSE_SECONDS and not _ENDED.search(cue.label):
                 cue = longer
                 continue
             yield cue

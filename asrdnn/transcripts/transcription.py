@@ -24,6 +24,10 @@ class Transcription:
     Where a transcript has several speakers, `speakers` holds each one's own phones and words.
     `guesses` holds the phones that were given to words that the lexicon lacks. `failures` are
     those of the `warnings` that name a turn which could not be aligned.
+
+    `unspoken` has the words of the text that were not said, which are not in `words`. `misfit` is
+    near 0 for a text that fits well, and near 1 for one that does not fit at all. `written` has
+    `words` again, with the punctuation and the spaces that stood around them in the text.
     """
 
     duration: float
@@ -33,6 +37,9 @@ class Transcription:
     guesses: dict[str, list[str]] = field(default_factory=dict, compare=False)
     warnings: tuple[str, ...] = field(default=(), compare=False)
     failures: tuple[str, ...] = field(default=(), compare=False)
+    unspoken: tuple[str, ...] = ()
+    misfit: float | None = field(default=None, compare=False)
+    written: tuple[Segment, ...] = field(default=(), compare=False, repr=False)
 
     @property
     def text(self) -> str:

@@ -1,16 +1,14 @@
 """Who says what, and when: a document's speech as turns to align, or as a corpus's utterances."""
 
-import unicodedata
+import re
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import accumulate, pairwise
-from operator import attrgetter
 from typing import NamedTuple
 
 from asrdnn.audio.recording import Recording
-from asrdnn.lexicon.text import is_blank
+from asrdnn.lexicon.text import is_blank, tokens
 from asrdnn.phones import SILENCE, is_pause, is_pause_among_words
 from asrdnn.progress import log
 from asrdnn.transcripts.channels import heard_elsewhere, speaker_channels
@@ -18,8 +16,8 @@ from asrdnn.transcripts.dialogue import opening_name
 from asrdnn.transcripts.labels import Labels
 from asrdnn.transcripts.speech_tiers import Speech, find_speech, unused_tiers
 from asrdnn.transcripts.tiers import Document, Interval, Line, Tier
-from asrdnn.transcripts.transcription import Segment, Transcription
 
+_OPENING = re.compile(r"(?<=\s)\S*\Z|[«„「『（《]\s*\Z|\Z")  # marks that go with the next word
 _OVERLAP_SECONDS = 0.05  # less is a slip of the mouse
 _SHORT_RECORDING_SECONDS = 40
 _UNLABELLED_SECONDS = 2  # a longer blank may be speech that nobody labelled
@@ -121,51 +119,24 @@ def apart(name: str, turns: Iterable[Turn], channel: int | None) -> list[Speaker
     ]
 
 
-def with_speakers_parted(found: Transcription, transcript: Transcript) -> Transcription:
-    """Where several speakers share a turn, each is given the words of their own lines."""
-    if not any(turn.lines for speaker in transcript.speakers for turn in speaker.turns):
-        return found
-    words, phones = defaultdict[str, list[Segment]](list), defaultdict[str, list[Segment]](list)
-    for speaker in transcript.speakers:
-        own = found.speakers.get(speaker.name, found)
-        for turn in speaker.turns:
-            said, sounds = _during(turn, own.words), _during(turn, own.phones)
-            names = _speakers_of(said, turn.lines) if turn.lines and said else []
-            starts = [word.start for word in said]
-            for kept, segments in ((words, said), (phones, sounds)):
-                for each in segments:  # a pause goes with the word before it
-                    at = max(bisect_right(starts, each.start) - 1, 0)
-                    kept[names[at] if names else speaker.name].append(each)
-    by_start = attrgetter("start")
-    speakers = {
-        name: Transcription(
-            found.duration,
-            tuple(sorted(own, key=by_start)),
-            tuple(sorted(words[name], key=by_start)),
-        )
-        for name, own in phones.items()
-    }
-    return replace(found, speakers=speakers if len(speakers) > 1 else {})
+def as_written(words: Sequence[str], turn: Turn) -> list[Line]:
+    """Each of the turn's words, with its punctuation and the space after it.
 
-
-def _during(turn: Turn, segments: Sequence[Segment]) -> Sequence[Segment]:
-    first, last = (
-        bisect_left(segments, time, key=lambda each: (each.start + each.end) / 2)
-        for time in (turn.start, float("inf") if turn.end is None else turn.end)
-    )
-    return segments[first:last]
-
-
-def _speakers_of(words: Sequence[Segment], lines: Sequence[Line]) -> list[str]:
-    """Words keep the user's spelling, so they are found in the text in their order."""
-    texts = [unicodedata.normalize("NFC", line.text) + " " for line in lines]
+    It has a speaker where several share the turn. Words keep the user's spelling, so they are found
+    in the text in their order.
+    """
+    lines = turn.lines or [Line("", turn.text)]
+    texts = [" ".join(tokens(line.text)) + "\n" for line in lines]
     text, ends = "".join(texts), list(accumulate(map(len, texts)))
-    names, reached = [], 0
+    cuts, names, reached = [], [], 0
     for word in words:
-        if (at := text.find(word.label, reached)) >= 0:
-            reached = at + len(word.label)
+        at = text.find(word, reached)
+        opening = _OPENING.search(text, reached, max(at, reached))
+        cuts.append(opening.start() if opening and cuts else reached)
+        reached = at + len(word) if at >= 0 else reached
         names.append(lines[bisect_right(ends, reached)].speaker)
-    return names
+    spans = zip(names, pairwise([*cuts, len(text)]), strict=True)
+    return [Line(name, text[start:end]) for name, (start, end) in spans]
 
 
 class Stretch(NamedTuple):

@@ -6,6 +6,7 @@ import pytest
 from asrdnn.alignment import forced
 from asrdnn.alignment.fit import doubtful_spans
 from asrdnn.alignment.forced import align
+from asrdnn.alignment.unspoken import RoughText, align_said
 from asrdnn.features.framing import Framing
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.search.graphs import alignment_graph
@@ -156,3 +157,19 @@ def test_every_frame_may_be_needed(frames):
     scores = np.random.default_rng(0).normal(size=(frames, inventory.size))
     found = align(inventory, [[list("abcde")]] * 610, scores, False, Framing())
     assert (found is not None) == (frames == 6100)
+
+
+@pytest.mark.parametrize(("said", "written"), [(0, 400), (100, 100), (200, 0)])
+def test_a_long_recordings_unsaid_passage_is_left_out(said, written):
+    speaker = Speaker()
+    first, last = speaker.text(150), speaker.text(150)
+    truth = speaker.say(first)
+    speaker.say(speaker.text(said))
+    truth += [np.nan] * written + speaker.say(last)
+    scores = 2 * speaker.scores()  # as sharp as a good network's
+    words = [*first, *speaker.text(written), *last]
+    text = RoughText(words, slice(None), np.full(len(scores), -np.inf))
+    found, _ = align_said(speaker.inventory, text, scores, scores[:, 0] < 3, speaker.framing)
+    times = {word: each.start for each, word in reversed(found.segments(scores))}
+    starts = [times.get(word, np.nan) for word in range(len(words))]
+    assert np.isclose(starts, truth, atol=0.1, equal_nan=True).mean() > 0.98

@@ -54,7 +54,8 @@ def test_a_lexicon_adds_to_the_models_and_corrects_it(aligner, tmp_path):
     first, second, third = WORDS
     added = f"Zed {made.WORDS[first].upper()}\n{third} {made.WORDS[second]}\n"
     (tmp_path / "new").write_text(added)
-    found = aligner.align(SAMPLES[: LABELS[-1][0]], f"zed {third}", lexicon=tmp_path / "new")
+    two_words = SAMPLES[: LABELS[-1 - len(made.WORDS[third].split())][0]]
+    found = aligner.align(two_words, f"zed {third}", lexicon=tmp_path / "new")
     said = f"{made.WORDS[first].upper()} {made.WORDS[second]}"
     assert found.text.replace("h#", "").split() == said.split()
     assert (

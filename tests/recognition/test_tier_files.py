@@ -197,7 +197,7 @@ def test_a_new_elan_file_links_its_recording_and_is_read_back(command, aligner, 
     grid, _ = conversation(talk)
     for _ in range(2):
         command("align", talk, "--format", "eaf", "--out", tmp_path / "out")
-    (path,) = (tmp_path / "out").iterdir()
+    (path,) = (tmp_path / "out").glob("talk*")
     written = Eaf(path)
     assert written.get_annotation_data_for_tier("notes") == [(3500, 3900, NOTE)]
     assert written.media_descriptors[0]["MEDIA_URL"] == f"file://{talk}"
