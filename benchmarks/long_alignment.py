@@ -21,7 +21,7 @@ from asrdnn.alignment.unspoken import RoughText, align_said, decibels, quiet_lev
 from asrdnn.arrays import Floats
 from asrdnn.audio.reading import FULL_SCALE
 from asrdnn.features.framing import STANDARD_FRAMING as FRAMING
-from asrdnn.phones import SpokenText
+from asrdnn.phones import Pronunciations, SpokenText
 from benchmarks.rough_texts import joined
 
 BLOCK = 100  # sentences, which last about five minutes
@@ -51,14 +51,15 @@ def sentences_of(folder: Path, recognizer: Recognizer) -> list[Sentence]:
 def measure(
     recognizer: Recognizer, sentences: list[Sentence], minutes: int, passage: int
 ) -> dict[str, object]:
-    chance, said, words, truth, frames = random.Random(0), list[Sentence](), [], [], 0
+    chance, said, frames = random.Random(0), list[Sentence](), 0
+    words, truth = list[Pronunciations](), list[float]()
     while frames < 60 * minutes * FRAMING.rate:
         place = len(said) % BLOCK
         missing, wrong = (0 <= place - first < passage for first in (10, 70))
         each, *others = chance.sample(sentences, 1 + passage)
-        for unsaid in others[: passage if place == 50 else wrong]:
-            words += unsaid.words
-            truth += [np.nan] * len(unsaid.words)
+        for other in others[: passage if place == 50 else wrong]:
+            words += other.words
+            truth += [np.nan] * len(other.words)
         if not (missing or wrong):
             words += each.words
             truth += list(each.starts + frames / FRAMING.rate)

@@ -8,6 +8,7 @@ import logging
 import random
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -35,7 +36,7 @@ EFFECTS = {"room": in_room, "noise": with_noise, "telephone": by_telephone}
 
 
 def joined(folders: list[Path]) -> tuple[Floats, Text]:
-    parts, text = [np.zeros(0)], []
+    parts, text = list[Floats](), []
     for file in chain(*(sorted(each.glob("[sS][iIxX]*.[wW][rR][dD]")) for each in folders)):
         rows, offset = map(str.split, file.read_text().splitlines()), sum(map(len, parts))
         text.append([Word(w, *((offset + int(n)) / SAMPLE_RATE for n in at)) for *at, w in rows])
@@ -66,7 +67,7 @@ def cases(text: Text, others: Text, chance: random.Random) -> Iterator[tuple[str
         ("cues of three words, 0.4 s out", short, 1, 0.4),
         ("the same, of two speakers", short, 2, 0.4),
     ):
-        yield name, subtitles(turns, speakers, lambda s=slip: chance.uniform(-s, s)), words
+        yield name, subtitles(turns, speakers, partial(chance.uniform, -slip, slip)), words
 
 
 def subtitles(turns: Text, speakers: int, slip: Callable[[], float]) -> str:

@@ -29,8 +29,10 @@ UNSURE = (0.1, 2)  # with a clarity between these, even a text that does not fit
 UNCLEAR = 0.7  # of the other words' clarity
 QUIET_DECIBELS = 36  # below the loud frames
 FOUND_SHARE = (0.1, 0.4)  # of the text or of the speech; a search that finds less is not believed
+POOR_LOSS = 2.0  # nor is one whose words lose more in a frame; then every word is placed
 BESIDE = -1
-_SEARCHES, _SETTLED, _POOR_LOSS = 3, 0.3, 2.0
+_SEARCHES, _SETTLED = 3, 0.3
+_CHANCE_STATES = 12  # a short word of a wrong text is often found somewhere
 
 
 def decibels(pieces: Iterable[Floats], framing: Framing) -> Floats:
@@ -74,10 +76,11 @@ def align_said(
     said = np.isin(np.arange(len(words)), owners)
     speech = max(np.count_nonzero(found.losses.by_chance[inside]), 1)
     share = max(needed[said].sum() / needed.sum(), sum(own[owners[owners >= 0]]) / speech)
-    doubted = share < min(FOUND_SHARE[0] + FOUND_SHARE[1] * loss, 0.5)
+    least = FOUND_SHARE[0] + FOUND_SHARE[1] * loss + _CHANCE_STATES / needed.sum()
+    doubted = loss > POOR_LOSS or share < min(least, 0.5)
     if doubted and loud.sum() < needed.sum():
         return None, TOO_SHORT
-    leeway = _leeway(_POOR_LOSS, framing, text.outside) if doubted else leeway
+    leeway = _leeway(POOR_LOSS, framing, text.outside) if doubted else leeway
     leeway = leeway._replace(skips=None)
     if not said.all():
         said |= own & (doubted or _hidden(found, owners, needed, scores, loud))
@@ -103,7 +106,7 @@ def _with_skips(
         if not (found := align(inventory, text.words, scores, True, framing, leeway=leeway)):
             break
         losses = found.losses.own[_owners(found) >= 0]
-        assumed, loss = loss, float(losses.mean()) if len(losses) else _POOR_LOSS / 2
+        assumed, loss = loss, float(losses.mean()) if len(losses) else POOR_LOSS / 2
         if loss < assumed + _SETTLED:
             break
     return found, loss, leeway

@@ -128,7 +128,8 @@ class Aligner:
         for number, pieces in groupby(frames, attrgetter("part")):
             log_posteriors = np.concatenate([each.values for each in pieces])
             loud = np.resize(levels[number] > quiet, len(log_posteriors))
-            whole = _Heard(*spans[number], log_posteriors, loud)
+            start, end = spans[number]
+            whole = _Heard(start, end, log_posteriors, loud)
             for each in groups[number]:
                 # Phones have no words to tell them from the speech around them.
                 span = self._around(each.start, each.end, REACH_SECONDS * bool(each.script.words))

@@ -13,6 +13,7 @@ FIRST, SECOND = made.speak(77), made.speak(78)
 WORDS = [*FIRST[0], *SECOND[0]]
 SAMPLES = np.concatenate([FIRST[2], SECOND[2]])
 TEXT = " ".join(WORDS)
+MORE = "mimi m iy m iy m iy\nsisi s m s m iy\n"
 
 
 def labels(segments):
@@ -31,7 +32,7 @@ def right(aligner):
 @pytest.mark.parametrize("place", [0, 2, 3, 6])
 @pytest.mark.parametrize("extra", [["Mimi"], ["Mimi", "Sisi"] * 20])
 def test_unsaid_words_get_no_times_and_move_no_others(aligner, right, tmp_path, place, extra):
-    (tmp_path / "more").write_text("mimi m iy m iy m iy\nsisi s m s m iy\n")
+    (tmp_path / "more").write_text(MORE)
     text = " ".join([*WORDS[:place], *extra, *WORDS[place:]])
     found = aligner.align(SAMPLES, text, lexicon=tmp_path / "more")
     assert (labels(found.words), list(found.unspoken), found.failures) == (WORDS, extra, ())
@@ -75,21 +76,22 @@ def test_a_turn_that_is_cut_roughly_gets_its_words_true_times(aligner, right, sl
 
 
 def test_fit_csv_has_the_worst_first_and_keeps_the_users_own(command, tmp_path):
-    texts = {"good": TEXT, "=half é": " ".join(WORDS[:3]), "wrong": "key " * 12, "alone": None}
+    wrong = ["Mimi", "Sisi", "Mimi", "Mimi", "Sisi"]
+    texts = {"good": TEXT, "=half é": " ".join(WORDS[:3]), "wrong": " ".join(wrong), "alone": None}
     for name, text in texts.items():
-        audio = np.tile(SAMPLES, 2) if name == "wrong" else SAMPLES
-        soundfile.write(tmp_path / f"{name}.wav", audio, 16000)
+        soundfile.write(tmp_path / f"{name}.wav", SAMPLES, 16000)
         if text:
             (tmp_path / f"{name}.txt").write_text(text)
+    (tmp_path / "more").write_text(MORE)
     (tmp_path / "fit.csv").write_text("mine")
+    options = "--format", "json", "--lexicon", tmp_path / "more", "--out", tmp_path
     for _ in range(2):
-        command("align", tmp_path, "--format", "json", "--out", tmp_path, status=1)
+        command("align", tmp_path, *options, status=1)
     rows = list(csv.DictReader((tmp_path / "fit.csv").read_text("utf-8-sig").splitlines()))
-    assert [(row["recording"], row["failed"]) for row in rows] == [
-        *[("alone", "1"), ("wrong", "1"), ("'=half é", "0"), ("good", "0")]
-    ]
+    order = [("alone", "1"), ("wrong", "1"), ("'=half é", "0"), ("good", "0")]
+    assert [(row["recording"], row["failed"]) for row in rows] == order
     assert "does not fit the audio at all" in rows[1]["remarks"]
-    assert json.loads((tmp_path / "wrong.json").read_text())["unspoken"] == ["key"] * 12
+    assert json.loads((tmp_path / "wrong.json").read_text())["unspoken"] == wrong
     assert [path.read_text() for path in tmp_path.glob("*~")] == ["mine"]
 
 
