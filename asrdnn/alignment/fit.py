@@ -63,12 +63,12 @@ def judge(
 ) -> Verdict:
     """`found` is what `align` made of the words and scores.
 
-    A text that is already `doubted` is set against its shuffles at a lower misfit.
+    A text that is already `doubted` is set against its shuffles whatever its misfit.
     """
     if found is None:
         return TOO_SHORT
     spans, misfit = doubtful_spans(found), found.losses.misfit()
-    if not is_high(found.losses, found.inventory, found.framing, DOUBTFUL if doubted else HIGH):
+    if not is_high(found.losses, found.inventory, found.framing, 0 if doubted else HIGH):
         return Verdict(misfit, spans=spans)
     rivals = (
         align(found.inventory, shuffled, scores, found.pauses, found.framing, found.gaps)

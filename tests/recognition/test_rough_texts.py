@@ -76,7 +76,7 @@ def test_a_turn_that_is_cut_roughly_gets_its_words_true_times(aligner, right, sl
 
 
 def test_fit_csv_has_the_worst_first_and_keeps_the_users_own(command, tmp_path):
-    wrong = ["Mimi", "Sisi", "Mimi", "Mimi", "Sisi"]
+    wrong = ["Mimi"] * 6
     texts = {"good": TEXT, "=half é": " ".join(WORDS[:3]), "wrong": " ".join(wrong), "alone": None}
     for name, text in texts.items():
         soundfile.write(tmp_path / f"{name}.wav", SAMPLES, 16000)
