@@ -33,7 +33,7 @@ def _words(folder: Path, languages: list[Path]) -> Iterator[tuple[Path, Word, Wo
         for name, rows in table.groupby("file")
     }
     for path in (path for each in languages for path in sorted(each.glob("*.TextGrid"))):
-        entries = textgrid.openTextgrid(str(path), False).getTier("phones").entries
+        entries = textgrid.openTextgrid(str(path), False).tiers[1].entries  # its name varies
         truth, mfa = [Segment(e.label, e.start, e.end) for e in entries], by_mfa.get(path.stem, [])
         if [each.label for each in truth] == [each.label for each in mfa]:
             yield path.with_suffix(".flac"), truth, mfa
