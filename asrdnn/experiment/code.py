@@ -17,7 +17,7 @@ from importlib import metadata
 from pathlib import Path
 
 from asrdnn import __version__
-from asrdnn.filenames import ADAPTER
+from asrdnn.filenames import ADAPTER, TENSORS
 from asrdnn.fingerprints import Fingerprint, digest_of
 from asrdnn.layout import PACKAGE, recipe_root
 from asrdnn.reachability import Sources, code_of, module_name, package_sources, reached_from
@@ -39,6 +39,9 @@ class Code:
     @classmethod
     def unknown(cls, step: str, inputs: Mapping[str, Fingerprint]) -> "Code":
         """That of a release which did not record its code."""
+        has_model = any(role.endswith(TENSORS) for role in inputs)
+        if step in ("compute_cmvn", "align", "train_fmllr") and not has_model:
+            return cls(step, "asrdnn.nnet")  # they run no network, but for one that they are given
         # Training aligns only to adapt to speakers. Otherwise it shares nothing with the decoder.
         adapts = any(role.endswith(ADAPTER) and file.sha256 for role, file in inputs.items())
         trains = step in ("pretrain", "finetune")

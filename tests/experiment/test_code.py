@@ -70,14 +70,13 @@ def test_an_edit_outdates_the_steps_that_use_the_code_and_no_others(work, packag
     edit(package, "transcripts/[!c]*.py", only=lambda name: name.startswith(("write_", "_write_")))
     edit(package, FILTERBANK, only=lambda _: False)  # which drops its comments and its layout
     assert outdated(work) == set()
-    edit(
-        package,
-        "search/*.py",
-    )
-    assert {"tune", "decode"} <= outdated(work) <= {"align", "tune", "decode"}
+    original = (package / "nnet/activations.py").read_text()
     edit(package, "nnet/activations.py")
     assert {"pretrain", "finetune"} <= outdated(work)
-    assert made.due(work) > 2
+    assert made.due(work) == 4
+    (package / "nnet/activations.py").write_text(original)
+    edit(package, "search/*.py")
+    assert {"tune", "decode"} <= outdated(work) <= {"align", "tune", "decode"}
     edit(package, FILTERBANK)
     assert made.due(work) == 1
 
