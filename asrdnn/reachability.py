@@ -13,7 +13,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
@@ -43,6 +43,7 @@ class _Definition:
     imported: str = ""  # the dotted name, for an import
     bases: list[str] = field(default_factory=list)
     members: list[tuple[str, "_Definition"]] = field(default_factory=list)
+    entry: str = ""  # ":name" in a table of choices, which gets a digest of its own
 
 
 def _definition(node: ast.AST) -> _Definition:
@@ -119,9 +120,19 @@ def _definitions(module: str, source: bytes) -> dict[str, list[_Definition]]:
         if isinstance(statement, ast.ClassDef):
             found[statement.name].append(_class(statement, module.startswith(_SETTINGS)))
         elif not isinstance(statement, ast.Import | ast.ImportFrom):
+            entries = _take_entries(statement)
             for name in _defined_by(statement):
-                found[name].append(_definition(statement))
+                found[name] += [_definition(statement), *entries]
     return dict(found)
+
+
+def _take_entries(statement: ast.stmt) -> list[_Definition]:
+    """Those of a table of `Choices`, so that a new one outdates nothing."""
+    match statement:
+        case ast.Assign(value=ast.Call(func=ast.Name(id="Choices")) as table):
+            entries, table.keywords = table.keywords, []
+            return [replace(_definition(each), entry=f":{each.arg}") for each in entries]
+    return []
 
 
 def _drop_the_writers(table: ast.stmt) -> None:
@@ -160,7 +171,7 @@ class _Search:
             self._follow(self._due.pop())
         texts = defaultdict[str, set[str]](set)
         for definition, module in self._reached.items():
-            texts[module].add(definition.text)
+            texts[module + definition.entry].add(definition.text)
         return {module: digest_of(sorted(texts[module]))[:16] for module in sorted(texts)}
 
     def _names_in(self, module: str) -> dict[str, list[_Definition]]:

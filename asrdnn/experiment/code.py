@@ -53,7 +53,8 @@ class Code:
 
     def within(self, loaded: Collection[str]) -> "Code":
         """A module that no process of the step has loaded was not used."""
-        return replace(self, modules={k: v for k, v in self.modules.items() if k in loaded})
+        used = {k: v for k, v in self.modules.items() if k.partition(":")[0] in loaded}
+        return replace(self, modules=used)
 
     def taken_over(self) -> "Code":
         """As a record of this release. What was edited before it was first seen still counts."""
@@ -85,7 +86,7 @@ class Code:
         # A module that is no longer reached is blamed last, since the edit was in another.
         for name in sorted(own.modules, key=lambda name: name not in now):
             if now.get(name) != own.modules[name]:
-                return name.replace(".", "/") + ".py"
+                return name.partition(":")[0].replace(".", "/") + ".py"
         return own.script if _digest(own.script) not in ("", own.script_digest) else None
 
     def is_todays(self) -> bool:

@@ -168,7 +168,9 @@ class Result:
     def score(self, subset: str) -> Score:
         if subset not in self.scores:
             stale = self.stale.get(self.folder / f"decode_{subset}")
-            why = f"needs {named(stale.step)}" if stale else self.why_no_per or "it has no such set"
+            why = self.why_no_per or "it has no such set"
+            if stale:
+                why = f"needs {named(stale.step)}, as {stale.reason}"
             raise AsrdnnError(f"{self.name} has no current PER on {subset}: {why}")
         return self.scores[subset]
 

@@ -93,6 +93,8 @@ def run(job: Job, force: bool = False) -> None:
         if not (force or forced()) and job.confirm():
             return  # another run did it while this waited
         before = job.record
+        if before and (file := before.code.edited()):
+            log.info(f"{job.step}.sh runs again, because its code in {file} was edited")
         try:
             job.perform()
         except AsrdnnError:

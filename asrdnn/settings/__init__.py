@@ -2,7 +2,7 @@
 
 A setting is used by the steps that `Config` gives for its section, unless it has a `Used` of its
 own. Give a new one a default that behaves as the code did before. Records leave such a value out,
-so stored experiments stay up to date. `conf/small.yaml` has a line for each, with its meaning.
+so stored configs still open. `conf/small.yaml` has a line for each, with its meaning.
 """
 
 from collections.abc import Mapping

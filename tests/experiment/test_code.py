@@ -16,7 +16,7 @@ from asrdnn.experiment.choice import with_shared_folders
 from asrdnn.experiment.directory import SHARED, Experiment
 from asrdnn.experiment.record import load_record
 from asrdnn.migrations import upgrade
-from asrdnn.results.status import withdraw_outdated
+from asrdnn.results.status import Result, withdraw_outdated
 
 FILTERBANK = "features/filterbank.py"
 
@@ -79,6 +79,21 @@ def test_an_edit_outdates_the_steps_that_use_the_code_and_no_others(work, packag
     assert {"tune", "decode"} <= outdated(work) <= {"align", "tune", "decode"}
     edit(package, FILTERBANK)
     assert made.due(work) == 1
+
+
+def test_a_new_unit_outdates_nothing_and_an_edited_one_says_why(work, package):
+    path = package / "nnet/activations.py"
+    table = path.read_text()
+    path.write_text(
+        table.replace("    relu=", "    tanh=Activation(lambda a: a.tanh()),\n    relu=")
+    )
+    made.forget_the_release()
+    assert "tanh=" in path.read_text().partition("Choices(")[2]
+    assert outdated(work) == set()
+    path.write_text(table.replace("softplus=Activation(", "softplus=Activation(abs, "))
+    made.forget_the_release()
+    with pytest.raises(AsrdnnError, match=r"stage 4 .* asrdnn/nnet/activations.py was edited"):
+        Result.of(work / "exp/e").score("test")
 
 
 @pytest.mark.parametrize(
