@@ -6,3 +6,4 @@ name=multilingual
 root=$(CDPATH='' cd -- "$(dirname -- "$0")/../.." && pwd)
 . "$root/recipes/ready.sh"
 touch "$2/$name/any_language"
+touch "$out/any_language"  # so that `align` reads its texts and lexicons as IPA
