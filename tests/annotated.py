@@ -7,7 +7,7 @@ import numpy as np
 import soundfile
 
 from asrdnn.corpus.detection import check_listing, list_corpus
-from asrdnn.corpus.prepare import write_corpus
+from asrdnn.corpus.sets import write_corpus
 from asrdnn.experiment.config import load_config, parse_overrides
 from asrdnn.kaldi.tables import read_table
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from asrdnn.audio.reading import SUFFIXES
-from asrdnn.corpus.data_dir import list_data_dirs
 from asrdnn.corpus.folder import list_folder
+from asrdnn.corpus.kaldi_layout import list_data_dirs
 from asrdnn.corpus.librispeech import list_librispeech
 from asrdnn.corpus.listing import SUBTITLE_SUFFIXES, Listing, Utterance, names_of, walk
 from asrdnn.corpus.manifest import TABLE_SUFFIXES, list_manifests, manifests_among

@@ -12,7 +12,7 @@ from asrdnn.arrays import Computed
 from asrdnn.atomic import read_json
 from asrdnn.audio.reading import Audio
 from asrdnn.audio.sources import source_names
-from asrdnn.corpus.data_dir import read_audio_table
+from asrdnn.corpus.kaldi_layout import read_audio_table
 from asrdnn.corpus.listing import by_recording, plain_name
 from asrdnn.errors import AsrdnnError
 from asrdnn.filenames import AUDIO_TABLES, CORPUS, CORPUS_LEXICON, PHONE_TIMES, TEXT, WORDS

@@ -14,9 +14,9 @@ from typing import NamedTuple
 
 from asrdnn.audio.reading import OPTIONAL_SUFFIXES, SUFFIXES
 from asrdnn.audio.recording import STANDARD_INPUT, Recording
-from asrdnn.corpus.data_dir import list_data_dirs
 from asrdnn.corpus.detection import kind_of
 from asrdnn.corpus.folder import any_of, pair_files, second_transcripts
+from asrdnn.corpus.kaldi_layout import list_data_dirs
 from asrdnn.corpus.librispeech import list_librispeech
 from asrdnn.corpus.listing import (
     Faults,

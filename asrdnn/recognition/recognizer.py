@@ -28,9 +28,9 @@ from asrdnn.phones import needs_stress
 from asrdnn.progress import log
 from asrdnn.recognition.aligner import Aligner
 from asrdnn.recognition.conditions import Conditions
-from asrdnn.recognition.labels import check_form, in_form, labelled_by_words
 from asrdnn.recognition.listener import Listener
-from asrdnn.recognition.reader import ScriptReader
+from asrdnn.recognition.phone_forms import check_form, in_form, labelled_by_words
+from asrdnn.recognition.script_reader import ScriptReader
 from asrdnn.search.phone_decoder import Decoder
 from asrdnn.settings import BEAM
 from asrdnn.textfiles import decoded

@@ -10,7 +10,7 @@ from operator import attrgetter, itemgetter
 from statistics import fmean
 
 from asrdnn.lexicon.pronouncer import Script
-from asrdnn.recognition.labels import labelled
+from asrdnn.recognition.phone_forms import labelled
 from asrdnn.transcripts.transcription import Segment, Transcription
 from asrdnn.transcripts.turns import Turn, as_written
 

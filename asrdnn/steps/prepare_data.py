@@ -6,7 +6,7 @@ from pathlib import Path
 
 from asrdnn.atomic import write_text
 from asrdnn.corpus.named import DEMO, corpus_folder, obtain_corpus
-from asrdnn.corpus.prepare import write_corpus
+from asrdnn.corpus.sets import write_corpus
 from asrdnn.experiment import uses
 from asrdnn.experiment.corpus_survey import corpus_listing, corpus_survey, untouched_since
 from asrdnn.filenames import ANY_LANGUAGE, CAVEATS, CMUDICT_MARKER, TEXT

@@ -15,7 +15,7 @@ import psutil
 from asrdnn.atomic import write_text
 from asrdnn.cores import usable_cores
 from asrdnn.corpus.named import obtain_corpus
-from asrdnn.corpus.prepare import training_seconds
+from asrdnn.corpus.sets import training_seconds
 from asrdnn.experiment.corpus_survey import corpus_listing
 from asrdnn.experiment.directory import Experiment, locked
 from asrdnn.features.framing import STANDARD_FRAMING

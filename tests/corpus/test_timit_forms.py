@@ -260,6 +260,6 @@ def test_a_tree_of_timits_shape_gives_the_standard_split(test_data, tmp_path):
 
 
 def test_a_full_timit_with_other_sets_says_so_beside_its_per(corpus, tmp_path, monkeypatch):
-    monkeypatch.setattr("asrdnn.corpus.prepare._MEANT_AS_FULL_TIMIT", 1)
+    monkeypatch.setattr("asrdnn.corpus.sets._MEANT_AS_FULL_TIMIT", 1)
     caveats = (made.run_stages(corpus, tmp_path, last=0).data / "test/caveats.txt").read_text()
     assert "7215 scored phones; this PER will not compare" in caveats

@@ -12,7 +12,7 @@ import soundfile
 from asrdnn import AsrdnnError, Recognizer
 from asrdnn.features.filterbank import Filterbanks
 from asrdnn.recognition.export import export_model
-from asrdnn.recognition.reader import ScriptReader
+from asrdnn.recognition.script_reader import ScriptReader
 from asrdnn.transcripts.ctm import table_ids
 
 WORDS, LABELS, SAMPLES = made.speak(77)

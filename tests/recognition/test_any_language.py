@@ -14,7 +14,7 @@ from asrdnn.lexicon.espeak import Espeak
 from asrdnn.model.description import Description
 from asrdnn.model.ready import model_folder
 from asrdnn.phones import CMU_PHONES
-from asrdnn.recognition.reader import ScriptReader
+from asrdnn.recognition.script_reader import ScriptReader
 
 
 def reader(model="multilingual"):

@@ -10,7 +10,7 @@ import soxr
 from asrdnn import AsrdnnError, Recognizer
 from asrdnn.kaldi.tables import read_token_table
 from asrdnn.recognition.export import export_model
-from asrdnn.recognition.reader import ScriptReader
+from asrdnn.recognition.script_reader import ScriptReader
 
 WORDS, LABELS, SAMPLES = made.speak(77)
 SAID = " ".join(phone for *_, phone in LABELS)

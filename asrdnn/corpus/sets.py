@@ -13,8 +13,8 @@ from asrdnn.corpus.caveats import (
     warn_of_heard_speakers,
     warn_of_unheard_phones,
 )
-from asrdnn.corpus.data_dir import data_dir_tables
 from asrdnn.corpus.detection import FAULTS_FILE
+from asrdnn.corpus.kaldi_layout import data_dir_tables
 from asrdnn.corpus.leaks import leaked_into_training
 from asrdnn.corpus.listing import Faults, Listing
 from asrdnn.corpus.opened import Opened, open_corpus
