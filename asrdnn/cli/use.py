@@ -42,6 +42,13 @@ def _output_options(command: str, default: str) -> list[click.Parameter]:
         click.Option(
             ["--one-speaker"], is_flag=True, help="Normalise all the recordings together."
         ),
+        click.Option(
+            ["--device"],
+            type=click.Choice(["auto", "cpu", "cuda"]),
+            default="auto",
+            show_default=True,
+            help="Where the networks run. `auto` takes a card if there is one.",
+        ),
     ]
 
 
@@ -65,6 +72,7 @@ def _recognise(
     out: Path | None,
     plot: bool,
     one_speaker: bool,
+    device: str,
     prepare: "Callable[[Recognizer], Recognizer]",
 ) -> int:
     from asrdnn.audio.recording import Recording
@@ -77,7 +85,7 @@ def _recognise(
             f"a file of the format {form} holds one recording, so several need --out DIR."
         )
     # A bad option, lexicon or language model, or a missing encoder, is reported once.
-    recognizer, ids = prepare(Recognizer.load(model)), table_ids(recordings)
+    recognizer, ids = prepare(Recognizer.load(model, device=device)), table_ids(recordings)
     _ = recognizer.listener.model.front_end
     if one_speaker:
         recognizer = recognizer.for_speaker(readable(recordings))

@@ -17,6 +17,7 @@ from asrdnn.filenames import DECODING, DESCRIPTION, TENSORS
 from asrdnn.fingerprints import file_digest
 from asrdnn.model.description import Description, FrontEnd, MisfitModel, front_end, read_tuning
 from asrdnn.nnet.acoustic_model import AcousticModel, restored
+from asrdnn.nnet.hardware import Hardware
 from asrdnn.settings import ModelSettings
 
 FEWEST_FRAMES = 10
@@ -42,10 +43,16 @@ class TrainedModel:
     output_priors: Floats  # as logarithms
     statistics: Floats  # of the training features
     adapter: Adapter | None = None
+    device: str = "cpu"  # as the setting
+
+    def on(self, device: str) -> "TrainedModel":
+        """The network moves there now, and an encoder is put there when it is loaded."""
+        self.network.to(Hardware.choose(device, "float32").device)
+        return replace(self, device=device)
 
     @cached_property
     def front_end(self) -> FrontEnd:
-        return front_end(self.description.features, self.description.encoder)
+        return front_end(self.description.features, self.description.encoder, self.device)
 
     @cached_property
     def log_priors(self) -> Floats:

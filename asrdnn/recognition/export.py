@@ -40,7 +40,7 @@ def export_model(
     lexicon: Path | None = None,
 ) -> None:
     model = model_folder(name)
-    inventory = Recognizer.load(model).listener.model.description.inventory
+    inventory = Recognizer.load(model, device="cpu").listener.model.description.inventory
     if out.exists() and any(out.iterdir()):
         raise AsrdnnError(f"{out} is not empty, and will not be overwritten: choose a new folder")
     wanted = words or lm or lexicon

@@ -58,7 +58,7 @@ class Recognizer:
     def __init__(self, folder: Path, model: TrainedModel) -> None:
         self.listener = Listener(model)
         other = aligning_folder(folder)
-        self._aligning = Listener(TrainedModel.load(other)) if other else None
+        self._aligning = Listener(TrainedModel.load(other).on(model.device)) if other else None
         self._inventory = model.description.inventory
         self._framing = model.description.framing
         self._folder, self._weights = folder, load_weights(folder)
@@ -71,10 +71,15 @@ class Recognizer:
         )
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "Recognizer":
-        """`path` is an experiment's folder, an export, "english" or "multilingual"."""
+    def load(cls, path: str | os.PathLike[str], *, device: str = "auto") -> "Recognizer":
+        """`path` is an experiment's folder, an export, "english" or "multilingual".
+
+        `device` is "cpu", "cuda", or "auto" for a card if there is one that works.
+        """
+        if device not in ("auto", "cpu", "cuda"):
+            raise AsrdnnError(f"device={device}: choose auto, cpu or cuda")
         folder = model_folder(path)
-        model = TrainedModel.load(folder)
+        model = TrainedModel.load(folder).on(device)
         if model.description.features.scp:
             raise AsrdnnError(f"{path}: trained on imported features, so it cannot take audio")
         if not model.description.inventory.states:

@@ -5,6 +5,7 @@ import warnings
 import pytest
 import torch
 
+from asrdnn import Recognizer
 from asrdnn.errors import AsrdnnError
 from asrdnn.nnet import hardware
 from asrdnn.nnet.hardware import CPU, Hardware
@@ -60,3 +61,14 @@ def test_more_processes_than_cards_share_them(monkeypatch):
 def test_a_torch_without_the_private_product_is_noticed(monkeypatch):
     monkeypatch.setattr(hardware, "_onednn_product", lambda a, b: torch.ops.mkldnn.gone(a, b))
     assert not hardware._onednn_works.__wrapped__()
+
+
+def test_a_recognizer_takes_the_card_unless_told_not_to(trained, monkeypatch):
+    moved = []
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: True)
+    monkeypatch.setattr(torch.nn.Module, "to", lambda _, device: moved.append(device.type))
+    for options in ({}, {"device": "cpu"}, {"device": "cuda"}):
+        Recognizer.load(trained.folder, **options)
+    assert moved == ["cuda", "cpu", "cuda"]
+    with pytest.raises(AsrdnnError, match="auto, cpu or cuda"):
+        Recognizer.load(trained.folder, device="gpu")
