@@ -16,6 +16,12 @@ NOISE = re.compile(rf"({_BRACKETED}|(?<!\w)\(+[^()\s]*\)+(?!\w)|\+\+\w+\+\+)")
 TOKEN = re.compile(rf"(?:{_BRACKETED}|\S)+")
 _UNSPOKEN = re.compile(r"</\w+>|<s>|\W(sil|silence|pause|eps)\W|\([.\u2026]*\)|\[(\.\.\.|\u2026)\]")
 
+# English abbreviations that are no words themselves, and are read as one word.
+_ABBREVIATED = """mr=mister mrs=missus dr=doctor st=saint mt=mount jr=junior sr=senior ok=okay
+    capt=captain lt=lieutenant sgt=sergeant rd=road blvd=boulevard hwy=highway dept=department
+    govt=government ltd=limited vs=versus"""
+_IN_FULL = dict(pair.split("=") for pair in _ABBREVIATED.split())
+
 _STRESSES = "ˈˌ"
 _TIES = "\u0361\u035c"
 _TONES = "˥˦˧˨˩"
@@ -84,9 +90,14 @@ def plain_words(text: str, known: Container[str] = ()) -> list[str]:
     return list(filter(None, words))
 
 
-def scored_words(words: Iterable[str]) -> list[str]:
+def written_words(words: Iterable[str]) -> list[str]:
     """Case does not count, and noises are not words. `<unk>` is one that no hypothesis has."""
     return [folded(word) for word in words if is_unknown(word) or not is_noise(word)]
+
+
+def scored_words(words: Iterable[str]) -> list[str]:
+    """Abbreviations are written out, as NIST does: no sound tells "mr" from "mister"."""
+    return [_IN_FULL.get(word.removesuffix("."), word) for word in written_words(words)]
 
 
 def letters(word: str) -> str:

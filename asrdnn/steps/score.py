@@ -24,7 +24,7 @@ from asrdnn.filenames import (
 from asrdnn.folders.data import DataDir, spoken_words, word_files
 from asrdnn.folders.scored_text import HOPELESS_PER, ScoredText
 from asrdnn.kaldi.tables import format_table, read_token_table
-from asrdnn.lexicon.text import scored_words
+from asrdnn.lexicon.text import scored_words, written_words
 from asrdnn.model.graph_folder import read_words
 from asrdnn.progress import log, shown
 from asrdnn.results.status import OTHER_SETTINGS, PHONES, WORDS, Measure
@@ -114,21 +114,30 @@ def _score_phones(job: Job, data: DataDir, notes: dict[str, Any]) -> list[str]:
 
 def _score_words(job: Job, data: DataDir, notes: dict[str, Any], misfits: list[str] | None) -> None:
     found, listed = _hypotheses(job, data, WORD_HYPOTHESES), job.folder / VOCABULARY
-    known = set(scored_words(read_words(listed))) if listed.exists() else set()
-    said = {key: scored_words(own) for key, own in spoken_words(data, known).items()}
+    vocabulary = set(written_words(read_words(listed))) if listed.exists() else set()
+    spoken, known = spoken_words(data, vocabulary), set(scored_words(vocabulary))
+    said = {key: scored_words(own) for key, own in spoken.items()}
     if not (words := [word for own in said.values() for word in own]):
         log.warning(f"warning: no WER, since the transcripts of {data.folder} have no words")
         return
+    heard = {key: scored_words(found.get(key, [])) for key in said}
     lines, figures = ["scoring rule: case is ignored, and noises are not scored"], {}
+    strict = count_errors(
+        [(written_words(spoken[key]), written_words(found.get(key, []))) for key in said]
+    )
+    if strict.per != count_errors([(said[key], heard[key]) for key in said]).per:
+        lines.append(
+            f'abbreviations count as their words: if "mr" were not "mister", the WER would be '
+            f"{strict.per:.2f}"
+        )
     if known:
         unknown = sum(word not in known for word in words)
         figures = {"oov": 100 * unknown / len(words)}
         lines.append(
             f"out of vocabulary: {figures['oov']:.2f}% [ {unknown} / {len(words)} ], each an "
-            f"error; the graph has {len(known)} words"
+            f"error; the graph has {len(vocabulary)} words"
         )
     lines += filter(None, [notes.get("word_weights")])
-    heard = {key: scored_words(found.get(key, [])) for key in said}
     if misfits is None:  # letters serve in place of phones
         letters = ({key: list("".join(own[key])) for key in own} for own in (said, heard))
         misfits = _misfits(job, data, notes, *letters)

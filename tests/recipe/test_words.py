@@ -177,6 +177,16 @@ def test_a_lexicon_does_not_tell_the_search_which_words_to_expect(trained, said)
     assert first_line(out / "wer") == PERFECT
 
 
+def test_an_abbreviation_counts_as_its_word(trained, said):
+    masks = (said / "text").read_text().count("MASK")
+    (said / "text").write_text((said / "text").read_text().replace("MASK", "MISTER"))
+    arpa, lexicon = (each.replace("mask", "mr") for each in (unigrams(WORDS), LEXICON))
+    out = decoded(trained.folder, said, arpa, lexicon)
+    assert first_line(out / "wer") == PERFECT
+    assert masks
+    assert f"the WER would be {100 * masks / 12:.2f}" in (out / "wer").read_text()
+
+
 def test_unknown_words_are_errors_and_sclite_agrees(trained, said, program):
     out = decoded(trained.folder, said, unigrams(word for word in WORDS if word != "mask"))
     lacking = (said / "text").read_text().count("MASK")
