@@ -30,11 +30,16 @@ class Source:
     sha256: str
 
     @classmethod
-    def find(cls, name: str) -> tuple["Source", Path]:
-        """A folder, or else the hub's model: the cached copy if there is one."""
+    def find(
+        cls, name: str, setting: str = "--set encoder.name=FOLDER", more: Sequence[str] = ()
+    ) -> tuple["Source", Path]:
+        """A folder, or else the hub's model: the cached copy if there is one.
+
+        `setting` is how the user names a folder, and `more` are further files to fetch.
+        """
         if (folder := Path(name).expanduser()).is_dir():
             return cls(str(folder.resolve()), None, _digest(_weights(folder))), folder
-        folder = _from_hub(name, None, "--set encoder.name=FOLDER")
+        folder = _from_hub(name, None, setting, more)
         return cls(name, folder.name, _digest(_weights(folder))), folder
 
     def folder(self) -> Path:
@@ -70,9 +75,7 @@ def files_in(folder: Path) -> list[Path]:
 
 def _weights(folder: Path) -> list[Path]:
     if not (folder / _CONFIG).is_file():
-        raise AsrdnnError(
-            f"{folder}: no {_CONFIG}; an encoder's folder holds that and {_WEIGHTS[0]}"
-        )
+        raise AsrdnnError(f"{folder}: no {_CONFIG}; a model's folder holds that and {_WEIGHTS[0]}")
     if not (files := sorted(folder.glob(_WEIGHTS[0])) or sorted(folder.glob(_WEIGHTS[1]))):
         raise AsrdnnError(
             f"{folder}: no {_WEIGHTS[0]}, and weights in other forms could run code. If you trust "
@@ -107,7 +110,7 @@ def _is_intact(folder: Path, wanted: Source | None) -> bool:
     return all(_digest([path]) == name for path, name in stored_as.items() if len(name) == 64)
 
 
-def _cached(name: str, revision: str | None) -> Path | None:
+def _cached(name: str, revision: str | None, more: Sequence[str]) -> Path | None:
     """Without asking the hub, so that it starts fast and works offline.
 
     A copy that was fetched by its commit has no branch's name, and serves if there is no other.
@@ -120,34 +123,34 @@ def _cached(name: str, revision: str | None) -> Path | None:
     copies = [
         path.parent
         for path in repository.glob(f"snapshots/{revision or '*'}/{_CONFIG}")
-        if path.is_file() and path.with_name(_WEIGHTS[0]).is_file()
+        if all(path.with_name(file).is_file() for file in (_CONFIG, _WEIGHTS[0], *more))
     ]
     return max(copies, key=os.path.getmtime, default=None)
 
 
-def _from_hub(name: str, wanted: Source | None, setting: str) -> Path:
+def _from_hub(name: str, wanted: Source | None, setting: str, more: Sequence[str] = ()) -> Path:
     from huggingface_hub import errors, snapshot_download, utils
 
     try:
         utils.validate_repo_id(name)  # type: ignore[attr-defined]
     except errors.HFValidationError as error:
         raise AsrdnnError(
-            f"encoder.name={name}: neither a folder nor a hub name such as openai/whisper-base"
+            f"{name}: neither a folder nor a hub name such as openai/whisper-base"
         ) from error
     revision = wanted.revision if wanted else None
-    if (copy := _cached(name, revision)) and _is_intact(copy, wanted):
+    if (copy := _cached(name, revision, more)) and _is_intact(copy, wanted):
         return copy
     state = f"is damaged in {copy}" if copy else "is not cached"
-    log.info(f"the encoder {name} {state}; fetching it, to be kept for the next time")
+    log.info(f"{name} {state}; fetching it, to be kept for the next time")
     by_hand = (
-        f"Or run `hf download {name} {_CONFIG} {_WEIGHTS[0]}"
+        f"Or run `hf download {name} {' '.join([_CONFIG, _WEIGHTS[0], *more])}"
         f"{f' --revision {revision}' if revision else ''} --local-dir FOLDER` on another machine, "
         f"copy the folder here, and give {setting}"
     )
     try:
         folder = Path(
             snapshot_download(
-                name, revision=revision, allow_patterns=_FILES, force_download=bool(copy)
+                name, revision=revision, allow_patterns=[*_FILES, *more], force_download=bool(copy)
             )
         )
     except Exception as error:  # the hub's HTTP client has errors of its own

@@ -43,7 +43,7 @@ def quiet_transformers() -> Iterator[Any]:
             gc.enable()
 
 
-def _load(class_name: str, folder: Path, **changes: Any) -> Any:
+def load_pretrained(class_name: str, folder: Path, **changes: Any) -> Any:
     """A class of transformers itself is named, so no code comes from the folder."""
     with quiet_transformers() as transformers:
         try:
@@ -140,7 +140,7 @@ class _Wav2Vec(Network):
         super().__init__()
         class_name = WAV2VEC_CLASSES[read_config(folder)["model_type"]]
         unmasked = {"mask_time_prob": 0.0, "mask_feature_prob": 0.0}
-        self.model = _load(class_name, folder, num_hidden_layers=depth, **unmasked)
+        self.model = load_pretrained(class_name, folder, num_hidden_layers=depth, **unmasked)
         self.layers = self.model.encoder.layers
         if self.model.config.inputs_to_logits_ratio != STEPS.shift:
             raise AsrdnnError(f"{folder}: only encoders with a step of 20 ms can be used")
@@ -169,7 +169,9 @@ class _Wav2Vec(Network):
 class _Whisper(Network):
     def __init__(self, folder: Path, depth: int) -> None:
         super().__init__()
-        self.model = _load("WhisperModel", folder, encoder_layers=depth, decoder_layers=0).encoder
+        self.model = load_pretrained(
+            "WhisperModel", folder, encoder_layers=depth, decoder_layers=0
+        ).encoder
         self.layers = self.model.layers
         with quiet_transformers() as transformers:
             self._log_mels = transformers.WhisperFeatureExtractor(self.model.num_mel_bins)
