@@ -38,9 +38,9 @@ class Source:
         `setting` is how the user names a folder, and `more` are further files to fetch.
         """
         if (folder := Path(name).expanduser()).is_dir():
-            return cls(str(folder.resolve()), None, _digest(_weights(folder))), folder
+            return cls(str(folder.resolve()), None, _digest(weight_files(folder))), folder
         folder = _from_hub(name, None, setting, more)
-        return cls(name, folder.name, _digest(_weights(folder))), folder
+        return cls(name, folder.name, _digest(weight_files(folder))), folder
 
     def folder(self) -> Path:
         """Where these weights are now. Others are refused."""
@@ -51,7 +51,7 @@ class Source:
         cure = f"set {FOLDER_VARIABLE} to a folder with a copy of {self}"
         if not folder.is_dir():
             raise AsrdnnError(f"{folder}: the encoder's folder is not there; {cure}")
-        if _digest(_weights(folder)) != self.sha256:
+        if _digest(weight_files(folder)) != self.sha256:
             raise AsrdnnError(
                 f"{folder}: the model was trained on other weights than these; {cure}"
             )
@@ -70,10 +70,10 @@ def read_config(folder: Path) -> dict[str, Any]:
 
 
 def files_in(folder: Path) -> list[Path]:
-    return [folder / _CONFIG, *_weights(folder)]
+    return [folder / _CONFIG, *weight_files(folder)]
 
 
-def _weights(folder: Path) -> list[Path]:
+def weight_files(folder: Path) -> list[Path]:
     if not (folder / _CONFIG).is_file():
         raise AsrdnnError(f"{folder}: no {_CONFIG}; a model's folder holds that and {_WEIGHTS[0]}")
     if not (files := sorted(folder.glob(_WEIGHTS[0])) or sorted(folder.glob(_WEIGHTS[1]))):
@@ -105,8 +105,8 @@ def _digest(files: Sequence[Path]) -> str:
 def _is_intact(folder: Path, wanted: Source | None) -> bool:
     """By a model's record, or else by the checksums after which the hub's cache names its files."""
     if wanted:
-        return _digest(_weights(folder)) == wanted.sha256
-    stored_as = {path: path.readlink().name for path in _weights(folder) if path.is_symlink()}
+        return _digest(weight_files(folder)) == wanted.sha256
+    stored_as = {path: path.readlink().name for path in weight_files(folder) if path.is_symlink()}
     return all(_digest([path]) == name for path, name in stored_as.items() if len(name) == 64)
 
 

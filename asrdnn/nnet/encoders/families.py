@@ -2,19 +2,20 @@
 
 import gc
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import SafetensorError
+from safetensors import SafetensorError, safe_open
 from torch import Tensor, nn
 from torch.nn import functional
 
 from asrdnn.errors import AsrdnnError
 from asrdnn.features.framing import Framing
-from asrdnn.nnet.encoders.encoder import WAV2VEC_CLASSES, WHISPER, read_config
+from asrdnn.nnet.encoders.encoder import WAV2VEC_CLASSES, WHISPER, read_config, weight_files
+from asrdnn.nnet.encoders.whisper_layers import WhisperLayers
 
 STEPS = Framing(shift=320, window=400)  # of every encoder's outputs
 LONGEST = 1000  # steps; attention's cost grows with the square of this
@@ -43,23 +44,28 @@ def quiet_transformers() -> Iterator[Any]:
             gc.enable()
 
 
+@contextmanager
+def _reading(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, RuntimeError, KeyError, TypeError, ValueError, SafetensorError) as error:
+        raise AsrdnnError(
+            f"{folder}: the weights are damaged or do not fit config.json; fetch them again"
+        ) from error
+
+
+def _refuse_missing(folder: Path, names: Iterable[str]) -> None:
+    if missing := sorted(names):
+        raise AsrdnnError(f"{folder}: the weights lack {missing[0]}; fetch them again")
+
+
 def load_pretrained(class_name: str, folder: Path, **changes: Any) -> Any:
     """A class of transformers itself is named, so no code comes from the folder."""
-    with quiet_transformers() as transformers:
-        try:
-            model, report = getattr(transformers, class_name).from_pretrained(
-                folder,
-                use_safetensors=True,
-                dtype=torch.float32,
-                output_loading_info=True,
-                **changes,
-            )
-        except (OSError, RuntimeError, ValueError, SafetensorError) as error:
-            raise AsrdnnError(
-                f"{folder}: the weights are damaged or do not fit config.json; fetch them again"
-            ) from error
-    if missing := sorted(report["missing_keys"]):
-        raise AsrdnnError(f"{folder}: the weights lack {missing[0]}; fetch them again")
+    with quiet_transformers() as transformers, _reading(folder):
+        model, report = getattr(transformers, class_name).from_pretrained(
+            folder, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **changes
+        )
+    _refuse_missing(folder, report["missing_keys"])
     return model.eval().requires_grad_(False)
 
 
@@ -169,26 +175,22 @@ class _Wav2Vec(Network):
 class _Whisper(Network):
     def __init__(self, folder: Path, depth: int) -> None:
         super().__init__()
-        self.model = load_pretrained(
-            "WhisperModel", folder, encoder_layers=depth, decoder_layers=0
-        ).encoder
-        self.layers = self.model.layers
-        with quiet_transformers() as transformers:
-            self._log_mels = transformers.WhisperFeatureExtractor(self.model.num_mel_bins)
+        with _reading(folder):
+            self.model, weights = WhisperLayers(read_config(folder), depth), {}
+            wanted = self.model.state_dict().keys()
+            for path in weight_files(folder):
+                with safe_open(path, "pt") as stored:
+                    for key in stored.keys():  # noqa: SIM118
+                        if (name := key.removeprefix("model.").removeprefix("encoder.")) in wanted:
+                            weights[name] = self.model.from_published(stored.get_tensor(key))
+            _refuse_missing(folder, (f"encoder.{name}" for name in wanted - weights.keys()))
+            self.model.load_state_dict(weights, assign=True)
+        self.layers = self.model.eval().requires_grad_(False).layers
 
     def forward(self, samples: Tensor) -> list[Tensor]:
-        """The model's own `forward` would pad every piece to 30 seconds."""
         # Whisper centres its first step on the first sample, and `STEPS` half a window later.
         later = functional.pad(samples[STEPS.window // 2 :], (0, STEPS.shift)) * _WHISPER_LEVEL
-        with torch.autocast("cpu", enabled=False):
-            mels = self._log_mels(
-                later.cpu().numpy(), sampling_rate=16_000, padding="longest", return_tensors="pt"
-            ).input_features.to(samples.device)
-        x = functional.gelu(self.model.conv2(functional.gelu(self.model.conv1(mels)))).mT
-        outputs = [x + self.model.embed_positions.weight[: x.shape[1]]]
-        for layer in self.layers:
-            outputs.append(_hidden(layer(outputs[-1], None)))
-        return [output[:, : STEPS.count(len(samples))] for output in outputs[1:]]
+        return [output[:, : STEPS.count(len(samples))] for output in self.model(later)]
 
 
 def load_network(folder: Path, depth: int) -> Network:
