@@ -17,7 +17,7 @@ from asrdnn.features.framing import Framing
 from asrdnn.hmm.frame_labels import Token, segments_from_labels, untied_scores
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.phones import NOISE_PHONE, SpokenText
-from asrdnn.search.graphs import GAP, SKIP, Skips, alignment_graph
+from asrdnn.search.graphs import GAP, SKIP, Gaps, Skips, alignment_graph
 from asrdnn.search.viterbi import BestPath, Window, viterbi, viterbi_within
 from asrdnn.transcripts.transcription import Segment
 
@@ -25,7 +25,8 @@ PRIOR_SCALE = 0.5
 EXACT_SECONDS = 60  # a longer recording is searched near its anchors
 GARBAGE_SHARE = 0.05  # of the states
 GAP_SECONDS = 0.7  # opening a gap costs as much as garbage loses in this time
-PAUSE_SECONDS = 0.3  # a shorter silence in a gap is part of it
+PAUSE_SECONDS = 0.15  # a shorter silence in a gap is part of it
+PAUSE_BONUS = 0.25  # of a gap's cost; or a short word is found on the wrong side of the gap
 _WINDOW_FRAMES = 256
 _BLOCK_FRAMES = 8192
 
@@ -112,10 +113,10 @@ def align(
     best, garbage = best_and_garbage(inventory.untied, untied)
     margin = float((best - garbage).mean())  # sets the penalties, whatever the scores' scale
     long = is_long(len(scores), framing)
-    gap_weight = -GAP_SECONDS * framing.rate * margin if gaps or long else None
+    gap_costs = Gaps(GAP_SECONDS * framing.rate * margin) if gaps or long else None
     anything = garbage
     if leeway:
-        gap_weight, anything = -leeway.gap, best - leeway.garbage
+        gap_costs, anything = Gaps(leeway.gap, PAUSE_BONUS * leeway.gap), best - leeway.garbage
     # Garbage gets two columns after the model's own: one for the words' spn, and one for gaps.
     noise, gap, silence = inventory.size, inventory.size + 1, inventory.outputs(inventory.silence)
     own_noise = inventory.outputs(NOISE_PHONE)
@@ -125,7 +126,7 @@ def align(
         SKIP: [gap],
     }
     searched = inventory.with_phones(extra)
-    graph, tokens = alignment_graph(searched, words, pauses, gap_weight, skips)
+    graph, tokens = alignment_graph(searched, words, pauses, gap_costs, skips)
     quiet = scores[:, silence].max(1)
 
     def emissions(span: slice) -> Floats:
@@ -152,7 +153,7 @@ def align(
     losses = Losses.of(achieved, best, garbage, silent)
     losses.own[in_gap] = losses.by_chance[in_gap]
     if in_gap.any():
-        paused = moving_mean(quiet - anything, PAUSE_SECONDS * framing.rate) > 0
+        paused = moving_mean(np.sign(quiet - anything), 2 * PAUSE_SECONDS * framing.rate) > 0
         path = _with_gaps_labelled(path, in_gap, paused, len(tokens))
         tokens += [Token(NOISE_PHONE), Token(inventory.silence)]
     return Alignment(inventory, framing, pauses, gaps, states, path.labels, tokens, in_gap, losses)

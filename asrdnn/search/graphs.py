@@ -21,6 +21,13 @@ PAUSE_LOG_PROBABILITY = float(np.log(0.1))
 _STRIDES = (1, 2, 4, 16, 64)  # the numbers of words that one frame can pass over
 
 
+class Gaps(NamedTuple):
+    """What it costs to open a gap."""
+
+    cost: float
+    pause_bonus: float = 0.0  # so much less after a pause, and so much more straight after a word
+
+
 class Skips(NamedTuple):
     """What it costs to leave words of a transcript out."""
 
@@ -112,7 +119,7 @@ class _Place(NamedTuple):
 
 
 def _places(
-    silence: str, words: SpokenText, pauses: bool, gap_weight: float | None, skips: Skips | None
+    silence: str, words: SpokenText, pauses: bool, gaps: Gaps | None, skips: Skips | None
 ) -> list[_Place]:
     """All that may be said, with no regard to HMMs. A new way through a text is added here.
 
@@ -139,8 +146,11 @@ def _places(
         between = []
         if (pauses or at_edge) and not any(silent[max(index - 1, 0) : index + 1]):
             between.append(append(Token(silence), ends))
-        if gap_weight is not None:
-            between.append(append(Token(GAP), ends, gap_weight))
+        if gaps:
+            bonus = gaps.pause_bonus if between and not at_edge else 0.0
+            if bonus:
+                between.append(append(Token(GAP), between[:1], bonus - gaps.cost))
+            between.append(append(Token(GAP), ends, -bonus - gaps.cost))
         ends = [*ends, *between]
         if index == len(words):
             break
@@ -174,16 +184,16 @@ def alignment_graph(
     inventory: Inventory,
     words: SpokenText,
     pauses: bool = True,
-    gap_weight: float | None = None,
+    gaps: Gaps | None = None,
     skips: Skips | None = None,
 ) -> tuple[Graph, list[Token]]:
     """The words in order, each by any of its pronunciations. Context reaches across words.
 
-    Silence is optional at both ends, and with `pauses` between words too. With `gap_weight`,
+    Silence is optional at both ends, and with `pauses` between words too. With `gaps`,
     the inventory's `GAP` may stand before and after any word. With `skips`, its `SKIP` may take the
     place of any words.
     """
-    places = _places(inventory.silence, words, pauses, gap_weight, skips)
+    places = _places(inventory.silence, words, pauses, gaps, skips)
     builder = _Builder(inventory)
     phones, rights = [place.token.phone for place in places], [list[str]() for _ in places]
     for phone, place in zip(phones, places, strict=True):

@@ -46,7 +46,7 @@ def test_speech_that_the_text_lacks_is_marked(aligner, right):
     np.testing.assert_allclose(edges(found.words), edges(right.words[:3]), atol=0.03)
     (gap,) = (each for each in found.phones if each.label == "spn")
     assert (gap.start, gap.end) == pytest.approx(
-        (right.words[3].start, right.words[5].end), abs=0.3
+        (right.words[3].start, right.words[5].end), abs=0.15
     )
 
 

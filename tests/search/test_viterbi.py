@@ -8,7 +8,7 @@ from asrdnn.hmm.inventory import Inventory
 from asrdnn.lm.ngram import NGram, estimate_ngram
 from asrdnn.model.trained import log_priors
 from asrdnn.search import viterbi as search
-from asrdnn.search.graphs import alignment_graph, recognition_graph
+from asrdnn.search.graphs import GAP, Gaps, alignment_graph, recognition_graph
 from asrdnn.search.ngram_beam import NGramBeamSearch
 from asrdnn.search.phone_decoder import Decoder, DecodingWeights
 from asrdnn.search.viterbi import viterbi
@@ -171,3 +171,13 @@ def test_the_search_without_numba_finds_the_same_path(monkeypatch):
     plain = search.viterbi(graph, emissions)
     assert plain.score == pytest.approx(fast.score)
     assert np.array_equal(plain.labels, fast.labels)
+
+
+@pytest.mark.parametrize(("pause_bonus", "start"), [(0, 3), (1, 8)])
+def test_a_word_that_fits_both_sides_of_a_gap_leaves_the_gap_after_a_pause(pause_bonus, start):
+    heard = [0, 1, 4, 2, 3, 5, 5, 4, 2, 3, 0, 1]  # a, a pause, b, other speech, a pause, b, a
+    emissions = np.where(np.eye(6)[heard], 0.0, -9)
+    emissions[:, 5], emissions[8, 2] = -0.1, -0.5
+    words, gaps = [[["a"]], [["b"]], [["a"]]], Gaps(3, pause_bonus)
+    graph = alignment_graph(INVENTORY.with_phones({GAP: [5]}), words, gaps=gaps)[0]
+    assert list(viterbi(graph, emissions).states).index(2) == start
