@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Flags: TypeAlias = NDArray[np.bool_]
+Records: TypeAlias = NDArray[Any]  # with named fields
 
 BLOCK = 1 << 20
 MOST_IN_MEMORY = 1 << 25  # bytes

@@ -24,7 +24,7 @@ from asrdnn.lexicon.text import scored_words
 from asrdnn.model.graph_folder import fits, load_graph, read_words
 from asrdnn.model.graph_sources import GraphLexicon, write_graph
 from asrdnn.scoring.rates import count_errors
-from asrdnn.search.phone_decoder import DecodingWeights
+from asrdnn.search.weights import DecodingWeights
 from asrdnn.search.word_decoder import WordDecoder, most_active
 from benchmarks.timing import run
 

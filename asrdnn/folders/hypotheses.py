@@ -9,24 +9,27 @@ from typing import TYPE_CHECKING, Any
 
 from asrdnn.arrays import Floats
 from asrdnn.atomic import read_json, write_json
-from asrdnn.filenames import DECODED, GRAPH_FACTS, HYPOTHESES, WORD_CTM, WORD_HYPOTHESES
+from asrdnn.filenames import DECODED, GRAPH_FACTS, HYPOTHESES, NBEST, WORD_CTM, WORD_HYPOTHESES
 from asrdnn.folders.feature_set import FeatureSet
 from asrdnn.folders.heard import TrainingSpeech
 from asrdnn.folders.posteriors import Posteriors, Survey
 from asrdnn.kaldi.tables import format_table
 from asrdnn.lm.arpa import read_arpa
 from asrdnn.lm.ngram import NGram, for_phones
-from asrdnn.model.decoding_weights import phone_weights, word_weights
+from asrdnn.model.decoding_weights import phone_weights, word_choice, word_weights
 from asrdnn.model.description import Description
 from asrdnn.model.graph_folder import load_graph
 from asrdnn.progress import progress
-from asrdnn.search.phone_decoder import UNTUNED, Decoder, DecodingWeights
+from asrdnn.search.phone_decoder import Decoder
+from asrdnn.search.weights import UNTUNED
 from asrdnn.transcripts.ctm import format_ctm
 from asrdnn.transcripts.transcription import Segment
 
 if TYPE_CHECKING:
     from asrdnn.search.hclg import Hclg
-    from asrdnn.search.word_decoder import WordDecoder
+    from asrdnn.search.word_decoder import Heard, WordDecoder
+
+ALTERNATIVES = 100  # in NBEST, for each utterance
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,7 @@ class Decoders:
     graph_folder: Path | None
     beam: float
     kept: dict[str, Floats] = field(default_factory=dict)  # posteriors that tuning has computed
+    heard: dict[str, "Heard"] = field(default_factory=dict)  # and the lattices of its last search
 
     @cached_property
     def lm(self) -> NGram:
@@ -59,18 +63,24 @@ class Decoders:
     def graph_key(self) -> str | None:
         return read_json(self.graph_folder / GRAPH_FACTS)["key"] if self.graph_folder else None
 
-    def words(self, weights: DecodingWeights, max_active: int | None = None) -> "WordDecoder":
+    def words(self, stored: Mapping[str, Any]) -> "WordDecoder":
         from asrdnn.search.word_decoder import WordDecoder
 
-        model = self.posteriors.model
-        inventory = model.description.inventory
-        return WordDecoder(inventory, self.graph, model.log_priors, weights, self.beam, max_active)
+        model, weights = self.posteriors.model, word_weights(stored)
+        inventory, choice = model.description.inventory, word_choice(stored)
+        return WordDecoder(
+            inventory, self.graph, model.log_priors, weights, self.beam, choice=choice
+        )
+
+    def word_posteriors(self, key: str, of_phones: Floats) -> Floats:
+        """Those that are searched for words, given those that are searched for phones."""
+        return of_phones
 
     def write(self, keys: Sequence[str], stored: Mapping[str, Any], out: Path) -> None:
         framing = self.posteriors.features.facts.framing
         phones = self.phones.with_weights(phone_weights(stored))
-        words = self.words(word_weights(stored)) if self.graph_folder else None
-        names = (HYPOTHESES, "ctm", *((WORD_HYPOTHESES, WORD_CTM) if words else ()))
+        words = self.words(stored) if self.graph_folder else None
+        names = (HYPOTHESES, "ctm", *((WORD_HYPOTHESES, WORD_CTM, NBEST) if words else ()))
         with ExitStack() as stack:
             files = {n: stack.enter_context((out / n).open("w", encoding="utf-8")) for n in names}
 
@@ -82,7 +92,13 @@ class Decoders:
                 own = self.kept[key] if key in self.kept else self.posteriors.of(key)
                 write(key, phones.segments(own, framing), HYPOTHESES, "ctm")
                 if words:
-                    write(key, words.segments([own], framing).words, WORD_HYPOTHESES, WORD_CTM)
+                    heard = self.heard.get(key) or words.hear([self.word_posteriors(key, own)])
+                    write(key, words.spoken(heard, framing).words, WORD_HYPOTHESES, WORD_CTM)
+                    best = words.alternatives(heard.lattice, ALTERNATIVES)
+                    for rank, (said, *costs) in enumerate(best, 1):
+                        print(
+                            f"{key}-{rank}", *map("{:.2f}".format, costs), *said, file=files[NBEST]
+                        )
 
     def notes(self, stored: Mapping[str, Any]) -> dict[str, Any]:
         """Those of `write_notes` that depend on the audio and the language models."""

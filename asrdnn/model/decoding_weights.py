@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 from pathlib import Path
 from statistics import median
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import TypeAdapter
 
@@ -14,18 +14,16 @@ from asrdnn.errors import AsrdnnError
 from asrdnn.filenames import DECODING
 from asrdnn.model.description import read_tuning
 from asrdnn.progress import progress
-from asrdnn.search.phone_decoder import UNTUNED, DecodingWeights
+from asrdnn.search.weights import UNTUNED, DecodingWeights
+
+if TYPE_CHECKING:
+    from asrdnn.search.word_decoder import Choice
 
 Point = tuple[float, ...]
 Rates = dict[DecodingWeights, float]  # in the order in which they were tried
 ErrorRate = Callable[[DecodingWeights], float]
 
 _MOST_WIDENINGS = 12
-# For words. They reach far beyond any model's best values, so there is nothing to widen.
-_LM_WEIGHTS = [0.2, 0.3, 0.4, 0.55, 0.75, 1, 1.3, 1.7, 2.2, 2.8, 3.5, 4.5, 5.5, 7, 8.5, 10.5, 13]
-_LM_WEIGHTS += [16, 20, 25, 32]
-_PENALTIES = [-6, -4.5, -3, -2, -1, 0, 1, 2, 3, 4.5, 6]  # times the language model's weight
-_PRIOR_SCALES = [0, 0.25, 0.5, 0.75, 1, 1.25]
 
 
 def phone_weights(stored: Mapping[str, Any]) -> DecodingWeights:
@@ -38,6 +36,13 @@ def word_weights(stored: Mapping[str, Any]) -> DecodingWeights:
         return TypeAdapter(DecodingWeights).validate_python(stored["words"])
     phones = phone_weights(stored)
     return DecodingWeights(2 + 1.1 * phones.lm_weight, 0, max(phones.prior_scale, 0.5))
+
+
+def word_choice(stored: Mapping[str, Any]) -> "Choice":
+    from asrdnn.search.word_decoder import Choice
+
+    choice, own = Choice(word_weights(stored)), stored.get("words", {})
+    return choice._replace(calibration=tuple(own.get("calibration", choice.calibration)))
 
 
 def load_weights(folder: Path, path: Path | None = None) -> DecodingWeights:
@@ -97,17 +102,6 @@ def _beyond_edges(rates: dict[Point, float], best: Point) -> Iterable[tuple[int,
             prior_scale = min(max(step, 0), max(value, 1))
             if (further := round((lm_weight, step, prior_scale)[axis], 2)) != value:
                 yield axis, further
-
-
-def word_rates(start: DecodingWeights, wer: ErrorRate) -> Rates:
-    def weights(point: Point) -> DecodingWeights:
-        lm_weight, prior_scale, penalty = point
-        return DecodingWeights(lm_weight, round(penalty * lm_weight, 4), prior_scale)
-
-    first = (start.lm_weight, start.prior_scale, start.insertion_penalty / start.lm_weight)
-    axes = [_LM_WEIGHTS, _PRIOR_SCALES, _PENALTIES]
-    rates = descend(axes, first, lambda point: wer(weights(point)), rounds=1)
-    return {weights(point): rate for point, rate in rates.items()}
 
 
 def descend(

@@ -38,8 +38,7 @@ def is_whole(graph: Path) -> bool:
 
 
 def save_graph(out: Path, graph: "Hclg", inventory: Inventory, **facts: Any) -> None:
-    if not graph.fst.write(str(out / HCLG)):
-        raise AsrdnnError(f"{out / HCLG} could not be written; check that the disk has room")
+    graph.fst.write(out / HCLG)
     write_text(out / GRAPH_WORDS, "".join(f"{w} {n}\n" for n, w in enumerate(graph.words)))
     facts |= {"sha256": {name: file_digest(out / name) for name in (HCLG, GRAPH_WORDS)}}
     facts |= {"states": states_digest(inventory), "entrances": graph.entrances}
@@ -60,8 +59,7 @@ def read_words(table: Path) -> list[str]:
 
 
 def load_graph(folder: Path, inventory: Inventory) -> "Hclg":
-    import kaldifst
-
+    from asrdnn.search.const_fst import ConstFst
     from asrdnn.search.hclg import Entrance, Hclg
 
     if not fits(folder, inventory):
@@ -69,5 +67,4 @@ def load_graph(folder: Path, inventory: Inventory) -> "Hclg":
     if not is_whole(folder):  # the search would follow a damaged arc to anywhere in memory
         raise DamagedFile(folder / HCLG)
     entrances = [Entrance(*each) for each in read_json(folder / GRAPH_FACTS)["entrances"]]
-    fst = kaldifst.StdConstFst.read(str(folder / HCLG))
-    return Hclg(fst, entrances, read_words(folder / GRAPH_WORDS))
+    return Hclg(ConstFst.read(folder / HCLG), entrances, read_words(folder / GRAPH_WORDS))

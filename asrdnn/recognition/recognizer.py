@@ -19,7 +19,7 @@ from asrdnn.filenames import DECODING, LEXICON, LM
 from asrdnn.fingerprints import Fingerprint, fingerprint
 from asrdnn.lexicon.text import is_noise
 from asrdnn.lm.arpa import read_arpa
-from asrdnn.model.decoding_weights import load_weights, word_weights
+from asrdnn.model.decoding_weights import load_weights, word_choice, word_weights
 from asrdnn.model.description import read_tuning
 from asrdnn.model.graph_folder import load_graph
 from asrdnn.model.ready import aligning_folder, model_folder
@@ -190,7 +190,7 @@ class Recognizer:
             beam = stored.get("words", {}).get("beam", BEAM)
             priors = self.listener.model.log_priors
             self._word_decoders[key] = WordDecoder(
-                inventory, graph, priors, word_weights(stored), beam
+                inventory, graph, priors, word_weights(stored), beam, choice=word_choice(stored)
             )
         return self._word_decoders[key]
 
@@ -210,7 +210,7 @@ class Recognizer:
                 end = frames.end
                 yield frames.values
 
-        words, phones = decoder.segments(pieces(), self._framing)
+        words, phones, _ = decoder.segments(pieces(), self._framing)
         spoken = [
             replace(word, end=round(end, 7)) if word.end == phones[-1].end else word
             for word in words

@@ -19,10 +19,13 @@ import kaldifst
 import kaldilm
 import numpy as np
 
+from asrdnn.arrays import Ints
+from asrdnn.errors import AsrdnnError
 from asrdnn.hmm.inventory import Inventory
 from asrdnn.lm.arpa import format_entries
 from asrdnn.lm.ngram import NEVER, Entry
 from asrdnn.phones import EPSILON, SENTENCE_END, SENTENCE_START
+from asrdnn.search.const_fst import ConstFst
 
 Fst: TypeAlias = kaldifst.StdVectorFst
 Arc = tuple[int, int, int, int, float]  # source, target, input, output, cost
@@ -119,9 +122,13 @@ class Pause(NamedTuple):
 class Hclg:
     """Input label n + 1 is state n, and the labels after the states' are the `entrances`."""
 
-    fst: kaldifst.StdConstFst
+    fst: ConstFst
     entrances: list[Entrance]
     words: Sequence[str] = ()  # by their output labels; 0 is no word
+
+    def states(self, size: int) -> Ints:
+        """The state of each input label, for an inventory of `size` states."""
+        return np.array([0, *range(size), *(each.state for each in self.entrances)], np.int32)
 
 
 def compile_hclg(
@@ -156,7 +163,11 @@ def compile_hclg(
     fst = _composed(_hmms(hmms, own_marks), fst)
     kaldifst.determinize_star(fst)  # minimising it would add half to the time, and save 1%
     fst = _composed(_self_loops(set(hmms.values()), states, own_marks.values()), fst)
-    return Hclg(kaldifst.StdConstFst(fst), list(entrances))
+    with tempfile.TemporaryDirectory() as name:  # kaldifst shows its arcs only one at a time
+        if not kaldifst.StdConstFst(fst).write(str(path := Path(name, "fst"))):
+            raise AsrdnnError(f"{path} could not be written; check that the disk has room")
+        del fst
+        return Hclg(ConstFst.read(path), list(entrances))
 
 
 def _composed(left: Fst, right: Fst) -> Fst:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from copy import copy
-from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Protocol
 
@@ -13,23 +12,11 @@ from asrdnn.hmm.inventory import Inventory
 from asrdnn.lm.ngram import NGram
 from asrdnn.search.graphs import recognition_graph
 from asrdnn.search.viterbi import viterbi
+from asrdnn.search.weights import DecodingWeights
 from asrdnn.transcripts.transcription import Segment
 
 if TYPE_CHECKING:
     from asrdnn.search.hclg import Hclg
-
-
-@dataclass(frozen=True)
-class DecodingWeights:
-    lm_weight: float
-    insertion_penalty: float
-    prior_scale: float
-
-    def __str__(self) -> str:
-        return ", ".join(f"{name} {value:g}" for name, value in vars(self).items())
-
-
-UNTUNED = DecodingWeights(lm_weight=2, insertion_penalty=0, prior_scale=0.5)
 
 
 class _Search(Protocol):

@@ -1,27 +1,56 @@
-"""Words, with times, from a network's posteriors."""
+"""Words, with times and confidences, from a network's posteriors."""
 
 import math
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from asrdnn.arrays import Floats
+from asrdnn.arrays import Floats, Ints
 from asrdnn.features.framing import Framing
 from asrdnn.hmm.inventory import Inventory
+from asrdnn.search.confidence import (
+    UNCALIBRATED,
+    Calibration,
+    confidences,
+    evidence,
+    word_posteriors,
+)
 from asrdnn.search.hclg import Hclg, Pause
-from asrdnn.search.hclg_beam import Found, HclgBeamSearch
-from asrdnn.search.phone_decoder import DecodingWeights
+from asrdnn.search.hclg_beam import HclgBeamSearch
+from asrdnn.search.lattice import Lattice
+from asrdnn.search.weights import DecodingWeights
 from asrdnn.transcripts.transcription import Segment
 
 PAUSE = Pause(math.log(2), math.log(2))  # Kaldi's default: as likely as not
 ACTIVE_PER_BEAM = 200  # where the model is unsure, this bounds the search before the beam does
+LATTICE_SHARE = 0.75  # of the beam
+
+
+class Choice(NamedTuple):
+    """How words are chosen from a lattice."""
+
+    weights: DecodingWeights
+    share: float = 0.0  # of the second language model
+    calibration: Calibration = UNCALIBRATED
+
+
+class Heard(NamedTuple):
+    lattice: Lattice
+    phones: Floats  # (frames, phones) posteriors
 
 
 class Spoken(NamedTuple):
     words: list[Segment]
     phones: list[Segment]  # of those words, and the pauses between them
+    evidence: Floats  # on which the words' confidences rest
+
+
+class Alternative(NamedTuple):
+    words: list[str]
+    acoustic_cost: float
+    language_cost: float
 
 
 def most_active(beam: float) -> int:
@@ -29,6 +58,8 @@ def most_active(beam: float) -> int:
 
 
 class WordDecoder:
+    """It searches with `weights`, and unless `choice` is given it also chooses with them."""
+
     def __init__(
         self,
         inventory: Inventory,
@@ -37,59 +68,90 @@ class WordDecoder:
         weights: DecodingWeights,
         beam: float,
         max_active: int | None = None,
+        choice: Choice | None = None,
     ) -> None:
-        self._inventory, self._graph = inventory, graph
-        self._scaled_priors = np.float32(weights.prior_scale) * priors
-        penalties = [weights.insertion_penalty * each.ends_word for each in graph.entrances]
+        self._inventory, self._graph, self._weights = inventory, graph, weights
+        self.choice, self._lattice_beam = choice or Choice(weights), LATTICE_SHARE * beam
+        ends = [each.ends_word for each in graph.entrances]
         max_active = max_active or most_active(beam)
-        self._search = HclgBeamSearch(graph, weights.lm_weight, penalties, beam, max_active)
+        self._search = HclgBeamSearch(graph, priors, weights, ends, beam, max_active)
+        self._column = {phone: n for n, phone in enumerate(inventory.phones)}
+        self._owned = np.zeros((inventory.size, len(self._column)), np.float32)
+        for phone, n in self._column.items():
+            self._owned[inventory.outputs(phone), n] = 1
+
+    def lattice(self, pieces: Iterable[Floats], beam: float | None = None) -> Lattice:
+        """`pieces` are one utterance's log posteriors in order. A word may cross their edges."""
+        return self._search.lattice(pieces, self._lattice_beam if beam is None else beam)
 
     def words(self, log_posteriors: Floats) -> list[str]:
-        found = self._search.best_path([log_posteriors - self._scaled_priors])
-        return [word for word, _, _ in self._spans(found)]
+        """Those of the search's best path. It is quicker than keeping the alternatives."""
+        lattice = self.lattice([log_posteriors], 0)
+        path = lattice.best_path(lattice.costs(self._weights))
+        return [self._graph.words[word] for word in lattice.words_of(path)]
+
+    def states(self, log_posteriors: Floats) -> Ints:
+        """The state at each frame of the search's best path."""
+        lattice = self.lattice([log_posteriors], 0)
+        labels = lattice.labels_of(lattice.best_path(lattice.costs(self._weights)))
+        return self._graph.states(self._inventory.size)[labels]
+
+    def hear(self, pieces: Iterable[Floats]) -> Heard:
+        kept = [np.zeros((0, len(self._column)), np.float16)]
+
+        def noted() -> Iterator[Floats]:
+            for piece in pieces:
+                kept.append((np.exp(piece) @ self._owned).astype(np.float16))
+                yield piece
+
+        return Heard(self.lattice(noted()), np.concatenate(kept))
 
     def segments(self, pieces: Iterable[Floats], framing: Framing) -> Spoken:
-        """`pieces` are one utterance's log posteriors in order. A word may cross their edges."""
-        column = {phone: n for n, phone in enumerate(self._inventory.phones)}
-        owned = np.zeros((self._inventory.size, len(column)), np.float32)
-        for phone, n in column.items():
-            owned[self._inventory.outputs(phone), n] = 1
-        kept = [np.zeros((0, len(column)), np.float16)]
+        return self.spoken(self.hear(pieces), framing)
 
-        def emissions() -> Iterator[Floats]:
-            for piece in pieces:
-                kept.append((np.exp(piece) @ owned).astype(np.float16))
-                yield piece - self._scaled_priors
+    def spoken(self, heard: Heard, framing: Framing) -> Spoken:
+        lattice, (weights, share, calibration) = heard.lattice, self.choice
+        path = lattice.best_path(costs := lattice.costs(weights, share))
+        entered = lattice.labels_of(path) - self._inventory.size - 1
+        edges = [*np.flatnonzero(entered >= 0).tolist(), len(entered)]
+        names = [self._graph.entrances[entered[start]].phone for start in edges[:-1]]
+        phones = np.repeat(np.array([self._column[name] for name in names], int), np.diff(edges))
+        sureness = heard.phones[np.arange(len(phones)), phones].astype(np.float32)
 
-        found, entrances = self._search.best_path(emissions()), self._graph.entrances
-        posteriors, edges = np.concatenate(kept), _edges(found)
-        names = [entrances[found.labels[start]].phone for start in edges[:-1]]
-        frame_phones = np.repeat(np.array([column[name] for name in names], int), np.diff(edges))
-        sureness = posteriors[np.arange(len(frame_phones)), frame_phones].astype(np.float32)
+        def mean(start: int, end: int) -> float:
+            return min(float(sureness[start:end].mean()), 1.0)
 
-        def segment(label: str, start: int, end: int) -> Segment:
-            confidence = round(min(float(sureness[start:end].mean()), 1.0), 3)
+        def segment(label: str, start: int, end: int, confidence: float) -> Segment:
             times = framing.boundary_time(start), framing.boundary_time(end)
-            return Segment(label, *times, confidence)
+            return Segment(label, *times, round(confidence, 3))
 
+        # A word that the audio cuts off is left out.
+        spans = list(zip(lattice.words_of(path), self._spans(entered, edges), strict=False))
+        posteriors = word_posteriors(lattice, costs, path)[: len(spans)]
+        grounds = evidence(posteriors, [mean(*span) for _, span in spans])
+        words = zip(spans, confidences(grounds, calibration).tolist(), strict=True)
+        timed = zip(names, pairwise(edges), strict=True)
         return Spoken(
-            [segment(*span) for span in self._spans(found)],
-            list(map(segment, names, edges, edges[1:])),
+            [segment(self._graph.words[word], *span, chance) for (word, span), chance in words],
+            [segment(name, *span, mean(*span)) for name, span in timed],
+            grounds,
         )
 
-    def _spans(self, found: Found) -> Iterator[tuple[str, int, int]]:
-        """Each word, its first frame and its end. A word that the audio cuts off is left out."""
-        words, edges, first = iter(found.words), _edges(found), None
+    def alternatives(self, lattice: Lattice, most: int) -> Iterator[Alternative]:
+        """The best sequences of words, in order."""
+        weights, share, _ = self.choice
+        acoustic, language = lattice.acoustic_costs(weights), lattice.language_costs(share)
+        for path in islice(lattice.best_paths(lattice.costs(weights, share)), most):
+            words = [self._graph.words[word] for word in lattice.words_of(path)]
+            yield Alternative(words, float(acoustic[path].sum()), float(language[path].sum()))
+
+    def _spans(self, entered: Ints, edges: list[int]) -> Iterator[tuple[int, int]]:
+        """Each word's first frame and its end."""
+        first = None
         for start, end in pairwise(edges):
-            entrance = self._graph.entrances[found.labels[start]]
+            entrance = self._graph.entrances[entered[start]]
             if first is None and (entrance.ends_word or entrance.phone != self._inventory.silence):
                 first = start
             if first is not None and entrance.ends_word:
-                if number := next(words, 0):
-                    yield self._graph.words[number], first, end
+                yield first, end
                 first = None
-
-
-def _edges(found: Found) -> list[int]:
-    """The first frame of each phone, and the end of the last."""
-    return [*np.flatnonzero(found.labels >= 0).tolist(), len(found.labels)]

@@ -12,32 +12,26 @@ from asrdnn.filenames import DECODING, EPOCHS, TEXT
 from asrdnn.folders.data import DataDir, spoken_words, word_files
 from asrdnn.folders.heard import TrainingSpeech
 from asrdnn.folders.scored_text import HOPELESS_PER, ScoredText
-from asrdnn.lexicon.text import scored_words
-from asrdnn.model.decoding_weights import (
-    Rates,
-    phone_rates,
-    phone_weights,
-    word_rates,
-    word_weights,
-)
+from asrdnn.lexicon.text import scored_words, written_words
+from asrdnn.model.decoding_weights import phone_rates, phone_weights
 from asrdnn.model.description import Description, model_digest, read_tuning
 from asrdnn.nnet.networks import KINDS
 from asrdnn.progress import counted, log, progress
 from asrdnn.runner.context import Context, require
 from asrdnn.runner.job import Job
 from asrdnn.scoring.rates import count_errors
-from asrdnn.search.phone_decoder import DecodingWeights
+from asrdnn.search.weights import DecodingWeights
 from asrdnn.settings import FEW_EPOCHS
 from asrdnn.steps.decode import WORD_KEYS, Plan, shard_work, start_decoding, write_hypotheses
 from asrdnn.textfiles import read_text
 
 if TYPE_CHECKING:
     from asrdnn.folders.hypotheses import Decoders
+    from asrdnn.search.word_decoder import Heard, WordDecoder
 
 GRID_KEYS = ("decode.lm_weights", "decode.insertion_penalties", "decode.prior_scales")
 TUNING_FRAMES = 500_000  # more of dev would not move the weights
 GRAPH_TUNING_FRAMES = 100_000  # for the slower searches, of tied states and of about 3,000 words
-TUNING_ACTIVE = 1000  # a third of the time of a full search, for about a point of WER
 
 
 def job(context: Context, plan: Plan, out: Path, update_model: bool = False) -> Job:
@@ -106,7 +100,8 @@ def _tune_phones(job: Job, plan: Plan, decoders: "Decoders") -> DecodingWeights:
 
     grid = [job.settings[key] for key in GRID_KEYS]
     rates = phone_rates(grid, per, not inventory.tied, model.network.threads)
-    best = _best(rates, job.out / "tuning.csv", "per")
+    write_rows(job.out / "tuning.csv", (asdict(own) | {"per": rates[own]} for own in rates))
+    best = min(rates, key=rates.__getitem__)
     log.info(f"best of {len(rates)} on {plan.folder.name}: {best}")
     if job.options["update_model"] and rates[best] > HOPELESS_PER:
         _report_hopeless(rates[best], plan.model)
@@ -117,27 +112,33 @@ def _tune_words(
     job: Job, data: DataDir, decoders: "Decoders", stored: dict[str, Any]
 ) -> dict[str, Any]:
     """From the weights in `stored`. Returns what to add to it."""
+    from asrdnn.model.word_tuning import WordTuning
 
-    spoken, kept = spoken_words(data, {*scored_words(decoders.graph.words)}), decoders.kept
-    pairs = [(scored_words(spoken[key]), own) for key, own in kept.items() if key in spoken]
-    if not any(said for said, _ in pairs):
+    spoken, kept = spoken_words(data, {*written_words(decoders.graph.words)}), decoders.kept
+    keys = [key for key in kept if key in spoken]
+    if not any(scored_words(spoken[key]) for key in keys):
         log.warning(f"warning: {data.folder} has no words, so their weights are not tuned")
         return {}
-    pairs = pairs[:: 1 + sum(len(own) for _, own in pairs) // GRAPH_TUNING_FRAMES]
+    keys = keys[:: 1 + sum(len(kept[key]) for key in keys) // GRAPH_TUNING_FRAMES]
+    tuning = WordTuning([spoken[key] for key in keys], decoders.graph.words)
+    posteriors = {key: decoders.word_posteriors(key, kept[key]) for key in keys}
 
-    def wer(weights: DecodingWeights) -> float:
-        own, each = decoders.words(weights, TUNING_ACTIVE), progress(pairs, "tuning words", "utt")
-        return round(count_errors([(said, scored_words(own.words(x))) for said, x in each]).per, 4)
+    def hear(decoder: "WordDecoder") -> list["Heard"]:
+        return [decoder.hear([posteriors[key]]) for key in progress(keys, "lattices", "utt")]
 
-    rates = word_rates(word_weights(stored), wer)
-    best = _best(rates, job.out / "word_tuning.csv", "wer")
-    log.info(f"for words, best of {len(rates)} on {data.folder.name}: {best}")
-    return {"words": asdict(best) | {"graph": decoders.graph_key, "beam": decoders.beam}}
-
-
-def _best(rates: Rates, table: Path, measure: str) -> DecodingWeights:
-    write_rows(table, (asdict(weights) | {measure: rate} for weights, rate in rates.items()))
-    return min(rates, key=rates.__getitem__)
+    first = decoders.words(stored)
+    choice, table = tuning.best([each.lattice for each in hear(first)], first.choice)
+    write_rows(job.out / "word_tuning.csv", table)
+    log.info(f"for words, best of {len(table)} on {data.folder.name}: {choice.weights}")
+    words = asdict(choice.weights) | {"graph": decoders.graph_key, "beam": decoders.beam}
+    # The hypotheses come from a search with these weights, as those of any other set will.
+    decoder = decoders.words({"words": words})
+    decoders.heard.update(zip(keys, heard := hear(decoder), strict=True))
+    framing = decoders.posteriors.features.facts.framing
+    words["calibration"] = tuning.calibration([decoder.spoken(each, framing) for each in heard])
+    if (oracle := tuning.oracle([each.lattice for each in heard])) is not None:
+        log.info(f"oracle, not a result: the lattices' best paths have {oracle:.2f}% of errors")
+    return {"words": words}
 
 
 def _report_hopeless(per: float, model: Path) -> None:

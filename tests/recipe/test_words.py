@@ -88,7 +88,9 @@ def test_the_recipe_gives_a_wer_with_letters_for_phones(spoken):
     assert first_line(out / "wer") == PERFECT
     assert ["letters stand" in (out / name).read_text() for name in ("per", "wer")] == [True, False]
     assert "weights, tuned on dev: " in (out / "wer").read_text()
-    assert len((spoken.folder / "decode_dev/word_tuning.csv").read_text().splitlines()) < 15
+    rows = [line.split() for line in (out / "nbest.txt").read_text("utf-8").splitlines()]
+    firsts = {key[:-2]: words for key, _, _, *words in rows if key.endswith("-1")}
+    assert firsts == read_token_table(out / "decoded_words.txt")
     header, _, row = results_markdown([Result.of(spoken.folder)]).splitlines()[2:5]
     cells = dict(zip(*(map(str.strip, line.split("|")) for line in (header, row)), strict=True))
     assert (cells["test WER"], cells["unknown words"]) == ("0.00", "0.0% of 12")

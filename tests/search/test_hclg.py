@@ -6,6 +6,8 @@ from itertools import accumulate, combinations, product
 
 import numpy as np
 import pytest
+from rapidfuzz.distance import Levenshtein
+from scipy.special import logit
 
 from asrdnn.features.framing import STANDARD_FRAMING
 from asrdnn.hmm.inventory import Inventory, Leaf
@@ -13,8 +15,10 @@ from asrdnn.lm.kneser_ney import kneser_ney
 from asrdnn.lm.ngram import estimate_ngram
 from asrdnn.model.decoding_weights import descend
 from asrdnn.search import hclg_beam
+from asrdnn.search.confidence import calibrated, confidences, evidence
 from asrdnn.search.hclg import compile_hclg, grammar
-from asrdnn.search.phone_decoder import Decoder, DecodingWeights
+from asrdnn.search.phone_decoder import Decoder
+from asrdnn.search.weights import DecodingWeights
 from asrdnn.search.word_decoder import PAUSE, WordDecoder
 
 PHONES = ["a", "b", "sil"]
@@ -118,14 +122,18 @@ def sentences(inventory, frames, said=()):
             yield from sentences(inventory, left, (*said, way))
 
 
-@pytest.mark.parametrize("tied", [False, True])
-@pytest.mark.parametrize("order", [1, 2, 3, 5])
-@pytest.mark.parametrize("seed", range(2))
-def test_words_and_their_times_are_those_of_brute_force(tied, order, seed):
-    random = np.random.default_rng([seed, order, tied])
+def made_up(random, tied, order, frames=6):
+    """A decoder with no pruning, and posteriors for it."""
     inventory = random_tree(random, tied)
     lm = kneser_ney([*random.choice([*LEXICON, "LACKING"], (6, 4)).tolist(), [*LEXICON]], order)
-    emissions, scores = 3 * random.normal(size=(6, SIZE)).astype(np.float32), {}
+    priors, weights = random.normal(size=SIZE).astype(np.float32), DecodingWeights(0.8, -1, 0)
+    decoder = WordDecoder(inventory, word_graph(inventory, lm), priors, weights, beam=100)
+    return decoder, 3 * random.normal(size=(frames, SIZE)).astype(np.float32), inventory, lm, priors
+
+
+def every_path(inventory, lm, emissions):
+    """The score of each sequence of words with their times."""
+    scores = {}
     for said in filter(None, sentences(inventory, len(emissions))):
         words = [word for word, _, _ in said if word]
         weight = backing_off_freely(lm, words) - sum(cost for *_, cost in said)
@@ -136,11 +144,66 @@ def test_words_and_their_times_are_those_of_brute_force(tied, order, seed):
             spans = zip(said, places, places[1:], strict=False)
             path = tuple((word, edges[a], edges[b]) for (word, *_), a, b in spans if word)
             scores[path] = max(score + 0.8 * weight + len(words), scores.get(path, -np.inf))
-    priors, weights = np.zeros(SIZE, np.float32), DecodingWeights(0.8, -1, 0)
-    decoder = WordDecoder(inventory, word_graph(inventory, lm), priors, weights, beam=100)
-    found = decoder.segments([emissions[:2], emissions[2:]], STANDARD_FRAMING).words
+    return scores
+
+
+@pytest.mark.parametrize("tied", [False, True])
+@pytest.mark.parametrize("order", [1, 2, 3, 5])
+@pytest.mark.parametrize("seed", range(2))
+def test_words_their_times_and_alternatives_are_those_of_brute_force(
+    tied, order, seed, monkeypatch
+):
+    monkeypatch.setattr(hclg_beam, "FRAMES_APART", 1)
+    decoder, emissions, inventory, lm, _ = made_up(
+        np.random.default_rng([seed, order, tied]), tied, order
+    )
+    scores = every_path(inventory, lm, emissions)
+    heard = decoder.hear([emissions[:2], emissions[2:]])
+    found = decoder.spoken(heard, STANDARD_FRAMING).words
     path = tuple((each.label, frame_of(each.start), frame_of(each.end)) for each in found)
     assert scores[path] == pytest.approx(max(scores.values()), abs=0.02)
+    by_words = {tuple(w for w, *_ in own): scores[own] for own in sorted(scores, key=scores.get)}
+    listed = {
+        tuple(words): len(words) - acoustic - 0.8 * language
+        for words, acoustic, language in decoder.alternatives(heard.lattice, 10_000)
+    }
+    assert (np.diff([*listed.values()]) < 1e-4).all()
+    best = sorted(by_words, key=by_words.get)[-20:]
+    assert [*map(listed.get, best)] == pytest.approx([*map(by_words.get, best)], abs=0.02)
+    said = [2, 2, 4, 1, 3]
+    errors = (Levenshtein.distance([[*LEXICON][n - 1] for n in said], words) for words in listed)
+    assert heard.lattice.fewest_errors(said, heard.lattice.words) == min(errors)
+
+
+def test_a_lattice_has_the_states_of_every_frame_and_posteriors_that_sum_to_one():
+    decoder, emissions, inventory, lm, priors = made_up(np.random.default_rng(0), True, 3, 40)
+    lattice, weights = decoder.lattice([emissions]), DecodingWeights(2, 1, 0.7)
+    arcs, times, labels = lattice.places(np.arange(len(lattice.words)))
+    states = word_graph(inventory, lm).states(SIZE)[labels]
+    summed = np.bincount(arcs, (0.7 * priors - emissions)[times, states], len(lattice.words))
+    assert lattice.acoustic_costs(weights) == pytest.approx(summed, abs=1e-3)
+    assert np.bincount(times, lattice.posteriors(lattice.costs(weights))[arcs]) == pytest.approx(1)
+
+
+def test_a_long_recording_is_searched_in_windows_with_the_same_result(monkeypatch):
+    decoder, emissions, *_ = made_up(np.random.default_rng(1), True, 3, 700)
+    emissions -= emissions.max()
+    whole, states = decoder.segments([emissions], STANDARD_FRAMING), decoder.states(emissions)
+    monkeypatch.setattr(hclg_beam, "WINDOW", 150)
+    parts = decoder.segments(np.split(emissions, [10, 400, 401]), STANDARD_FRAMING)
+    assert [w.label for w in parts.words] == [w.label for w in whole.words]
+    assert (decoder.states(emissions) == states).all()
+    assert decoder.segments([], STANDARD_FRAMING)[:2] == ([], [])
+
+
+def test_of_the_words_given_a_confidence_that_share_is_right():
+    random = np.random.default_rng(0)
+    posteriors = random.beta(2, 0.5, 20_000)
+    right = random.random(len(posteriors)) < np.exp(-np.logaddexp(0, 1 - 0.6 * logit(posteriors)))
+    grounds = evidence(posteriors, random.random(len(posteriors)))
+    given = confidences(grounds[5000:], calibrated(grounds[:5000], right[:5000]))
+    for level in (0.2, 0.5, 0.8):
+        assert right[5000:][abs(given - level) < 0.05].mean() == pytest.approx(level, abs=0.05)
 
 
 def test_kneser_ney_by_hand():

@@ -10,8 +10,9 @@ from asrdnn.model.trained import log_priors
 from asrdnn.search import viterbi as search
 from asrdnn.search.graphs import GAP, Gaps, alignment_graph, recognition_graph
 from asrdnn.search.ngram_beam import NGramBeamSearch
-from asrdnn.search.phone_decoder import Decoder, DecodingWeights
+from asrdnn.search.phone_decoder import Decoder
 from asrdnn.search.viterbi import viterbi
+from asrdnn.search.weights import DecodingWeights
 from asrdnn.transcripts.transcription import Segment
 
 INVENTORY = Inventory({"a": [0, 1], "b": [2, 3], "sil": [4]}, "sil", 5)
