@@ -1,11 +1,15 @@
 """numba's decorator, typed, with the options that every kernel here shares."""
 
 import sys
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache, wraps
+from importlib import import_module
 from typing import Any, TypeVar, cast
+
+import numpy as np
 
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
@@ -29,17 +33,29 @@ def compiled_inner(function: Kernel) -> Kernel:
     return _jit(function, nogil=True, error_model="numpy", fastmath=_REORDER_ARITHMETIC)
 
 
+def _on_first_call(make: Callable[[], Kernel]) -> Kernel:
+    made, turn = cache(make), threading.Lock()
+
+    def call(*arguments: Any) -> Any:
+        with turn:  # or each thread would compile its own
+            kernel = made()
+        return kernel(*arguments)
+
+    return cast(Kernel, call)
+
+
 def compiled(function: Kernel) -> Kernel:
     """numba is loaded by the first call."""
-    kernel = cache(lambda: compiled_inner(function))
-    return cast(Kernel, wraps(function)(lambda *arguments: kernel()(*arguments)))
+    return cast(Kernel, wraps(function)(_on_first_call(lambda: compiled_inner(function))))
 
 
-def compiled_when_it_pays(function: Kernel, stand_in: Callable[..., Any]) -> Kernel:
+def compiled_when_it_pays(
+    function: Kernel, stand_in: Callable[..., Any], how: Callable[[Kernel], Kernel] = compiled
+) -> Kernel:
     """`stand_in` gives the same result more slowly. It serves until it has cost as much time as
     loading numba would, so that a command on one short file need not wait for that.
     """
-    kernel, spent = compiled(function), 0.0
+    kernel, spent = how(function), 0.0
 
     @wraps(function)
     def call(*arguments: Any) -> Any:
@@ -51,6 +67,39 @@ def compiled_when_it_pays(function: Kernel, stand_in: Callable[..., Any]) -> Ker
         return result
 
     return cast(Kernel, call)
+
+
+def load_compiler() -> None:
+    """Before work that is known to be long, so that no time goes on stand-ins."""
+    import_module("numba")
+
+
+def rows(count: int) -> Iterable[Any]:
+    """`range` for a loop whose turns are independent. Until it is compiled, it has one turn, with
+    all the indices as a column.
+    """
+    return [np.arange(count)[:, None]]
+
+
+def lanes(count: int) -> Iterable[Any]:
+    """The same for an innermost loop, whose indices are a row."""
+    return [np.arange(count)]
+
+
+def side_by_side(function: Kernel) -> Kernel:
+    """For a kernel whose long loops are over `rows` and `lanes`, so that it is its own stand-in.
+
+    Its arithmetic is not reordered, and both ways give the same bits.
+    """
+
+    def make() -> Kernel:
+        from numba.extending import overload
+
+        for loop in (rows, lanes):
+            overload(loop)(lambda count: lambda count: range(count))
+        return _jit(function, nogil=True, error_model="numpy")
+
+    return compiled_when_it_pays(function, function, lambda _: _on_first_call(make))
 
 
 def compiled_parallel(function: Kernel) -> Kernel:

@@ -3,11 +3,15 @@
 import hashlib
 import json
 import os
+from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 Stat = tuple[int, ...]
 
+_LARGE = 1 << 25  # bytes; a smaller file could be written twice within one tick of the clock
+
+_just_written: dict[Stat, str] = {}
 _known: dict[tuple[str, Stat], str] = {}
 only_touched: dict["Fingerprint", "Fingerprint"] = {}  # as each was recorded, and as it is now
 
@@ -36,7 +40,26 @@ def digest_of(value: object) -> str:
 
 def file_digest(path: Path | str) -> str:
     with open(path, "rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+        known = _just_written.get(_identity(stream))
+        return known or hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def _identity(stream: IO[bytes]) -> Stat:
+    """It outlasts a renaming, but no change of the content."""
+    status = os.fstat(stream.fileno())
+    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def write_hashed(path: Path, pieces: Iterable[bytes | memoryview]) -> None:
+    """A large file is hashed while it is made, so that its record need not read it again."""
+    total = hashlib.sha256()
+    with path.open("wb") as stream:
+        for piece in pieces:
+            total.update(piece)
+            stream.write(piece)
+        stream.flush()
+        if stream.tell() > _LARGE:
+            _just_written[_identity(stream)] = total.hexdigest()
 
 
 def stat_of(path: str) -> Stat:

@@ -65,6 +65,14 @@ class Stream(soundfile.SoundFile):  # type: ignore[misc]
     def seconds(self) -> float:
         return float(self.frames / self.samplerate)
 
+    def floats(self, count: int) -> Floats:
+        """The next (count, channels), between -1 and 1."""
+        if self.subtype != "PCM_16":
+            return np.asarray(self.read(count, "float32", always_2d=True))
+        # libsndfile takes three times as long to convert them.
+        integers = self.read(count, "int16", always_2d=True)
+        return np.asarray(np.multiply(integers, 1 / FULL_SCALE, dtype=np.float32))
+
     @property
     def is_cut_off(self) -> bool:
         """libsndfile reads what is left of uncompressed audio, and only logs the loss."""
@@ -153,7 +161,7 @@ def read_blocks(
     size = round(seconds * stream.samplerate)
     for start in range(at, min(last, stream.frames), size):
         count = min(size, last - start, stream.frames - start)
-        block = stream.read(count, "float32", always_2d=True)
+        block = stream.floats(count)
         if len(block) < count - _MISSING_SECONDS * stream.samplerate:
             raise AsrdnnError(
                 f"{audio.source}: damaged, since some of the {stream.seconds:.1f} s in its header "

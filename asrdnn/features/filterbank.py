@@ -1,26 +1,21 @@
 """Log-mel filterbanks, from 16 kHz samples on the 16-bit scale, and their deltas and cepstra."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache, lru_cache, reduce
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from asrdnn.arrays import Floats
 from asrdnn.audio import SAMPLE_RATE
 from asrdnn.features.cmvn import accumulate, normalise
 from asrdnn.features.framing import STANDARD_FRAMING, Framing
+from asrdnn.features.spectrum import FFT_SIZE, Bank, band_energies
 from asrdnn.settings import FeatureSettings
 
-SHIFT, WINDOW = STANDARD_FRAMING.shift, STANDARD_FRAMING.window
-FFT_SIZE = 512
-PREEMPHASIS = 0.97
-DELTA_REACH = 2
 CEPSTRA = 13
-_BLOCK_FRAMES = 96  # their spectra stay in the processor's cache
-_HAMMING = np.hamming(WINDOW)
+_DELTA_REACH = 2
 _PSF_FLOOR = 1e-4  # about 16-bit rounding noise, so that digital silence is no wild outlier
 _KALDI_FLOOR = np.finfo(np.float32).eps
 
@@ -29,7 +24,7 @@ def _psf_mel_weights(bins: int) -> Floats:
     """(FFT bins, mel bins), for a power spectrum that is not yet divided by its size."""
     from python_speech_features import get_filterbanks  # it loads scipy
 
-    return np.ascontiguousarray(get_filterbanks(bins, FFT_SIZE, SAMPLE_RATE).T / FFT_SIZE)
+    return np.asarray(get_filterbanks(bins, FFT_SIZE, SAMPLE_RATE).T / FFT_SIZE)
 
 
 def _kaldi_mel_weights(bins: int) -> Floats:
@@ -41,64 +36,21 @@ def _kaldi_mel_weights(bins: int) -> Floats:
 
 
 @cache
-def _mel_weights(frontend: str, bins: int) -> Floats:
-    """Each row twice, for the squares of a bin's real and imaginary parts."""
-    weights = _psf_mel_weights(bins) if frontend == "psf" else _kaldi_mel_weights(bins)
-    return weights.repeat(2, 0).astype(np.float32)
-
-
-def _psf_blocks(samples: Floats) -> Iterator[Floats]:
-    """The frames of `psf.fbank`, which applies pre-emphasis to the whole signal."""
-    for start, block in _blocks(samples):
-        block[1:] -= PREEMPHASIS * block[:-1]
-        block[0] -= PREEMPHASIS * float(samples[start - 1]) if start else 0
-        yield _framed(block)
-
-
-def _kaldi_blocks(samples: Floats) -> Iterator[Floats]:
-    """The frames of `compute-fbank-feats --dither=0`."""
-    for _, block in _blocks(samples):
-        frames = _framed(block) - _framed(block).mean(1, keepdims=True)
-        yield frames - PREEMPHASIS * np.hstack([frames[:, :1], frames[:, :-1]])
-
-
-def _blocks(samples: Floats) -> Iterator[tuple[int, Floats]]:
-    """A copy of each block's samples, with the place where they start."""
-    step = _BLOCK_FRAMES * SHIFT
-    for start in range(0, len(samples) - WINDOW + 1, step):
-        yield start, samples[start : start + step + WINDOW - SHIFT].astype(np.float64)
-
-
-def _framed(block: Floats) -> Floats:
-    shape, size = (STANDARD_FRAMING.count(len(block)), WINDOW), block.itemsize
-    return np.ndarray(shape, block.dtype, block.data, strides=(SHIFT * size, size))
+def _mel_bank(frontend: str, bins: int) -> Bank:
+    return Bank.of(_psf_mel_weights(bins) if frontend == "psf" else _kaldi_mel_weights(bins))
 
 
 def log_filterbanks(samples: Floats, settings: FeatureSettings) -> Floats:
-    """(frames, bins), with a Hamming window."""
-    psf, weights = settings.frontend == "psf", _mel_weights(settings.frontend, settings.bins)
-    energies = np.empty((STANDARD_FRAMING.count(len(samples)), settings.bins), np.float32)
-    if not len(energies):
-        return energies
-    padded = np.zeros((_BLOCK_FRAMES, FFT_SIZE))  # numpy's own padding is slower
-    spectra = np.empty((_BLOCK_FRAMES, FFT_SIZE // 2 + 1), np.complex128)
-    for index, frames in enumerate((_psf_blocks if psf else _kaldi_blocks)(samples)):
-        count = len(frames)
-        np.multiply(frames, _HAMMING, out=padded[:count, :WINDOW])
-        parts = np.fft.rfft(padded[:count], out=spectra[:count]).view(np.float64).astype(np.float32)
-        np.matmul(
-            np.square(parts, out=parts), weights, out=energies[index * _BLOCK_FRAMES :][:count]
-        )
-    logs: Floats = np.log(np.maximum(energies, np.float32(_PSF_FLOOR if psf else _KALDI_FLOOR)))
-    return logs
+    """(frames, bins): those of `psf.fbank`, or of `compute-fbank-feats --dither=0`."""
+    as_kaldi = settings.frontend == "kaldi"
+    energies = band_energies(samples, _mel_bank(settings.frontend, settings.bins), as_kaldi)
+    np.maximum(energies, _KALDI_FLOOR if as_kaldi else _PSF_FLOOR, out=energies)
+    return np.log(energies, out=energies)
 
 
-def _deltas(features: Floats) -> Floats:
+def _deltas(x: Floats) -> Floats:
     """`psf.delta` without its loop over frames. The result is shorter by the reach at each end."""
-    offsets = np.arange(-DELTA_REACH, DELTA_REACH + 1.0)
-    windows = sliding_window_view(features.astype(np.float64), len(offsets), axis=0)
-    deltas: Floats = (windows @ offsets / (offsets @ offsets)).astype(np.float32)
-    return deltas
+    return (x[3:-1] - x[1:-3] + 2 * (x[4:] - x[:-4])) / 10
 
 
 def add_deltas(static: Floats, order: int) -> Floats:
@@ -106,7 +58,8 @@ def add_deltas(static: Floats, order: int) -> Floats:
     frames, dims = static.shape
     if not frames:
         return np.zeros((0, dims * (order + 1)), np.float32)
-    parts = [np.pad(static, ((DELTA_REACH * order,) * 2, (0, 0)), "edge")]
+    margin = _DELTA_REACH * order
+    parts = [static.take(np.arange(-margin, frames + margin), 0, mode="clip")]
     for _ in range(order):
         parts.append(_deltas(parts[-1]))
     return np.hstack([part[(len(part) - frames) // 2 :][:frames] for part in parts], dtype="f4")

@@ -1,16 +1,19 @@
 """Computing or importing the features of a data directory, in shards that are then merged."""
 
 import shutil
+from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 from asrdnn.arrays import Floats
 from asrdnn.atomic import read_json, write_json, write_text
 from asrdnn.audio import SAMPLE_RATE
 from asrdnn.audio.reading import at_speed, read_audio
+from asrdnn.compiled import load_compiler
 from asrdnn.errors import AsrdnnError, raise_together
 from asrdnn.features.filterbank import add_deltas
 from asrdnn.features.framing import STANDARD_FRAMING, Framing, framing_of
@@ -25,6 +28,7 @@ from asrdnn.settings import Config, FeatureSettings
 
 IMPORTED = "imported"  # stands for `features.scp` in a model, which must not hold a user's path
 _AHEAD = 4  # utterances for each thread, which bounds the memory
+_FEW = 10  # utterances, whose filterbanks take less time than loading numba
 
 
 @dataclass
@@ -99,11 +103,16 @@ class Extractor:
         if any(audio.is_pipe for audio in self.data.audio.values()):
             threads = 1  # a pipe's output is kept for the segments that follow
         _ = self._index if self.settings.scp else self._front_end  # loaded once, by one thread
+        if len(keys) > _FEW and not self.settings.scp:
+            load_compiler()
 
         def computed() -> Iterator[tuple[Floats, int] | str]:
             with ThreadPoolExecutor(threads) as pool:
-                for first in range(0, len(keys), _AHEAD * threads):
-                    yield from pool.map(self._features, keys[first : first + _AHEAD * threads])
+                begun = (pool.submit(self._features, key) for key in keys)
+                waiting = deque(islice(begun, _AHEAD * threads))
+                while waiting:
+                    yield waiting.popleft().result()
+                    waiting.extend(islice(begun, 1))
 
         def matrices() -> Iterator[tuple[str, Floats]]:
             for key, found in zip(progress(keys, "features", "utt"), computed(), strict=True):

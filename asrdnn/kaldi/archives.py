@@ -21,6 +21,7 @@ from kaldiio.matio import read_matrix_or_vector
 
 from asrdnn.arrays import Floats, Ints
 from asrdnn.errors import AsrdnnError, raise_together
+from asrdnn.fingerprints import write_hashed
 from asrdnn.kaldi.tables import existing, match_ids, read_table, resolve
 from asrdnn.textfiles import read_bytes
 
@@ -54,17 +55,33 @@ def write_archive(
     With `two_byte`, a matrix is compressed to Kaldi's CM2: 16-bit steps over its own range.
     """
     offsets = {}
-    with path.open("wb") as stream:
+
+    def pieces() -> Iterator[bytes | memoryview]:
+        end = 0
         for key, array in entries:
-            offsets[key] = stream.tell() + len(key.encode()) + 1
-            if array.dtype.kind in "iu":  # kaldiio would write them one at a time
-                items = np.empty(len(array) + 1, _SIZED_INT)
-                items["size"], items["value"][0], items["value"][1:] = 4, len(array), array
-                stream.write(f"{key} ".encode() + _BINARY + items.tobytes())
-            else:
-                compression = kTwoByteAuto if two_byte and array.size else None
-                kaldiio.save_ark(stream, {key: array}, compression_method=compression)
+            name, (header, values) = f"{key} ".encode(), _binary(array, two_byte)
+            offsets[key] = end + len(name)
+            end = offsets[key] + len(header) + values.nbytes
+            yield from (name + header, values)
+
+    write_hashed(path, pieces())
     return offsets
+
+
+def _binary(array: Floats | Ints, two_byte: bool) -> tuple[bytes, memoryview]:
+    """An entry, in two pieces. kaldiio would write integers one at a time, and copy a matrix."""
+    if array.dtype.kind in "iu":
+        items = np.empty(len(array) + 1, _SIZED_INT)
+        items["size"], items["value"][0], items["value"][1:] = 4, len(array), array
+        return _BINARY, items.view(np.uint8).data
+    if array.dtype == np.float32 and array.ndim == 2 and not two_byte:
+        shape = struct.pack("<bibi", 4, array.shape[0], 4, array.shape[1])
+        return _BINARY + b"FM " + shape, array.ravel().data
+    stream = io.BytesIO()
+    kaldiio.save_mat(
+        stream, array, compression_method=kTwoByteAuto if two_byte and array.size else None
+    )
+    return b"", stream.getbuffer()
 
 
 def _refuse_pickle(start: bytes, where: str) -> None:

@@ -4,7 +4,8 @@ import pytest
 import python_speech_features as psf
 
 from asrdnn.audio.reading import Audio, read_audio
-from asrdnn.features import cmvn
+from asrdnn.compiled import load_compiler
+from asrdnn.features import cmvn, spectrum
 from asrdnn.features.filterbank import add_deltas, compute_features, log_filterbanks
 from asrdnn.features.splicing import Frames
 from asrdnn.folders.feature_set import FeatureSet
@@ -44,7 +45,43 @@ def test_filterbanks_are_those_of_python_speech_features_for_every_count_of_bins
     for bins in range(13, 81):
         ours = log_filterbanks(NOISE[:20_000], made.config(f"features.bins={bins}").features)
         theirs = psf.fbank(NOISE[:20_000], nfilt=bins, winfunc=np.hamming)[0][: len(ours)]
-        np.testing.assert_allclose(ours, np.log(np.maximum(theirs, 1e-4)), atol=1e-5)
+        errors = np.abs(ours - np.log(np.maximum(theirs, 1e-4)))
+        assert errors.mean() < 1e-5
+        assert errors.max() < 0.01  # float32 shows in a narrow band, 100 dB below the loudest
+
+
+_TIMES = np.arange(21_000)
+_HARD_SIGNALS = {
+    "very quiet": NOISE[:21_000] / 1e5,
+    "very loud": NOISE[:21_000] * 1e5,
+    "with an offset": NOISE[:21_000] / 100 + 20_000,
+    "with gaps": NOISE[:21_000] * (_TIMES // 3000 % 2),
+    "a tone at full scale": np.round(32_767 * np.sin(0.7 * _TIMES)),
+}
+
+
+@pytest.mark.parametrize("name", _HARD_SIGNALS)
+def test_float32_is_exact_enough(name):
+    samples = _HARD_SIGNALS[name].astype(np.float32)
+    ours = log_filterbanks(samples, made.config().features)
+    theirs = psf.fbank(samples.astype(float), nfilt=40, winfunc=np.hamming)[0][: len(ours)]
+    np.testing.assert_allclose(ours, np.log(np.maximum(theirs, 1e-4)), atol=0.01)
+
+
+@pytest.mark.parametrize("frontend", ["psf", "kaldi"])
+def test_a_short_command_gets_the_same_bits_without_numba(frontend, monkeypatch):
+    settings = made.config(f"features.frontend={frontend}").features
+    load_compiler()
+    compiled = [log_filterbanks(samples, settings) for samples in _HARD_SIGNALS.values()]
+    monkeypatch.setattr(spectrum, "_fill_energies", spectrum._fill_energies.__wrapped__)
+    for samples, expected in zip(_HARD_SIGNALS.values(), compiled, strict=True):
+        np.testing.assert_array_equal(log_filterbanks(samples, settings), expected)
+
+
+def test_kaldis_front_end_hears_a_constant_as_silence():
+    settings = made.config("features.frontend=kaldi").features
+    silent, constant = (log_filterbanks(np.full(800, level), settings) for level in (0, 12_345.6))
+    np.testing.assert_array_equal(constant, silent)
 
 
 @pytest.mark.parametrize(("samples", "frames"), [(1, 0), (399, 0), (400, 1), (559, 1), (560, 2)])
