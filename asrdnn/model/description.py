@@ -97,13 +97,14 @@ def front_end(
     encoder: Encoder | None = None,
     device: str = "cpu",
     precision: str = "auto",
+    rough: bool = False,
 ) -> FrontEnd:
     if encoder is None:
         return Filterbanks(settings)
     from asrdnn.nnet.encoders.front_end import EncoderFrontEnd
     from asrdnn.nnet.hardware import Hardware
 
-    return EncoderFrontEnd(settings, encoder, Hardware.choose(device, precision))
+    return EncoderFrontEnd(settings, encoder, Hardware.choose(device, precision), rough)
 
 
 def model_digest(folder: Path) -> str:

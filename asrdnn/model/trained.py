@@ -13,7 +13,7 @@ from safetensors import SafetensorError
 from asrdnn.alignment.fmllr import Adapter
 from asrdnn.arrays import Floats, Ints
 from asrdnn.atomic import DamagedFile, read_json, write_json
-from asrdnn.filenames import DECODING, DESCRIPTION, TENSORS
+from asrdnn.filenames import ANY_LANGUAGE, DECODING, DESCRIPTION, TENSORS
 from asrdnn.fingerprints import file_digest
 from asrdnn.model.description import Description, FrontEnd, MisfitModel, front_end, read_tuning
 from asrdnn.nnet.acoustic_model import AcousticModel, restored
@@ -44,6 +44,7 @@ class TrainedModel:
     statistics: Floats  # of the training features
     adapter: Adapter | None = None
     device: str = "cpu"  # as the setting
+    only_aligns: bool = False  # its encoder may then be rough, which hardly moves a boundary
 
     def on(self, device: str) -> "TrainedModel":
         """The network moves there now, and an encoder is put there when it is loaded."""
@@ -52,7 +53,8 @@ class TrainedModel:
 
     @cached_property
     def front_end(self) -> FrontEnd:
-        return front_end(self.description.features, self.description.encoder, self.device)
+        features, encoder = self.description.features, self.description.encoder
+        return front_end(features, encoder, self.device, rough=self.only_aligns)
 
     @cached_property
     def log_priors(self) -> Floats:
@@ -91,7 +93,8 @@ class TrainedModel:
             priors, statistics = arrays.pop("log_priors"), arrays.pop("cmvn")
             rest = {name.removeprefix("adapter."): own for name, own in arrays.items()}
             adapter = Adapter(**rest) if description.normalise.adapts else None
-            model = cls(description, network, priors, statistics, adapter)
+            only_aligns = (folder / ANY_LANGUAGE).exists()
+            model = cls(description, network, priors, statistics, adapter, only_aligns=only_aligns)
             model._check_sizes()
         except (ValueError, RuntimeError, KeyError, TypeError, SafetensorError) as error:
             raise MisfitModel(folder) from error

@@ -14,6 +14,7 @@ from torch.nn import functional
 
 from asrdnn.errors import AsrdnnError
 from asrdnn.features.framing import Framing
+from asrdnn.nnet.eight_bits import has_eight_bits, in_eight_bits
 from asrdnn.nnet.encoders.encoder import WAV2VEC_CLASSES, WHISPER, read_config, weight_files
 from asrdnn.nnet.encoders.whisper_layers import WhisperLayers
 
@@ -81,6 +82,10 @@ class Network(nn.Module, ABC):
     def upper(self, count: int) -> nn.Module:
         """The highest layers alone, from (batch, steps, width) to the same."""
         return _Stack(self.layers[-count:])
+
+    def use_eight_bits(self) -> bool:
+        """Whether it will. On a processor, its outputs then come sooner and less exactly."""
+        return False
 
 
 class _Stack(nn.Module):
@@ -191,6 +196,12 @@ class _Whisper(Network):
         # Whisper centres its first step on the first sample, and `STEPS` half a window later.
         later = functional.pad(samples[STEPS.window // 2 :], (0, STEPS.shift)) * _WHISPER_LEVEL
         return [output[:, : STEPS.count(len(samples))] for output in self.model(later)]
+
+    def use_eight_bits(self) -> bool:
+        if usable := has_eight_bits():
+            self.model.conv2 = in_eight_bits(self.model.conv2)
+            in_eight_bits(self.layers)
+        return usable
 
 
 def load_network(folder: Path, depth: int) -> Network:

@@ -13,7 +13,7 @@ from asrdnn.features.filterbank import compute_features
 from asrdnn.features.framing import STANDARD_FRAMING
 from asrdnn.nnet.encoders.encoder import Encoder
 from asrdnn.nnet.encoders.families import LONGEST, STEPS, load_network
-from asrdnn.nnet.hardware import Hardware
+from asrdnn.nnet.hardware import CPU, Hardware
 from asrdnn.settings import FeatureSettings
 
 CONTEXT = 50  # steps that are heard on each side of a cut, and then dropped
@@ -44,9 +44,14 @@ class EncoderFrontEnd:
 
     framing = STANDARD_FRAMING
 
-    def __init__(self, settings: FeatureSettings, encoder: Encoder, hardware: Hardware) -> None:
-        self._settings, self._encoder, self._hardware = settings, encoder, hardware
+    def __init__(
+        self, settings: FeatureSettings, encoder: Encoder, hardware: Hardware, rough: bool = False
+    ) -> None:
+        """`rough` allows 8-bit products."""
         network = load_network(encoder.source.folder(), encoder.layers[-1])
+        if rough and hardware.device == CPU and network.use_eight_bits():
+            hardware = Hardware()
+        self._settings, self._encoder, self._hardware = settings, encoder, hardware
         self._network = network.to(hardware.device)
         self._turn = threading.Lock()  # one piece keeps all the cores busy
 
