@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from asrdnn.atomic import write_among_users_files
-from asrdnn.cli.options import FILE, FOLDER
+from asrdnn.cli.options import FILE, FOLDER, JOBS
 from asrdnn.phones import PHONE_FORMS
 from asrdnn.progress import log
 from asrdnn.transcripts.ctm import table_ids
@@ -49,6 +49,9 @@ def _output_options(command: str, default: str) -> list[click.Parameter]:
             show_default=True,
             help="Where the networks run. `auto` takes a card if there is one.",
         ),
+        click.Option(
+            ["--nj"], type=JOBS, metavar="N", help="Recordings at once.  [default: one a core]"
+        ),
     ]
 
 
@@ -73,10 +76,12 @@ def _recognise(
     plot: bool,
     one_speaker: bool,
     device: str,
+    nj: int | None,
     prepare: "Callable[[Recognizer], Recognizer]",
 ) -> int:
     from asrdnn.audio.recording import Recording
-    from asrdnn.recognition.batch import fit_table, for_each, readable
+    from asrdnn.lexicon.guesses import guesses_text
+    from asrdnn.recognition.batch import Done, fit_table, for_each, readable
     from asrdnn.recognition.recognizer import Recognizer
 
     chosen, command = FORMATS[form], click.get_current_context().info_name
@@ -90,28 +95,39 @@ def _recognise(
     if one_speaker:
         recognizer = recognizer.for_speaker(readable(recordings))
 
-    def work(name: str, audio: Path) -> Transcription:
+    def work(name: str, audio: Path) -> Done:
         assert chosen.write
         found, document = recognise(recognizer, audio)
-        folder, origin = out or Path(), f"{command} {audio}"
+        folder = out or Path()
         output = Output(
             name, ids[name], found, audio, document, (out / name).parent if out else folder
         )
-        if out is None:
-            click.echo(chosen.write(output), nl=False)
-        else:
-            text = chosen.write(output).encode()
-            write_among_users_files(out / chosen.file_name(output), text, origin)
+        text = chosen.write(output).encode(errors="strict" if out else "surrogateescape")
+        outputs = [(out and out / chosen.file_name(output), text)]
         if plot:
             from asrdnn.recognition.picture import draw
 
-            picture = draw(recognizer, Recording.file(audio), found)
-            write_among_users_files(folder / f"{name}.png", picture, origin)
-        return found
+            outputs.append((folder / f"{name}.png", draw(recognizer, Recording.file(audio), found)))
+        return Done(found, outputs)
 
-    fits = for_each(recordings, work)
+    def keep(audio: Path, done: Done) -> None:
+        guesses.update(done.found.guesses)
+        for path, content in done.outputs:
+            if path:
+                write_among_users_files(path, content, f"{command} {audio}")
+            else:
+                click.echo(content, nl=False)
+
+    guesses: dict[str, list[str]] = {}
+    fits = for_each(recordings, work, keep, nj)
     if out and command == "align":
         write_among_users_files(out / FIT_TABLE, fit_table(fits), "fit")
+        if guesses:
+            text = guesses_text(dict(sorted(guesses.items())))
+            write_among_users_files(out / GUESSES, text.encode(), "guesses")
+            log.info(
+                f"the guesses are in {out / GUESSES}: correct a copy, and give that to --lexicon"
+            )
     return int(any(each.failed for each in fits))
 
 
@@ -181,7 +197,6 @@ def align(
     """
     from asrdnn.audio.recording import Recording
     from asrdnn.corpus.manifest import manifests_among
-    from asrdnn.lexicon.guesses import guesses_text
     from asrdnn.recognition.batch import PIPED, list_batch
     from asrdnn.recognition.recognizer import read_transcript
 
@@ -195,13 +210,11 @@ def align(
                 "a folder's transcripts lie beside its recordings: leave TRANSCRIPT out."
             )
     batch = list_batch(audio, transcript, bool(tiers))
-    guesses: dict[str, list[str]] = {}
 
     def recognise(recognizer: "Recognizer", path: Path) -> tuple[Transcription, Document | None]:
         given = sys.stdin.buffer if transcript == PIPED else batch.transcript(path)
         written = read_transcript(given, Recording.file(path), tiers)
         found = recognizer.align(path, written, lexicon=lexicon, phones=phones, language=language)
-        guesses.update(found.guesses)
         return found, written.document
 
     def prepare(recognizer: "Recognizer") -> "Recognizer":
@@ -209,10 +222,6 @@ def align(
         return recognizer.for_aligning()
 
     status = _recognise(model, batch.recordings, recognise, prepare=prepare, **output)
-    if guesses and output["out"]:
-        path, text = output["out"] / GUESSES, guesses_text(dict(sorted(guesses.items())))
-        write_among_users_files(path, text.encode(), "guesses")
-        log.info(f"the guesses are in {path}: correct a copy, and give that to --lexicon")
     batch.faults.raise_summary()
     return status
 

@@ -101,16 +101,39 @@ class Fit(NamedTuple):
     remarks: str = ""
 
 
-def for_each(recordings: dict[str, Path], work: Callable[[str, Path], Transcription]) -> list[Fit]:
-    """How each went, the worst first."""
-    fits = []
-    for name, path in progress(recordings.items(), "recordings", "file"):
+class Done(NamedTuple):
+    """What was found in a recording, and what is to be printed or written of it."""
+
+    found: Transcription
+    outputs: list[tuple[Path | None, bytes]]
+
+
+def for_each(
+    recordings: dict[str, Path],
+    work: Callable[[str, Path], Done],
+    keep: Callable[[Path, Done], None],
+    jobs: int | None,
+) -> list[Fit]:
+    """How each went, the worst first. `work` may run in another process. `keep` runs here."""
+    from asrdnn.nnet.workers import in_workers, worker_count
+
+    def attempt(name: str) -> Done | str:
         try:
-            found = work(name, path)
+            return work(name, recordings[name])
         except AsrdnnError as error:
-            log.error(f"error: {error}" if str(path) in str(error) else f"error: {path}: {error}")
-            fits.append(Fit(name, remarks=str(error)))
-        else:
+            return str(error)
+
+    fits = []
+    count = 1 if PIPED in recordings.values() else worker_count(jobs, len(recordings))
+    with in_workers(attempt, list(recordings), count) as results:
+        for name, done in zip(progress(recordings, "recordings", "file"), results, strict=True):
+            path = recordings[name]
+            if isinstance(done, str):
+                log.error(f"error: {done}" if str(path) in done else f"error: {path}: {done}")
+                fits.append(Fit(name, remarks=done))
+                continue
+            keep(path, done)
+            found = done.found
             counts = found.misfit, len(found.words), len(found.unspoken)
             fits.append(Fit(name, int(bool(found.failures)), *counts, "; ".join(found.warnings)))
     if (failed := sum(each.failed for each in fits)) and len(recordings) > 1:

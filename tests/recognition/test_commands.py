@@ -1,10 +1,14 @@
 import json
+import os
+import signal
 
 import made
 import pytest
 import soundfile
 from praatio import textgrid
 
+from asrdnn.errors import AsrdnnError
+from asrdnn.nnet.workers import in_workers
 from asrdnn.recognition.batch import name_recordings
 from asrdnn.transcripts.formats import FORMATS, written_by
 
@@ -39,6 +43,31 @@ def test_a_folder_is_aligned_to_textgrids_and_what_is_passed_over_is_named(
     grid = textgrid.openTextgrid(str(tmp_path / "out/bob/one take.TextGrid"), False)
     assert [entry.label.lower() for entry in grid.getTier("words").entries] == WORDS
     assert [entry.label for entry in grid.getTier("phones").entries] == SAID
+
+
+def test_jobs_change_nothing_that_is_written_or_said(command, folder, tmp_path, caplog):
+    (folder / "ann/broken.wav").write_text("no audio")
+    (folder / "bob/one take.lab").write_text(" ".join([*WORDS, "zzyzx"]))
+
+    def run(jobs):
+        caplog.clear()
+        out = tmp_path / jobs
+        command("align", folder, "--out", out, "--nj", jobs, status=1)
+        printed = command("transcribe", folder, "--format", "ctm", "--nj", jobs, status=1)
+        files = {path.relative_to(out): path.read_text() for path in out.rglob("*.*")}
+        return printed, files, [each.replace(str(out), "") for each in caplog.messages]
+
+    assert (alone := run("1")) == run("2")
+    assert len(alone[1]) == 4  # with the fit and the guesses
+    assert "zzyzx" in str(alone[2])
+
+
+def test_a_job_that_is_killed_is_reported():
+    def killed(_):
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    with pytest.raises(AsrdnnError, match="lower --nj"), in_workers(killed, [1, 2], 2) as results:
+        list(results)
 
 
 def test_ctm_and_json_agree_and_audio_may_be_piped_in(command, folder):

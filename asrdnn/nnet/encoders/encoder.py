@@ -129,7 +129,10 @@ def _cached(name: str, revision: str | None, more: Sequence[str]) -> Path | None
 
 
 def _from_hub(name: str, wanted: Source | None, setting: str, more: Sequence[str] = ()) -> Path:
-    from huggingface_hub import errors, snapshot_download, utils
+    revision = wanted.revision if wanted else None
+    if (copy := _cached(name, revision, more)) and _is_intact(copy, wanted):
+        return copy
+    from huggingface_hub import errors, snapshot_download, utils  # they load slowly
 
     try:
         utils.validate_repo_id(name)  # type: ignore[attr-defined]
@@ -137,9 +140,6 @@ def _from_hub(name: str, wanted: Source | None, setting: str, more: Sequence[str
         raise AsrdnnError(
             f"{name}: neither a folder nor a hub name such as openai/whisper-base"
         ) from error
-    revision = wanted.revision if wanted else None
-    if (copy := _cached(name, revision, more)) and _is_intact(copy, wanted):
-        return copy
     state = f"is damaged in {copy}" if copy else "is not cached"
     log.info(f"{name} {state}; fetching it, to be kept for the next time")
     by_hand = (
