@@ -1,7 +1,6 @@
 """Products of 8-bit integers for a frozen network: over twice as fast as float32 on a processor."""
 
 from functools import cache
-from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -14,9 +13,10 @@ _TINY = 1e-20
 class EightBitLinear(nn.Module):
     """Each row of the input has its own scale, so a loud step does not coarsen the others."""
 
-    def __init__(self, layer: nn.Linear) -> None:
+    def __init__(self, *layers: nn.Linear) -> None:
+        """The outputs of several layers come side by side."""
         super().__init__()
-        weight = layer.weight.detach()
+        weight = torch.cat([each.weight for each in layers]).detach()
         # AVX2 adds the products in pairs, in 16 bits. So no pair of weights may sum to more than
         # one weight may, and then every processor gives the same result.
         pairs = functional.avg_pool1d(weight, 2, ceil_mode=True).abs_().amax(1)
@@ -24,12 +24,12 @@ class EightBitLinear(nn.Module):
         rounded = (weight / self._scales[:, None]).round_().to(torch.int8)
         self._weight = torch.ops.onednn.qlinear_prepack(rounded, None)
         self._zeros = torch.zeros(len(weight), dtype=torch.int64)
-        self._bias = torch.zeros(len(weight)) if layer.bias is None else layer.bias.detach()
-        self._offset = torch.tensor(_ZERO + 0.5)  # the conversion then rounds to the nearest
+        self._bias = torch.cat([each(torch.zeros(each.in_features)) for each in layers]).detach()
 
     def forward(self, x: Tensor) -> Tensor:
-        scales = x.abs().amax(-1, keepdim=True).clamp_(min=_TINY).div_(_MOST)
-        rounded = torch.addcmul(self._offset, x, scales.reciprocal()).to(torch.uint8)
+        scales = torch.maximum(x.amax(-1, True), -x.amin(-1, True)).clamp_(min=_TINY) / _MOST
+        # torch converts to signed bytes several times as fast as to unsigned ones.
+        rounded = (x * scales.reciprocal()).round_().to(torch.int8).view(torch.uint8).add_(_ZERO)
         weight = self._weight, self._scales, self._zeros
         y = torch.ops.onednn.qlinear_pointwise(
             rounded, 1.0, _ZERO, *weight, None, 1.0, 0, torch.float32, "none", [], ""
@@ -48,12 +48,3 @@ def has_eight_bits() -> bool:
         return torch.allclose(EightBitLinear(layer)(x), x @ x.T, rtol=0.02)
     except (AttributeError, RuntimeError, TypeError):
         return False
-
-
-def in_eight_bits(module: nn.Module) -> Any:
-    """A linear layer's stand-in, or the module with all its linear layers replaced."""
-    if isinstance(module, nn.Linear):
-        return EightBitLinear(module)
-    for name, child in module.named_children():
-        module.add_module(name, in_eight_bits(child))
-    return module

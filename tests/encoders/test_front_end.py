@@ -1,4 +1,5 @@
 import json
+import platform
 
 import made
 import numpy as np
@@ -18,9 +19,9 @@ SPEECH = made.speak(1)[2].astype(np.float32)
 BINS = 40
 
 
-def front_end(encoder, hardware=None):
+def front_end(encoder, hardware=None, rough=False):
     settings = made.config("features.deltas=0").features
-    return EncoderFrontEnd(settings, encoder, hardware or Hardware())
+    return EncoderFrontEnd(settings, encoder, hardware or Hardware(), rough)
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -47,6 +48,22 @@ def test_features_are_the_mean_of_the_whole_models_layers(random_encoder, family
     )
 
 
+def test_whispers_layers_are_those_of_transformers(random_encoder):
+    import transformers
+
+    folder = random_encoder("whisper")
+    whole = transformers.AutoModel.from_pretrained(folder).eval().requires_grad_(False)
+    for weight in whole.encoder.layers.parameters():  # as they start, they hardly attend
+        weight.normal_(0, 0.3)
+    (folder / "model.safetensors").unlink()
+    whole.save_pretrained(folder, max_shard_size="200KB")
+    samples = np.resize(SPEECH, 30 * 16000) / 32768
+    mels = transformers.WhisperFeatureExtractor(128)(samples, sampling_rate=16000).input_features
+    expected = whole.encoder(torch.tensor(np.array(mels)), output_hidden_states=True).hidden_states
+    found = load_network(folder, 3).model(torch.from_numpy(samples))
+    torch.testing.assert_close(found, expected[1:4], rtol=0, atol=1e-3)
+
+
 @pytest.mark.parametrize("family", FAMILIES)
 def test_upper_layers_go_on_from_the_frozen_ones(random_encoder, family):
     network = load_network(random_encoder(family), 3)
@@ -71,6 +88,30 @@ def test_any_length_level_and_precision(random_encoder, family):
     assert np.abs(front.compute(SPEECH / 1000) - loud).max() < 0.01
     rough = front_end(encoder, Hardware(dtype=torch.bfloat16)).compute(SPEECH)
     assert 0 < np.abs(rough - loud).mean() < 0.02
+
+
+needs_eight_bits = pytest.mark.skipif(platform.machine() != "x86_64", reason="they are oneDNN's")
+
+
+@needs_eight_bits
+def test_eight_bits_are_near_float32(random_encoder):
+    encoder = Encoder.choose(str(random_encoder("whisper")))
+    exact, rough = (front_end(encoder, rough=each) for each in (False, True))
+    assert 0 < np.abs(rough.compute(SPEECH) - exact.compute(SPEECH)).mean() < 0.01
+    assert np.isfinite(rough.compute(np.zeros(400, np.float32))).all()
+
+
+@needs_eight_bits
+def test_eight_bits_do_not_overflow_on_avx2_nor_lose_a_quiet_row():
+    program = """
+import torch
+from asrdnn.nnet.eight_bits import EightBitLinear
+layer = torch.nn.Linear(64, 32, bias=False).requires_grad_(False)
+layer.weight[:16], layer.weight[16:] = 1, torch.tensor([-1, -0.5]).repeat(32)
+x = torch.logspace(-4, 4, 20)[:, None].repeat(1, 64)
+torch.testing.assert_close(EightBitLinear(layer)(x), layer(x), rtol=0.01, atol=0)
+"""
+    made.run([made.PYTHON, "-c", program], ONEDNN_MAX_CPU_ISA="AVX2")
 
 
 @pytest.mark.parametrize("steps", [1000, 1001, 1800, 1801, 7777])

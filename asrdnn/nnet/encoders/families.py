@@ -14,7 +14,7 @@ from torch.nn import functional
 
 from asrdnn.errors import AsrdnnError
 from asrdnn.features.framing import Framing
-from asrdnn.nnet.eight_bits import has_eight_bits, in_eight_bits
+from asrdnn.nnet.eight_bits import has_eight_bits
 from asrdnn.nnet.encoders.encoder import WAV2VEC_CLASSES, WHISPER, read_config, weight_files
 from asrdnn.nnet.encoders.whisper_layers import WhisperLayers
 
@@ -199,8 +199,7 @@ class _Whisper(Network):
 
     def use_eight_bits(self) -> bool:
         if usable := has_eight_bits():
-            self.model.conv2 = in_eight_bits(self.model.conv2)
-            in_eight_bits(self.layers)
+            self.model.use_eight_bits()
         return usable
 
 

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from asrdnn.audio import SAMPLE_RATE
+from asrdnn.nnet.eight_bits import EightBitLinear
 
 _WINDOW, _SHIFT, _KERNEL = 400, 160, 3
 _DECADES = 8  # of power, under the loudest
@@ -38,12 +39,15 @@ class _Attention(nn.Module):
         super().__init__()
         self.heads, self.k_proj = heads, nn.Linear(width, width, bias=False)
         self.v_proj, self.q_proj, self.out_proj = (nn.Linear(width, width) for _ in range(3))
+        self.joined: nn.Module | None = None  # in place of the three projections
 
     def forward(self, x: Tensor) -> Tensor:
-        query, key, value = (
-            project(x).unflatten(2, (self.heads, -1)).transpose(1, 2)
-            for project in (self.q_proj, self.k_proj, self.v_proj)
+        parts = (
+            self.joined(x).chunk(3, 2)
+            if self.joined
+            else (self.q_proj(x), self.k_proj(x), self.v_proj(x))
         )
+        query, key, value = (each.unflatten(2, (self.heads, -1)).transpose(1, 2) for each in parts)
         attended = functional.scaled_dot_product_attention(query, key, value)
         output: Tensor = self.out_proj(attended.transpose(1, 2).flatten(2))
         return output
@@ -85,6 +89,17 @@ class WhisperLayers(nn.Module):
     def from_published(tensor: Tensor) -> Tensor:
         """A convolution's filters become a matrix."""
         return (tensor.mT.flatten(1) if tensor.ndim == 3 else tensor).float()
+
+    def use_eight_bits(self) -> None:
+        """For all but the first convolution, which is small."""
+        self.add_module("conv2", EightBitLinear(self.conv2))
+        layer: Any
+        for layer in self.layers:
+            own = layer.self_attn
+            own.joined = EightBitLinear(own.q_proj, own.k_proj, own.v_proj)
+            del own.q_proj, own.k_proj, own.v_proj
+            own.out_proj = EightBitLinear(own.out_proj)
+            layer.fc1, layer.fc2 = EightBitLinear(layer.fc1), EightBitLinear(layer.fc2)
 
     def _log_mels(self, samples: Tensor) -> Tensor:
         """(frames, bins)."""
