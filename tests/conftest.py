@@ -98,9 +98,9 @@ def program():
 def downloaded():
     """Gives back the name of a model on the hub, and skips the test if it cannot be had."""
 
-    def fetch(name):
+    def fetch(name, more=()):
         try:
-            Source.find(name)
+            Source.find(name, more=more)
         except AsrdnnError as error:
             if "cannot be downloaded" not in str(error):
                 raise

@@ -9,6 +9,7 @@ import click
 
 from asrdnn.atomic import write_among_users_files
 from asrdnn.cli.options import FILE, FOLDER, JOBS
+from asrdnn.model.ready import WHISPER
 from asrdnn.phones import PHONE_FORMS
 from asrdnn.progress import log
 from asrdnn.transcripts.ctm import table_ids
@@ -135,6 +136,8 @@ def _recognise(
 @_model_argument
 @click.argument("audio", nargs=-1, required=True, type=_PATH)
 @_word_options
+@click.option("--whisper", metavar="NAME", help=f"For a ready model's words.  [default: {WHISPER}]")
+@click.option("--language", metavar="CODE", help="For `multilingual`.  [default: Whisper's guess]")
 def transcribe(
     model: str,
     audio: tuple[Path, ...],
@@ -142,24 +145,33 @@ def transcribe(
     words: bool,
     lm: Path | None,
     lexicon: Path | None,
+    whisper: str | None,
+    language: str | None,
     **output: Any,
 ) -> int:
     """Recognise the phones or the words in AUDIO files or folders. Subtitles are always of words.
 
-    MODEL is an experiment, an export, or `english`. An AUDIO of `-` is standard input.
+    MODEL is an experiment, an export, `english`, or for words `multilingual`. An AUDIO of `-` is
+    standard input.
     """
     from asrdnn.recognition.batch import name_recordings
 
-    words = bool(words or lm or lexicon or FORMATS[output["form"]].words)
+    options: dict[str, Any] = {
+        "lm": lm,
+        "lexicon": lexicon,
+        "whisper": whisper,
+        "language": language,
+    }
+    words = any((words, *options.values(), FORMATS[output["form"]].words))
 
     def prepare(recognizer: "Recognizer") -> "Recognizer":
         recognizer.check_transcribing(phones, words)
         if words:
-            recognizer.word_decoder(lm, lexicon)
-        return recognizer
+            recognizer.prepare_words(**options)
+        return recognizer.for_aligning() if words and not (lm or lexicon) else recognizer
 
     def recognise(recognizer: "Recognizer", path: Path) -> tuple[Transcription, None]:
-        return recognizer.transcribe(path, phones=phones, words=words, lm=lm, lexicon=lexicon), None
+        return recognizer.transcribe(path, phones=phones, words=words, **options), None
 
     return _recognise(model, name_recordings(audio), recognise, prepare=prepare, **output)
 

@@ -44,6 +44,10 @@ def _espeak() -> Espeak:
     return Espeak("a language's pronunciation")
 
 
+def is_known(code: str) -> bool:
+    return plain_code(code) in ENGLISH or plain_code(code) in _espeak().voices
+
+
 def _nearest(code: str) -> str:
     """By their codes and their names, so that `de-at`, `deu` and `german` all lead to `de`."""
     voices, start = _espeak().voices, code.partition("-")[0]

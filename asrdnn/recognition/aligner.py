@@ -184,9 +184,8 @@ class Aligner:
             found.append(f"{missing}: {_listed(unspoken)}")
         found += failures
         if self._doubtful:
-            spans = [f"from {start:.1f} to {end:.1f} s" for start, end in sorted(self._doubtful)]
             found.append(
-                f"the text does not fit the audio {_listed(spans)}, "
+                f"the text does not fit the audio {listed_spans(self._doubtful)}, "
                 "or the model hears it badly there"
             )
         if self._guesses:
@@ -206,6 +205,10 @@ def _introduce_neighbours(turns: Sequence[_Scripted]) -> None:
         if alike and abs(second.start - first.end) < REACH_SECONDS:
             first.after = second.script.units[:NEIGHBOURING_WORDS]
             second.before = first.script.units[-NEIGHBOURING_WORDS:]
+
+
+def listed_spans(spans: Sequence[tuple[float, float]]) -> str:
+    return _listed([f"from {start:.1f} to {end:.1f} s" for start, end in sorted(spans)])
 
 
 def _listed(items: Sequence[str]) -> str:

@@ -167,7 +167,10 @@ class Batch:
             path for path in audio.parent.glob(f"{glob.escape(audio.stem)}.*") if path != audio
         ]
         only = f", only {some_of(path.name for path in others)}" if others else ""
-        raise AsrdnnError(f"{audio}: no {any_of(transcript_suffixes(False))} file beside it{only}")
+        raise AsrdnnError(
+            f"{audio}: no {any_of(transcript_suffixes(False))} file beside it{only}. Name its "
+            "transcript, or find the words with `asrdnn transcribe --words --format textgrid`"
+        )
 
 
 def list_batch(source: Path, transcript: Path | None, tiers_first: bool) -> Batch:

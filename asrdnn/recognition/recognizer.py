@@ -22,15 +22,14 @@ from asrdnn.lm.arpa import read_arpa
 from asrdnn.model.decoding_weights import load_weights, word_choice, word_weights
 from asrdnn.model.description import read_tuning
 from asrdnn.model.graph_folder import load_graph
-from asrdnn.model.ready import aligning_folder, model_folder
+from asrdnn.model.ready import WHISPER, aligning_folder, is_ready, model_folder
 from asrdnn.model.trained import TrainedModel
 from asrdnn.phones import needs_stress
 from asrdnn.progress import log
 from asrdnn.recognition.aligner import Aligner
-from asrdnn.recognition.conditions import Conditions
 from asrdnn.recognition.listener import Listener
 from asrdnn.recognition.phone_forms import check_form, in_form, labelled_by_words
-from asrdnn.recognition.script_reader import ScriptReader
+from asrdnn.recognition.script_reader import File, ScriptReader
 from asrdnn.search.phone_decoder import Decoder
 from asrdnn.settings import BEAM
 from asrdnn.textfiles import decoded
@@ -40,9 +39,13 @@ from asrdnn.transcripts.transcription import Segment, Transcription, WordTranscr
 from asrdnn.transcripts.turns import Transcript, transcript_of
 
 if TYPE_CHECKING:
+    from asrdnn.nnet.whisper import Whisper
+    from asrdnn.recognition.dictation import Dictation
     from asrdnn.search.word_decoder import WordDecoder
 
 __all__ = ["Recognizer", "Segment", "Transcription"]
+
+_ONLY_ENGLISH = "this model's own network would hear English phones in any language"
 
 
 class Recognizer:
@@ -66,6 +69,7 @@ class Recognizer:
         # Decoders are made on first use, and the copies from `for_speaker` share them.
         self._phone_decoders: list[Decoder] = []
         self._word_decoders: dict[tuple[Fingerprint | None, ...], WordDecoder] = {}
+        self._whispers: dict[str, Whisper] = {}
         self.pronouncer = ScriptReader(
             self._inventory.phones, folder / LEXICON, self._inventory.silence
         )
@@ -116,14 +120,40 @@ class Recognizer:
         other.listener, other._aligning = self._aligning or self.listener, None
         return other
 
+    def prepare_words(
+        self, lm: File, lexicon: File, whisper: File, language: str | None
+    ) -> "WordDecoder | Dictation":
+        """What finds the words. It is loaded once, and what is wrong for any audio is reported."""
+        graph = bool(lm or lexicon)
+        if whisper and (graph or not self.pronouncer.hears_ipa):
+            raise AsrdnnError(
+                "Whisper gives the words of `english` and `multilingual`, with no language model "
+                "or lexicon: leave it out, or them"
+            )
+        if self.pronouncer.any_language and graph:
+            raise AsrdnnError(f"{_ONLY_ENGLISH}. Leave the language model and the lexicon out")
+        if graph or not (whisper or is_ready(self._folder) or self.pronouncer.any_language):
+            if language:
+                raise AsrdnnError("a graph's words have their own language: leave that option out")
+            return self._word_decoder(lm, lexicon)
+        from asrdnn.nnet.whisper import Whisper
+        from asrdnn.recognition.dictation import Dictation
+
+        listener = self._aligning or self.listener
+        if (name := os.fspath(whisper or WHISPER)) not in self._whispers:
+            self._whispers.clear()
+            self._whispers[name] = Whisper(name, listener.model.device)
+        dictation = Dictation(self._whispers[name], listener, self.pronouncer)
+        dictation.whispers_code(language)
+        return dictation
+
     def check_transcribing(self, phones: str, words: bool) -> None:
         """Reports what is wrong for any recording."""
         check_form(phones, self._inventory.phones)
+        if self.pronouncer.any_language and not words:
+            raise AsrdnnError(f"{_ONLY_ENGLISH}. Ask for words, or use `align`")
         if self.pronouncer.any_language:
-            raise AsrdnnError(
-                "this model aligns a transcript in any language, but does not recognise speech: "
-                "it would hear English in all of it. Use `align`, or `english` for English"
-            )
+            self.pronouncer.check(None, None, phones)
         if phones == "arpabet" and not words:
             raise AsrdnnError("phones=arpabet takes its stress from the words: ask for words too")
 
@@ -134,21 +164,28 @@ class Recognizer:
         rate: float = SAMPLE_RATE,
         phones: str = "trained",
         words: bool = False,
-        lm: str | os.PathLike[str] | None = None,
-        lexicon: str | os.PathLike[str] | None = None,
+        lm: File = None,
+        lexicon: File = None,
+        whisper: File = None,
+        language: str | None = None,
     ) -> Transcription:
         """`phones` is "trained", "39", "ipa" or "arpabet". The audio is read a minute at a time.
 
         With `words`, it recognises words. So it does with `lm`, an ARPA file over words, and with
-        `lexicon`, which take the place of the model's own.
+        `lexicon`, which take the place of the model's own. Without those two, a ready model takes
+        its words from Whisper: `whisper` names another one, and `language` spares its guess.
         """
-        self.check_transcribing(phones, words := bool(words or lm or lexicon))
+        self.check_transcribing(phones, words := any((words, lm, lexicon, whisper, language)))
         recording = Recording.of(audio, rate)
-        conditions = self.listener.conditions([recording])
         if words:
-            return self._words(
-                recording, conditions, self.word_decoder(lm, lexicon), phones, lexicon
-            )
+            from asrdnn.search.word_decoder import WordDecoder
+
+            finder = self.prepare_words(lm, lexicon, whisper, language)
+            if isinstance(finder, WordDecoder):
+                return self._words(recording, finder, phones, lexicon)
+            heard = finder.transcribe(recording, language, phones)
+            return replace(heard, warnings=_warned(recording, heard.warnings))
+        conditions = self.listener.conditions([recording])
         if needs_stress(phones, self._inventory.phones):
             _tell_once("without words there is no stress, so ʌ stands for ə too, and ɝ for ɚ")
         found, end, decoder = list[Segment](), 0.0, self._phone_decoder()
@@ -173,9 +210,7 @@ class Recognizer:
             self._phone_decoders.append(Decoder(inventory, self._lm, priors, self._weights, graph))
         return self._phone_decoders[0]
 
-    def word_decoder(
-        self, lm: str | os.PathLike[str] | None, lexicon: str | os.PathLike[str] | None
-    ) -> "WordDecoder":
+    def _word_decoder(self, lm: File, lexicon: File) -> "WordDecoder":
         """It keeps the last one, since a graph is large."""
         from asrdnn.model.graph_sources import word_graph
         from asrdnn.search.word_decoder import WordDecoder
@@ -195,14 +230,9 @@ class Recognizer:
         return self._word_decoders[key]
 
     def _words(
-        self,
-        recording: Recording,
-        conditions: Conditions,
-        decoder: "WordDecoder",
-        form: str,
-        lexicon: str | os.PathLike[str] | None,
+        self, recording: Recording, decoder: "WordDecoder", form: str, lexicon: File
     ) -> Transcription:
-        end = 0.0
+        end, conditions = 0.0, self.listener.conditions([recording])
 
         def pieces() -> Iterator[Floats]:
             nonlocal end
@@ -227,7 +257,7 @@ class Recognizer:
         transcript: str | os.PathLike[str] | bytes | IO[Any] | Transcript,
         *,
         rate: float = SAMPLE_RATE,
-        lexicon: str | os.PathLike[str] | None = None,
+        lexicon: File = None,
         phones: str = "trained",
         tiers: str | Sequence[str] = (),
         language: str | None = None,

@@ -43,7 +43,7 @@ class ScriptReader:
         self._has_cmudict = (
             own_lexicon.with_name(CMUDICT_MARKER).exists() and not own_lexicon.exists()
         )
-        self._hears_ipa = self._has_cmudict and set(phones) >= CMU_PHONES
+        self.hears_ipa = self._has_cmudict and set(phones) >= CMU_PHONES
         self._added, self._with = cache(self._read_added), cache(self._make_pronouncer)
         self._in_ipa = cache(self._make_ipa_reader)
 
@@ -69,13 +69,23 @@ class ScriptReader:
         own_phones = own_phones and all(self._phone(each) in self._phones for each in said)
         if not own_phones and self._is_ipa(version, language):
             script = self._ipa_reader(version, language, form).read(text, in_phones)
-        elif self._hears_ipa and (in_phones or not lexicon) and are_ipa(said):
+        elif self.hears_ipa and (in_phones or not lexicon) and are_ipa(said):
             script = self._ipa_reader(None, None, form).read(text, in_phones)
         elif lexicon and not in_phones:
             script = self._words(version, language).script(text, form)
         else:
             script = self._in_own_phones(text, in_phones, form)
         if not script.units:
+            raise AsrdnnError("the transcript is empty")
+        return script
+
+    def in_words(self, text: str, language: str | None, form: str) -> Script:
+        """For a text that is known to be words, though `Er, B` could be phones."""
+        if self._is_ipa(None, language):
+            script = self._ipa_reader(None, language, form).read(text, False)
+        else:
+            script = (self._if_all_in_cmudict(text) or self._words(None, "en")).script(text, form)
+        if not script.words:
             raise AsrdnnError("the transcript is empty")
         return script
 
@@ -93,13 +103,13 @@ class ScriptReader:
 
     def _is_ipa(self, version: Version, language: str | None) -> bool:
         if language and plain_code(language) not in ENGLISH:
-            if not self._hears_ipa:
+            if not self.hears_ipa:
                 raise AsrdnnError(
                     f"this model has its own phones, and cannot read the language {language}: "
                     "leave the language out, or align with `multilingual`"
                 )
             return True
-        if version and self._hears_ipa and (spoken := _sample(self._added(version))):
+        if version and self.hears_ipa and (spoken := _sample(self._added(version))):
             return not has_arpabet_vowels(spoken)
         return self.any_language and not language
 

@@ -4,7 +4,7 @@ import json
 import math
 import re
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -43,7 +43,10 @@ def _write_text(output: Output) -> str:
 
 
 def _write_json(output: Output) -> str:
-    found = asdict(output.found, dict_factory=lambda own: {k: v for k, v in own if k != "written"})
+    own = output.found
+    if isinstance(own, WordTranscription) and own.written:
+        own = replace(own, words=tuple(replace(w, label=w.label.strip()) for w in own.written))
+    found = asdict(own, dict_factory=lambda pairs: {k: v for k, v in pairs if k != "written"})
     content = {"format_version": FORMAT_VERSION, "id": output.name, **found}
     return json.dumps(content, ensure_ascii=False) + "\n"
 

@@ -134,7 +134,7 @@ def test_german_words_are_placed_and_the_audio_chooses_the_reading(multilingual)
     assert [word.start for word in found.words] == pytest.approx(starts, abs=0.06)
     assert "ʃ øː n ə" in found.text
     assert "n ɔø n ts eː n" in found.text
-    with pytest.raises(AsrdnnError, match="does not recognise speech"):
+    with pytest.raises(AsrdnnError, match="would hear English phones"):
         multilingual.transcribe(samples, rate=rate)
 
 

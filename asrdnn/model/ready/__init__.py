@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 NAMES = ("english", "multilingual")
+WHISPER = "openai/whisper-small"  # it gives their words
 _HERE = Path(__file__).resolve().parent
 
 
@@ -12,6 +13,10 @@ def model_folder(name: str | os.PathLike[str]) -> Path:
     if os.fspath(name) in NAMES and not Path(name).is_dir():
         return _HERE / name
     return Path(name)
+
+
+def is_ready(folder: Path) -> bool:
+    return folder.parent == _HERE
 
 
 def aligning_folder(folder: Path) -> Path | None:
