@@ -36,14 +36,14 @@ def _scored(text: str) -> list[str]:
 @click.option("--test-speakers", default="faem0,fapb0,marc0,mbma1", show_default=True)
 @click.option("--conditions", default="as recorded,room,telephone", show_default=True)
 def main(timit: Path, whisper: str, test_speakers: str, conditions: str) -> None:
-    transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
+    transformers.logging.set_verbosity_error()
     english, folder = Recognizer.load("english"), Source.find(whisper, more=FILES)[1]
     dtype, tokenizer = (
         Hardware.choose("cpu", "auto").dtype,
         Tokenizer.from_file(f"{folder}/{FILES[0]}"),
     )
     peer = transformers.WhisperForConditionalGeneration.from_pretrained(folder, dtype=dtype)
-    log_mels = transformers.WhisperFeatureExtractor(peer.config.num_mel_bins)  # type: ignore[no-untyped-call]
+    log_mels = transformers.WhisperFeatureExtractor(peer.config.num_mel_bins)
 
     def alone(samples: Floats) -> str:
         mels = torch.tensor(np.array(log_mels(samples, sampling_rate=SAMPLE_RATE).input_features))

@@ -130,4 +130,5 @@ decode:
   word_lm:            # for words and a WER too: an ARPA file, or auto for a trigram of the training text
   lexicon:            # the pronunciations of its words; by default the corpus's lexicon
   beam: 13            # of the search for words; a wider one is slower, and misses less
+  rescore_lm:         # a second language model: an ARPA file, or a causal model such as GPT-2
   loglikes: false     # also write loglikes.ark, for Kaldi's latgen-faster-mapped

@@ -45,7 +45,7 @@ def word_start_bounds(
 
     def paced(places: Ints, further: int = 0) -> Ints:
         heard = np.interp(places, in_text, in_audio).astype(int)
-        return frame_of.take(heard + further, mode="clip")
+        return np.asarray(frame_of.take(heard + further, mode="clip"))
 
     before = np.maximum(np.searchsorted(in_text, places - SLACK, "right") - 1, 0)
     after = np.minimum(np.searchsorted(in_text, places + SLACK), len(in_text) - 1)

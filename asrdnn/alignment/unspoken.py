@@ -74,7 +74,7 @@ def align_said(
         return None, TOO_SHORT
     owners, own, loud = _owners(found), numbers != BESIDE, loud & inside
     said = np.isin(np.arange(len(words)), owners)
-    speech = max(np.count_nonzero(found.losses.by_chance[inside]), 1)
+    speech = max(int(np.count_nonzero(found.losses.by_chance[inside])), 1)
     share = max(needed[said].sum() / needed.sum(), sum(own[owners[owners >= 0]]) / speech)
     least = FOUND_SHARE[0] + FOUND_SHARE[1] * loss + _CHANCE_STATES / needed.sum()
     doubted = loss > POOR_LOSS or share < min(least, 0.5)

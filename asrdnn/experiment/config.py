@@ -98,9 +98,10 @@ def dotted(settings: Mapping[str, Any], folder: Path, origin: object) -> dict[st
         is_ready = key in MODEL_KEYS and value in READY_MODELS and not (folder / value).is_dir()
         if value not in not_paths and not is_ready:
             flat[key] = str((folder / os.path.expanduser(value)).resolve())
-    encoder = flat.get("encoder.name")  # a folder, or else a name on the hub
-    if isinstance(encoder, str) and encoder and (folder / os.path.expanduser(encoder)).is_dir():
-        flat["encoder.name"] = str((folder / os.path.expanduser(encoder)).resolve())
+    for key in ("encoder.name", "decode.rescore_lm"):  # a path, or else a name on the hub
+        own = flat.get(key)
+        if isinstance(own, str) and own and (path := folder / os.path.expanduser(own)).exists():
+            flat[key] = str(path.resolve())
     return flat
 
 

@@ -62,5 +62,6 @@ def warn_of_ignored_settings(config: Config, resolved: Config, given: Collection
     replaced = [key for key in asked if asked[key] != used[key] and chosen(key)]
     if replaced and config.finetune.init:
         log.warning(f"warning: the model in finetune.init decides {', '.join(replaced)}")
-    if config.decode.lexicon and not config.decode.word_lm:
-        log.warning("warning: decode.lexicon is not used without decode.word_lm")
+    for key in ("decode.lexicon", "decode.rescore_lm"):
+        if asked[key] and not config.decode.word_lm:
+            log.warning(f"warning: {key} is not used without decode.word_lm")

@@ -48,7 +48,9 @@ def band_energies(samples: Floats, bank: Bank, as_kaldi: bool) -> Floats:
     """
     frames = STANDARD_FRAMING.count(len(samples))
     energies = np.empty((frames + -frames % _FRAMES, len(bank.spans)), np.float32)
-    samples = np.require(samples, np.float32, "CAW")  # each other kind would be compiled anew
+    samples = np.require(
+        samples, np.float32, ["C", "A", "W"]
+    )  # each other kind would be compiled anew
     # The framing is given, since numba's cache would not notice an edit to another file.
     _fill_energies(samples, STANDARD_FRAMING.shift, _HAMMING, as_kaldi, *bank, energies)
     return energies[:frames]

@@ -18,7 +18,7 @@ from asrdnn.fingerprints import digest_of
 from asrdnn.folders.feature_set import FeatureSet
 
 # How two caveats begin.
-OUTSIDE_AUDIO = "outside audio"
+OUTSIDE_AUDIO, OUTSIDE_TEXT = "outside audio", "outside text"
 RATE_LOWERED = "rate lowered after training diverged"
 
 _STRETCHES, _BANDS = 32, 4

@@ -11,22 +11,26 @@ from asrdnn.arrays import Floats
 from asrdnn.atomic import read_json, write_json
 from asrdnn.filenames import DECODED, GRAPH_FACTS, HYPOTHESES, NBEST, WORD_CTM, WORD_HYPOTHESES
 from asrdnn.folders.feature_set import FeatureSet
-from asrdnn.folders.heard import TrainingSpeech
+from asrdnn.folders.heard import OUTSIDE_TEXT, TrainingSpeech
 from asrdnn.folders.posteriors import Posteriors, Survey
 from asrdnn.kaldi.tables import format_table
+from asrdnn.lexicon.text import is_noise
 from asrdnn.lm.arpa import read_arpa
 from asrdnn.lm.ngram import NGram, for_phones
 from asrdnn.model.decoding_weights import phone_weights, word_choice, word_weights
 from asrdnn.model.description import Description
 from asrdnn.model.graph_folder import load_graph
+from asrdnn.model.second_lm import is_pretrained, load_second_lm
 from asrdnn.progress import progress
 from asrdnn.search.phone_decoder import Decoder
 from asrdnn.search.weights import UNTUNED
+from asrdnn.settings import Config
 from asrdnn.transcripts.ctm import format_ctm
 from asrdnn.transcripts.transcription import Segment
 
 if TYPE_CHECKING:
     from asrdnn.search.hclg import Hclg
+    from asrdnn.search.rescoring import SecondLm
     from asrdnn.search.word_decoder import Heard, WordDecoder
 
 ALTERNATIVES = 100  # in NBEST, for each utterance
@@ -40,7 +44,7 @@ class Decoders:
     survey: Survey
     lm_file: Path
     graph_folder: Path | None
-    beam: float
+    config: Config
     kept: dict[str, Floats] = field(default_factory=dict)  # posteriors that tuning has computed
     heard: dict[str, "Heard"] = field(default_factory=dict)  # and the lattices of its last search
 
@@ -63,14 +67,27 @@ class Decoders:
     def graph_key(self) -> str | None:
         return read_json(self.graph_folder / GRAPH_FACTS)["key"] if self.graph_folder else None
 
-    def words(self, stored: Mapping[str, Any]) -> "WordDecoder":
+    @cached_property
+    def _second_lm(self) -> tuple["SecondLm", list[str]]:
+        """And the graph's words as it is given them."""
+        assert self.config.decode.rescore_lm
+        words = ["", *("" if is_noise(word) else word for word in self.graph.words[1:])]
+        return load_second_lm(self.config.decode.rescore_lm, words[1:], self.config.device), words
+
+    def rescored(self, heard: "Heard", stored: Mapping[str, Any]) -> "Heard":
+        from asrdnn.search.rescoring import rescored
+
+        if not self.config.decode.rescore_lm:
+            return heard
+        lm, words = self._second_lm
+        return heard._replace(lattice=rescored(heard.lattice, words, lm, word_weights(stored)))
+
+    def words(self, stored: Mapping[str, Any], rescored: bool = False) -> "WordDecoder":
         from asrdnn.search.word_decoder import WordDecoder
 
-        model, weights = self.posteriors.model, word_weights(stored)
-        inventory, choice = model.description.inventory, word_choice(stored)
-        return WordDecoder(
-            inventory, self.graph, model.log_priors, weights, self.beam, choice=choice
-        )
+        model, weights, beam = self.posteriors.model, word_weights(stored), self.config.decode.beam
+        inventory, choice = model.description.inventory, word_choice(stored, rescored)
+        return WordDecoder(inventory, self.graph, model.log_priors, weights, beam, choice=choice)
 
     def word_posteriors(self, key: str, of_phones: Floats) -> Floats:
         """Those that are searched for words, given those that are searched for phones."""
@@ -79,7 +96,9 @@ class Decoders:
     def write(self, keys: Sequence[str], stored: Mapping[str, Any], out: Path) -> None:
         framing = self.posteriors.features.facts.framing
         phones = self.phones.with_weights(phone_weights(stored))
-        words = self.words(stored) if self.graph_folder else None
+        words = (
+            self.words(stored, bool(self.config.decode.rescore_lm)) if self.graph_folder else None
+        )
         names = (HYPOTHESES, "ctm", *((WORD_HYPOTHESES, WORD_CTM, NBEST) if words else ()))
         with ExitStack() as stack:
             files = {n: stack.enter_context((out / n).open("w", encoding="utf-8")) for n in names}
@@ -92,7 +111,9 @@ class Decoders:
                 own = self.kept[key] if key in self.kept else self.posteriors.of(key)
                 write(key, phones.segments(own, framing), HYPOTHESES, "ctm")
                 if words:
-                    heard = self.heard.get(key) or words.hear([self.word_posteriors(key, own)])
+                    heard = self.heard.get(key) or self.rescored(
+                        words.hear([self.word_posteriors(key, own)]), stored
+                    )
                     write(key, words.spoken(heard, framing).words, WORD_HYPOTHESES, WORD_CTM)
                     best = words.alternatives(heard.lattice, ALTERNATIVES)
                     for rank, (said, *costs) in enumerate(best, 1):
@@ -109,7 +130,13 @@ class Decoders:
             if tuned := stored.get("words"):
                 how = f"tuned on {stored.get('tuned_on', 'dev')}"
                 how += "" if tuned.get("graph") == self.graph_key else " with another graph"
-            notes["word_weights"] = f"weights, {how}: {word_weights(stored)}; beam {self.beam:g}"
+            beam, second = self.config.decode.beam, self.config.decode.rescore_lm
+            notes["word_weights"] = f"weights, {how}: {word_weights(stored)}; beam {beam:g}"
+            if second:
+                name, (weights, share, _) = Path(second).name, word_choice(stored, rescored=True)
+                how = how if stored.get("rescoring", {}).get("lm") == name else "not tuned for it"
+                notes["rescoring"] = f"rescored by {name}, {how}: share {share:g}, {weights}"
+                notes["word_caveats"] = [f"{OUTSIDE_TEXT}: {name}"] * is_pretrained(second)
         return notes
 
 

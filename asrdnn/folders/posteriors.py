@@ -39,7 +39,7 @@ class Survey:
         threads = 1 if any(own.is_pipe for own in audio.values()) else model.network.threads
         with ThreadPoolExecutor(threads) as pool:
             found = list(pool.map(lambda key: _conditions(model, audio[key], pipes), features.keys))
-        gains = {}
+        gains = dict[str, float]()
         for places in features.speakers_places.values():
             listener = Listener(model).at_level_of(found[n].lacking for n in places)
             gains |= {features.keys[n]: listener.gain(found[n].lacking) for n in places}

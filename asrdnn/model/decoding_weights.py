@@ -38,10 +38,13 @@ def word_weights(stored: Mapping[str, Any]) -> DecodingWeights:
     return DecodingWeights(2 + 1.1 * phones.lm_weight, 0, max(phones.prior_scale, 0.5))
 
 
-def word_choice(stored: Mapping[str, Any]) -> "Choice":
+def word_choice(stored: Mapping[str, Any], rescored: bool = False) -> "Choice":
+    from asrdnn.search.rescoring import SEARCH_SHARE
     from asrdnn.search.word_decoder import Choice
 
-    choice, own = Choice(word_weights(stored)), stored.get("words", {})
+    own = (rescored and stored.get("rescoring")) or stored.get("words", {})
+    weights = word_weights({"words": own} if own else stored)
+    choice = Choice(weights, own.get("share", SEARCH_SHARE * rescored))
     return choice._replace(calibration=tuple(own.get("calibration", choice.calibration)))
 
 

@@ -60,7 +60,7 @@ class WordTuning:
             steps = (np.log(lm_weight / first.lm_weight), penalty / lm_weight, share - start.share)
             return float(np.square([*steps, scale - first.prior_scale]).sum())
 
-        best = min(np.flatnonzero(blurred < blurred.min() + 0.01), key=distance)
+        best = min(np.flatnonzero(blurred < blurred.min() + 0.01).tolist(), key=distance)
         rates = (100 * errors / max(sum(map(len, self._said)), 1)).round(4).tolist()
         return choices[best], [
             asdict(each.weights) | ({"share": each.share} if shares else {}) | {"wer": rate}

@@ -66,7 +66,7 @@ class _Decoder:
             x = x + _attended(layer.encoder_attn, layer.encoder_attn_layer_norm(x), self._audio[n])
             x = x + layer.fc2(functional.gelu(layer.fc1(layer.final_layer_norm(x))))
         x = model.layer_norm(x)
-        logits = functional.linear(x, self._outputs)[0].float()
+        logits: Tensor = functional.linear(x, self._outputs)[0].float()
         # In bfloat16 the likeliest tokens would often tie, so theirs are computed again.
         best = logits.topk(_EXACT_TOKENS).indices
         logits[best] = (model.embed_tokens.weight[best] * x).sum(1)
@@ -129,7 +129,9 @@ class Whisper:
         return Answer(self._tokenizer.decode(tokens), language, no_speech, ends, values)
 
     def _token(self, name: str) -> int:
-        return int(self._tokenizer.token_to_id(f"<|{name}|>"))
+        if (token := self._tokenizer.token_to_id(f"<|{name}|>")) is None:
+            raise AsrdnnError(f"Whisper's {_TOKENIZER} lacks <|{name}|>; fetch it again")
+        return token
 
     def _greedy(self, decoder: _Decoder) -> tuple[list[int], list[float]]:
         tokens, values, best = list[int](), list[float](), self._token("notimestamps")

@@ -13,7 +13,7 @@ from asrdnn.atomic import set_aside, write_text
 from asrdnn.corpus.named import shown_name
 from asrdnn.errors import AsrdnnError
 from asrdnn.experiment.directory import SCORED_SETS, Experiment
-from asrdnn.folders.heard import OUTSIDE_AUDIO, RATE_LOWERED
+from asrdnn.folders.heard import OUTSIDE_AUDIO, OUTSIDE_TEXT, RATE_LOWERED
 from asrdnn.progress import counted, log
 from asrdnn.results.status import OTHER_SETTINGS, Result, Score, collect_results
 from asrdnn.scoring.rates import paired_difference
@@ -22,7 +22,12 @@ Row = dict[str, str]
 
 MAIN = "Phone error rates"
 _OF_WORDS = ("dev WER", "test WER", "WER", "WER interval", "unknown words")
-_OF_THE_MODEL = {OUTSIDE_AUDIO, RATE_LOWERED, OTHER_SETTINGS}  # caveats that leave the test alike
+_OF_THE_MODEL = {
+    OUTSIDE_AUDIO,
+    OUTSIDE_TEXT,
+    RATE_LOWERED,
+    OTHER_SETTINGS,
+}  # caveats that leave the test alike
 
 
 def _about(score: Score, shown: str = "") -> Row:
@@ -39,7 +44,7 @@ def _words(score: Score | None, column: str) -> Row:
         return {column: "", "WER interval": "", "unknown words": ""}
     figures = words.figures
     return {
-        column: f"{words.per:.2f}",
+        column: f"{words.per:.2f}" + f" ({OUTSIDE_TEXT})" * (OUTSIDE_TEXT in words.caveats),
         "WER interval": words.interval,
         "unknown words": f"{figures['oov']:.1f}% of {figures['words']}" if "oov" in figures else "",
     }
@@ -56,7 +61,7 @@ def _main_row(result: Result) -> Row:
             own = [f"dev: {caveat}" for caveat in dev.caveats if caveat not in test.caveats]
             row |= {
                 "dev PER": f"{dev.per:.2f}",
-                "dev WER": f"{dev.words.per:.2f}" if dev.words else "",
+                "dev WER": _words(dev, "WER")["WER"],
                 "note": "; ".join(filter(None, [row["note"], *own])),
             }
     return row

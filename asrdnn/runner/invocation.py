@@ -17,6 +17,7 @@ from asrdnn.experiment.script import named, stage_of, why_refused
 from asrdnn.filenames import PER
 from asrdnn.fingerprints import Fingerprint, fingerprint, only_touched
 from asrdnn.model.description import Description, find_model
+from asrdnn.model.second_lm import locate
 from asrdnn.progress import log, shown
 from asrdnn.reachability import read_the_source_again
 from asrdnn.results.status import FOR_KALDI, Result, Score
@@ -178,6 +179,8 @@ def check_files(experiment: Experiment) -> None:
             Description.read(find_model(settings[key]))
         elif not Path(settings[key]).exists():
             raise AsrdnnError(f"{key}: {settings[key]} is needed, and is not there")
+    if settings["decode.rescore_lm"]:
+        locate(settings["decode.rescore_lm"])
 
 
 def check_corpus(experiment: Experiment, obtain: bool) -> None:

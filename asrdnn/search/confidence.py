@@ -39,7 +39,7 @@ def evidence(posteriors: Floats, sureness: Sequence[float]) -> Floats:
     odds = np.log((posteriors + _FLOOR) / (1 - posteriors + _FLOOR))
     padded = np.r_[-np.log(_FLOOR), odds, -np.log(_FLOOR)]
     beside = np.minimum(padded[:-2], padded[2:])
-    return np.c_[np.ones(len(odds)), odds, beside, np.log(np.add(sureness, _FLOOR))]
+    return np.column_stack([np.ones(len(odds)), odds, beside, np.log(np.add(sureness, _FLOOR))])
 
 
 def confidences(evidence: Floats, calibration: Calibration | Floats) -> Floats:

@@ -109,9 +109,8 @@ class HclgBeamSearch:
             )
         )
         short = labels.astype(np.min_scalar_type(len(self._states)))
-        return Lattice(
-            *nodes.T, words, costs, costs, acoustic, prior, offsets, frames, short
-        ).tidy()
+        arcs = nodes[:, 0], nodes[:, 1], words, costs, costs, acoustic, prior, offsets
+        return Lattice(*arcs, frames, short).tidy()
 
 
 def _in_order(nodes: Ints, times: Ints) -> tuple[Ints, Ints]:

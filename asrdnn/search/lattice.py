@@ -4,6 +4,7 @@ import heapq
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -64,7 +65,8 @@ class Lattice:
     def best_through(self, costs: Floats, summed: bool = False) -> Floats:
         """For each arc, how much more the paths through it cost than those of the whole lattice."""
         before = _sweep(self.sources, self.targets, costs, len(self.frames), False, summed)
-        return before[self.sources] + costs + self.to_end(costs, summed)[self.targets] - before[-1]
+        after = self.to_end(costs, summed)
+        return np.asarray(before[self.sources] + costs + after[self.targets] - before[-1])
 
     def posteriors(self, costs: Floats) -> Floats:
         """Of each arc, by the forward-backward algorithm."""
@@ -130,14 +132,15 @@ class Lattice:
 
 def joined(parts: Sequence[Lattice]) -> Lattice:
     """One after another."""
-    moved, nodes, frames, labels = [], 0, 0, 0
+    moved, nodes, frames, labels = list[dict[str, Any]](), 0, 0, 0
     for part in parts:
         own = {"sources": part.sources + nodes, "targets": part.targets + nodes}
         own |= {"offsets": part.offsets + labels, "frames": part.frames[bool(moved) :] + frames}
-        moved.append(vars(replace(part, **own)))
+        moved.append(vars(part) | own)
         nodes, frames = nodes + len(part.frames) - 1, frames + part.frames[-1]
         labels += len(part.labels)
-    return Lattice(**{name: np.concatenate([each[name] for each in moved]) for name in moved[0]})
+    names = Lattice.__dataclass_fields__
+    return Lattice(**{name: np.concatenate([each[name] for each in moved]) for name in names})
 
 
 @compiled

@@ -6,6 +6,7 @@ up to what that path costs more than the best one.
 """
 
 import heapq
+from typing import Any
 
 import numpy as np
 
@@ -151,8 +152,11 @@ def read_lattice(
     # For a token: the last node that reached it, and the next link and token towards that node.
     seen = np.zeros(len(tokens), np.int32)
     onward, after = np.empty(len(tokens), np.int32), np.empty(len(tokens), np.int32)
-    rows, costs, labels = [0][:0], [0.0][:0], [np.int32(0)][:0]
-    nodes, visit = [(0.0, end, frames, NONE, 0.0)], 0
+    rows: list[Any] = [0][:0]  # numba must see an element to know an empty list's type
+    costs, labels, visit = [0.0][:0], [np.int32(0)][:0], 0
+    nodes: list[Any] = [(0.0, end, frames, NONE, 0.0)]
+    ways: list[Any]
+    before: list[Any]
     while nodes:
         own, node, frame, token, beyond = heapq.heappop(nodes)
         if own > 0 and len(costs) > most_arcs:

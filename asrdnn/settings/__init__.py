@@ -242,6 +242,7 @@ class DecodeSettings(Section):
     )
     lexicon: Annotated[File, Used("make_graph")] = None
     beam: Annotated[float, Field(gt=0, le=1000), Used("decode_words")] = BEAM
+    rescore_lm: Annotated[OrUnset[str], Used("decode_words")] = None
 
 
 def nested(flat: Mapping[str, Any]) -> dict[str, Any]:

@@ -30,6 +30,7 @@ from asrdnn.kaldi.archives import write_archive
 from asrdnn.model.decoding_weights import load_weights
 from asrdnn.model.description import Description, read_tuning
 from asrdnn.model.graph_folder import own_graph
+from asrdnn.model.second_lm import own_files
 from asrdnn.progress import counted, log
 from asrdnn.runner.context import Context, require
 from asrdnn.runner.job import Job, Shard, roles
@@ -65,7 +66,11 @@ class Plan:
     def keys(self, step: Step, config: Config) -> list[str]:
         return uses.keys(step, config) + uses.keys("decode_words", config) * bool(self.graph)
 
-    def files(self) -> tuple[dict[str, Path], dict[str, Path | str]]:
+    def files(self, config: Config) -> tuple[dict[str, Path], dict[str, Path | str]]:
+        inputs, sources = self._files()
+        return inputs, sources | own_files(config.decode.rescore_lm if self.graph else None)
+
+    def _files(self) -> tuple[dict[str, Path], dict[str, Path | str]]:
         """The inputs, and the user's own files."""
         needed = {self.folder / "wav.scp": "prepare_data"}
         needed |= {self.feats / FEATURES: "make_features"} if self.feats else {}
@@ -117,7 +122,7 @@ def planned(
 
 def job(context: Context, plan: Plan, out: Path, weights: Path | None = None) -> Job:
     """`weights` is the folder that tuning wrote, in place of the model's own weights."""
-    inputs, sources = plan.files()
+    inputs, sources = plan.files(context.config)
     require({weights / DECODING: "tune"} if weights else {})
     tuning = (weights or plan.model) / DECODING
     inputs |= {DECODING: tuning}
@@ -155,7 +160,7 @@ def _decoders(job: Job, plan: Plan, settings: Mapping[str, Any]) -> "Decoders":
         write_json(path, vars(Survey.of(posteriors.model, posteriors.features, audio, pipes)))
     survey = Survey(**read_json(path))
     levelled = posteriors.with_gains(survey.gains, audio, pipes)
-    return Decoders(levelled, survey, plan.lm_file, plan.graph, job.config.decode.beam)
+    return Decoders(levelled, survey, plan.lm_file, plan.graph, job.config)
 
 
 def start_decoding(job: Job, plan: Plan, settings: Mapping[str, Any]) -> "Decoders | None":

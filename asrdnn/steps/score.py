@@ -137,11 +137,11 @@ def _score_words(job: Job, data: DataDir, notes: dict[str, Any], misfits: list[s
             f"out of vocabulary: {figures['oov']:.2f}% [ {unknown} / {len(words)} ], each an "
             f"error; the graph has {len(vocabulary)} words"
         )
-    lines += filter(None, [notes.get("word_weights")])
+    lines += filter(None, [notes.get("word_weights"), notes.get("rescoring")])
     if misfits is None:  # letters serve in place of phones
         letters = ({key: list("".join(own[key])) for key in own} for own in (said, heard))
         misfits = _misfits(job, data, notes, *letters)
-    caveats = [*_caveats(job, data, found, notes, WORDS), *misfits]
+    caveats = [*_caveats(job, data, found, notes, WORDS), *notes.get("word_caveats", []), *misfits]
     of_words = [line for line in caveats if not line.startswith(_OF_PHONES)]
     _write(job, WORDS, said, heard, lines, of_words, **figures)
 

@@ -13,7 +13,7 @@ from asrdnn.folders.data import DataDir, spoken_words, word_files
 from asrdnn.folders.heard import TrainingSpeech
 from asrdnn.folders.scored_text import HOPELESS_PER, ScoredText
 from asrdnn.lexicon.text import scored_words, written_words
-from asrdnn.model.decoding_weights import phone_rates, phone_weights
+from asrdnn.model.decoding_weights import phone_rates, phone_weights, word_choice
 from asrdnn.model.description import Description, model_digest, read_tuning
 from asrdnn.nnet.networks import KINDS
 from asrdnn.progress import counted, log, progress
@@ -35,7 +35,7 @@ GRAPH_TUNING_FRAMES = 100_000  # for the slower searches, of tied states and of 
 
 
 def job(context: Context, plan: Plan, out: Path, update_model: bool = False) -> Job:
-    inputs, sources = plan.files()
+    inputs, sources = plan.files(context.config)
     require({plan.folder / TEXT: "prepare_data"})
     if update_model and plan.lm:
         raise AsrdnnError(
@@ -113,6 +113,7 @@ def _tune_words(
 ) -> dict[str, Any]:
     """From the weights in `stored`. Returns what to add to it."""
     from asrdnn.model.word_tuning import WordTuning
+    from asrdnn.search.rescoring import SHARES
 
     spoken, kept = spoken_words(data, {*written_words(decoders.graph.words)}), decoders.kept
     keys = [key for key in kept if key in spoken]
@@ -130,15 +131,28 @@ def _tune_words(
     choice, table = tuning.best([each.lattice for each in hear(first)], first.choice)
     write_rows(job.out / "word_tuning.csv", table)
     log.info(f"for words, best of {len(table)} on {data.folder.name}: {choice.weights}")
-    words = asdict(choice.weights) | {"graph": decoders.graph_key, "beam": decoders.beam}
+    words = asdict(choice.weights) | {"graph": decoders.graph_key, "beam": job.config.decode.beam}
+    found, framing = {"words": words}, decoders.posteriors.features.facts.framing
     # The hypotheses come from a search with these weights, as those of any other set will.
-    decoder = decoders.words({"words": words})
-    decoders.heard.update(zip(keys, heard := hear(decoder), strict=True))
-    framing = decoders.posteriors.features.facts.framing
+    heard = hear(decoder := decoders.words(found))
     words["calibration"] = tuning.calibration([decoder.spoken(each, framing) for each in heard])
     if (oracle := tuning.oracle([each.lattice for each in heard])) is not None:
         log.info(f"oracle, not a result: the lattices' best paths have {oracle:.2f}% of errors")
-    return {"words": words}
+    if second := job.config.decode.rescore_lm:
+        heard = [decoders.rescored(each, found) for each in progress(heard, "rescoring", "utt")]
+        start = word_choice(found, rescored=True)
+        choice, table = tuning.best([each.lattice for each in heard], start, SHARES)
+        write_rows(job.out / "rescoring.csv", table)
+        log.info(f"for rescoring, best of {len(table)}: share {choice.share:g}, {choice.weights}")
+        found["rescoring"] = asdict(choice.weights) | {
+            "share": choice.share,
+            "lm": Path(second).name,
+        }
+        decoder = decoders.words(found, rescored=True)
+        spoken_again = [decoder.spoken(each, framing) for each in heard]
+        found["rescoring"]["calibration"] = tuning.calibration(spoken_again)
+    decoders.heard.update(zip(keys, heard, strict=True))
+    return found
 
 
 def _report_hopeless(per: float, model: Path) -> None:

@@ -128,7 +128,7 @@ def as_written(words: Sequence[str], turn: Turn) -> list[Line]:
     lines = turn.lines or [Line("", turn.text)]
     texts = [" ".join(tokens(line.text)) + "\n" for line in lines]
     text, ends = "".join(texts), list(accumulate(map(len, texts)))
-    cuts, names, reached = [], [], 0
+    cuts, names, reached = list[int](), [], 0
     for word in words:
         at = text.find(word, reached)
         opening = _OPENING.search(text, reached, max(at, reached))

@@ -125,6 +125,43 @@ def test_a_wer_goes_with_its_language_model(spoken, tmp_path):
     assert made.due(work, "decode.word_lm=auto") == 6
 
 
+def test_a_second_language_model_is_tuned_named_and_followed(spoken, tmp_path):
+    work, second = shutil.copytree(spoken.work, tmp_path / "work"), tmp_path / "big.arpa"
+    second.write_text(unigrams(map(in_letters, WORDS), str.upper), "utf-8")
+    settings = "decode.word_lm=auto", f"decode.rescore_lm={second}"
+    assert made.due(work, *settings) == 6
+    wer = (
+        made.run_stages(spoken.config.corpus, work, *settings).folder / "decode_test/wer"
+    ).read_text()
+    assert wer.startswith(PERFECT)
+    assert "rescored by big.arpa, tuned on dev: share" in wer
+    assert "outside text" not in wer
+    second.write_text(unigrams(["other"]))
+    assert made.due(work) == 6
+    with pytest.raises(AsrdnnError, match="has only 0 of the graph's 5 words"):
+        made.run_stages(spoken.config.corpus, work, *settings)
+
+
+def test_a_pretrained_language_model_is_noted_beside_the_wer_alone(spoken, tmp_path):
+    import tokenizers
+    import transformers
+
+    sizes = transformers.GPT2Config(
+        vocab_size=256, n_positions=64, n_embd=24, n_layer=1, bos_token_id=0, eos_token_id=0
+    )
+    transformers.GPT2LMHeadModel(sizes).save_pretrained(folder := tmp_path / "tiny")
+    letters = {c: n for n, c in enumerate(tokenizers.pre_tokenizers.ByteLevel.alphabet())}
+    tokenizers.ByteLevelBPETokenizer(letters, []).save(str(folder / "tokenizer.json"))
+    work = shutil.copytree(spoken.work, tmp_path / "work")
+    e = made.run_stages(
+        spoken.config.corpus, work, "decode.word_lm=auto", f"decode.rescore_lm={folder}"
+    )
+    per, wer = ((e.folder / "decode_test" / name).read_text() for name in ("per", "wer"))
+    assert wer.startswith(PERFECT)
+    assert ("outside text" in per, "outside text: tiny" in wer) == (False, True)
+    assert "0.00 (outside text)" in results_markdown([Result.of(e.folder)])
+
+
 def test_timits_words_are_read_from_beside_its_audio(work, own_corpus):
     for part, speaker, number, words, *_ in made.utterances():
         stem = own_corpus / part / "DR1" / speaker / f"SI{number}"

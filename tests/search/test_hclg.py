@@ -11,6 +11,8 @@ from scipy.special import logit
 
 from asrdnn.features.framing import STANDARD_FRAMING
 from asrdnn.hmm.inventory import Inventory, Leaf
+from asrdnn.lm.arpa import format_entries
+from asrdnn.lm.hashed import HashedNGram
 from asrdnn.lm.kneser_ney import kneser_ney
 from asrdnn.lm.ngram import estimate_ngram
 from asrdnn.model.decoding_weights import descend
@@ -18,6 +20,7 @@ from asrdnn.search import hclg_beam
 from asrdnn.search.confidence import calibrated, confidences, evidence
 from asrdnn.search.hclg import compile_hclg, grammar
 from asrdnn.search.phone_decoder import Decoder
+from asrdnn.search.rescoring import rescored
 from asrdnn.search.weights import DecodingWeights
 from asrdnn.search.word_decoder import PAUSE, WordDecoder
 
@@ -194,6 +197,24 @@ def test_a_long_recording_is_searched_in_windows_with_the_same_result(monkeypatc
     assert [w.label for w in parts.words] == [w.label for w in whole.words]
     assert (decoder.states(emissions) == states).all()
     assert decoder.segments([], STANDARD_FRAMING)[:2] == ([], [])
+
+
+@pytest.mark.parametrize("order", [1, 2, 4])
+def test_rescoring_gives_every_path_the_second_models_cost(order, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    decoder, emissions, *_ = made_up(random := np.random.default_rng(order), True, 2)
+    second = kneser_ney(random.choice([*LEXICON], (30, 5)).tolist(), order)
+    (path := tmp_path / "second.arpa").write_text(format_entries(second.entries()))
+    lm, lattice = HashedNGram(path), decoder.lattice([emissions])
+    lm.beam, lm.width, words = 1000, 10_000, ["", *(word.lower() for word in LEXICON)]
+    before = {tuple(own): costs for own, *costs in decoder.alternatives(lattice, 10_000)}
+    decoder.choice = decoder.choice._replace(share=1)
+    after = [*decoder.alternatives(rescored(lattice, words, lm, decoder.choice.weights), 10_000)]
+    assert {tuple(each.words) for each in after} == before.keys()
+    expected = [-exact_score(second, each.words) for each in after]
+    assert [each.language_cost for each in after] == pytest.approx(expected, abs=1e-3)
+    lm.beam, lm.width = 0, 1
+    assert [*decoder.alternatives(rescored(lattice, words, lm, decoder.choice.weights), 1)]
 
 
 def test_of_the_words_given_a_confidence_that_share_is_right():
