@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 from functools import cache
+from inspect import signature
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -59,7 +59,10 @@ class _Reader:
         self.longest: int = getattr(config, "max_position_embeddings", None) or 1024
         marks = np.ravel([config.bos_token_id or config.eos_token_id or 0])
         self.start: Tokens = (int(marks[0]),)
-        self._cache: Any = None  # of keys and values
+        with quiet_transformers() as transformers:
+            self._cache = transformers.DynamicCache()  # of keys and values
+        options = signature(self._model.forward).parameters  # its releases differ
+        self._cache_option = "cache" if "cache" in options else "past_key_values"
         self._texts = dict[Tokens, list[int]]()  # the places of each one's tokens in the cache
         self._following = dict[Tokens, Floats]()
         self._check(folder)
@@ -92,10 +95,9 @@ class _Reader:
             input_ids=torch.tensor([[text[-1] for text in new]], device=device),
             position_ids=torch.tensor([[len(text) - 1 for text in new]], device=device),
             attention_mask=torch.from_numpy(mask)[None, None].to(device, self._hardware.dtype),
-            past_key_values=self._cache,
             use_cache=True,
+            **{self._cache_option: self._cache},
         )
-        self._cache = found.past_key_values
         rows = found.logits[0].log_softmax(-1, dtype=torch.float32).cpu()
         self._following.update(zip(new, (row.numpy().copy() for row in rows), strict=True))
 
@@ -108,7 +110,7 @@ class _Reader:
         self._texts = {text: [moved[place] for place in own] for text, own in kept.items()}
         self._following = {text: self._following[text] for text in kept}
         places = torch.tensor([*moved], dtype=torch.long, device=self._hardware.device)
-        for layer in self._cache.layers if self._cache else ():
+        for layer in self._cache.layers:
             layer.keys, layer.values = layer.keys[:, :, places], layer.values[:, :, places]
 
     def __len__(self) -> int:

@@ -25,6 +25,7 @@ from asrdnn.nnet.hardware import Hardware
 from asrdnn.nnet.minibatches import Splicer, epoch_parts, shuffled
 from asrdnn.nnet.rbm import Rbm
 from asrdnn.nnet.schedules import layer_epochs, rate_and_momentum
+from asrdnn.nnet.sharing import following_the_load
 from asrdnn.progress import Estimate, counted, log, progress
 from asrdnn.settings import FEW_EPOCHS, Config
 
@@ -170,6 +171,7 @@ class _Run:
             )
 
 
+@following_the_load()
 def pretrain(
     frames: Frames, config: Config, hardware: Hardware, checkpoint: Checkpoint
 ) -> tuple[Tensors, list[dict[str, Any]]]:

@@ -22,6 +22,7 @@ from asrdnn.nnet.checkpoint import (
 from asrdnn.nnet.hardware import Hardware, processes
 from asrdnn.nnet.minibatches import UNLABELLED, Labelled, epoch_parts
 from asrdnn.nnet.schedules import SCHEDULES, finetune_rate
+from asrdnn.nnet.sharing import following_the_load
 from asrdnn.progress import Estimate, log, progress
 from asrdnn.settings import FEW_EPOCHS, Config
 
@@ -165,6 +166,7 @@ class _Run:
         log.warning(f"warning: {name} diverged; back to the best weights, at half the rate")
 
 
+@following_the_load()
 def finetune(
     build: Callable[[], AcousticModel],
     pretrained: Tensors,
