@@ -1,4 +1,4 @@
-"""Fine-tuning that busy processes join after it has begun, with the default threads and with one."""
+"""Fine-tuning that busy processes join once it has begun, on the default threads and on one."""
 
 import os
 import subprocess

@@ -44,7 +44,7 @@ class TrainedModel:
     statistics: Floats  # of the training features
     adapter: Adapter | None = None
     device: str = "cpu"  # as the setting
-    only_aligns: bool = False  # its encoder may then be rough, which hardly moves a boundary
+    only_aligns: bool = False  # it may then be quick and rough, which hardly moves a boundary
 
     def on(self, device: str) -> "TrainedModel":
         """The network moves there now, and an encoder is put there when it is loaded."""
@@ -62,7 +62,7 @@ class TrainedModel:
 
     def log_posteriors(self, features: Floats) -> Floats:
         """(frames, states), from one utterance's normalised features."""
-        return self._pooled(self.network.log_posteriors(features))
+        return self._pooled(self.network.log_posteriors(features, quick=self.only_aligns))
 
     def _pooled(self, logs: Floats) -> Floats:
         if not (pools := self.description.pools):

@@ -83,7 +83,7 @@ def _in_a_row(segments: Sequence[Segment]) -> tuple[Segment, ...]:
 
 def clipped(segments: Sequence[Segment], start: float, end: float) -> list[Segment]:
     return [
-        replace(each, start=max(each.start, start), end=min(each.end, end))
+        Segment(each.label, max(each.start, start), min(each.end, end), each.confidence)
         for each in segments
         if each.end > start and each.start < end
     ]
