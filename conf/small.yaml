@@ -88,9 +88,12 @@ finetune:
   batch_size: 256     # frames
   stretch: 0          # of a feed-forward model's spliced frames: the largest change of speed
   warp: 0             # and the largest change of frequency, as by another vocal tract
+  mixing: 0           # how far each feature is mixed with the others, as by a poor fMLLR transform
+  input_dropout: 0    # the share of the features, and of the frames, that are blanked
   optimiser: adamw    # of a convolutional model; muon takes its hidden matrices from adamw
   weight_decay: 0.2   # of a convolutional model or a head
   neighbours: 0.5     # of a convolutional model: the weight of predicting the phones before and after
+  smbr_epochs: 0      # of sequence training on lattices, after the others
   wrong_labels: 0     # for studies: the share of training frames given a wrong state
   thinning: 0         # for studies: the share of every second phone's training frames to drop
 
@@ -130,5 +133,6 @@ decode:
   word_lm:            # for words and a WER too: an ARPA file, or auto for a trigram of the training text
   lexicon:            # the pronunciations of its words; by default the corpus's lexicon
   beam: 13            # of the search for words; a wider one is slower, and misses less
+  adapt_passes: 0     # for words alone: how often the network learns from each speaker's first pass
   rescore_lm:         # a second language model: an ARPA file, or a causal model such as GPT-2
   loglikes: false     # also write loglikes.ark, for Kaldi's latgen-faster-mapped

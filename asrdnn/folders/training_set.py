@@ -132,6 +132,10 @@ def _description(training: AlignedSet, normalisation: Normalisation, config: Con
     encoder = facts.encoder
     if misfit := KINDS[config.model.kind].misfit(bool(encoder), bool(encoder and encoder.tuned)):
         raise AsrdnnError(f"{training.feats}: {misfit}")
+    if config.finetune.smbr_epochs and not inventory.states:
+        raise AsrdnnError(
+            f"sMBR must decode the states in {training.ali}: tie them with align.leaves"
+        )
     return Description(
         facts.settings,
         normalisation.settings,
@@ -187,6 +191,10 @@ def train_model(
         if rank():
             return
     priors = log_priors(train.state_counts(size))
+    if config.finetune.smbr_epochs:
+        from asrdnn.nnet.smbr import train_smbr  # it loads the search
+
+        train_smbr(network, train, description.inventory, priors, config, hardware)
     statistics, adapter = normalisation.statistics, normalisation.adapter
     TrainedModel(description, network, priors, statistics, adapter).save(out)
     kept = kept_epoch(epochs, config)

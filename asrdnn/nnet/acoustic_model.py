@@ -85,13 +85,13 @@ class AcousticModel(nn.Module, ABC):
         return weights
 
     def log_posteriors(self, features: Floats, quick: bool = False) -> Floats:
-        """(frames, states), always computed in float32."""
+        """(frames, states), in float32."""
         compute = self.utterance_logits if quick else self.decoding_logits
         self.eval()
         with torch.no_grad():
             padded = features if len(features) else np.zeros((1, features.shape[1]), np.float32)
             logits = compute(padded)[: len(features)]
-            return logits.log_softmax(-1).cpu().numpy()
+            return logits.float().log_softmax(-1).cpu().numpy()
 
     @property
     def threads(self) -> int:

@@ -99,9 +99,9 @@ def augment(features: Tensor, sizes: Sizes, settings: AugmentSettings) -> Tensor
 
 
 class Perturbation:
-    """Stretches and warps spliced frames.
+    """Stretches, warps, mixes and masks spliced frames, by one matrix over each axis.
 
-    They come in random order, so every batch of an epoch can take the same changes.
+    They come in random order, so many batches can take the same changes.
     """
 
     def __init__(
@@ -120,6 +120,16 @@ class Perturbation:
         self._over_time.copy_((1 - (times[..., None] - offsets).abs()).clamp(min=0)[:, None])
         unchanged = torch.eye(bins).repeat(groups, 1, 1)[:, :, None]
         self._over_frequency.copy_(warp_frequency(unchanged, self._settings.warp * warps)[:, :, 0])
+        if mixing := self._settings.mixing:
+            errors = torch.randn(groups, bins, bins) * mixing / math.sqrt(bins)
+            self._over_frequency.add_(errors.to(self._over_frequency))
+        if share := self._settings.input_dropout:
+            width = 2 * share * slots * torch.rand(groups, 1)
+            start = torch.rand(groups, 1) * (slots + width) - width
+            heard = (torch.arange(slots) < start) | (torch.arange(slots) >= start + width)
+            self._over_time.mul_(heard.view(groups, 1, slots, 1).to(self._over_time))
+            kept = torch.rand(groups, 1, bins) >= share
+            self._over_frequency.mul_(kept.to(self._over_frequency))
 
     def __call__(self, x: Tensor) -> Tensor:
         """`x` is (batch, slots x planes x bins)."""

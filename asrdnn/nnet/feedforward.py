@@ -23,6 +23,7 @@ from asrdnn.settings import Config, FinetuneSettings, ModelSettings
 
 _BLOCK_FRAMES = 2048
 _SAMPLE_FRAMES = 1024
+_PERTURBED_STEPS = 16  # that take the same changes
 
 
 class FeedForward(AcousticModel):
@@ -98,7 +99,7 @@ class FrameLearner(Learner):
         self, model: FeedForward, data: Labelled, settings: FinetuneSettings, hardware: Hardware
     ) -> None:
         self._perturbation = None
-        if settings.stretch or settings.warp:
+        if settings.stretch or settings.warp or settings.mixing or settings.input_dropout:
             slots, dims = 2 * model.context + 1, data.frames.dims
             self._perturbation = Perturbation(slots, model.planes, dims, settings, hardware)
         self._layers, self._sample, self._settings = model.stack, model.sample(data), settings
@@ -130,9 +131,10 @@ class FrameLearner(Learner):
         size, cap = self._settings.batch_size, self._settings.epoch_frames
         order = self._usable[shuffled(len(self._usable), size, cap, random, part)]
         states = torch.from_numpy(self._states[order]).to(self._targets)
-        for frames, targets, rate in zip(
-            self._splicer.rows(order), states, rates[part].tolist(), strict=True
-        ):
+        batches = zip(part, self._splicer.rows(order), states, rates[part].tolist(), strict=True)
+        for step, frames, targets, rate in batches:
+            if self._perturbation and step % _PERTURBED_STEPS == _PERTURBED_STEPS - 1:
+                self._perturbation.renew()
             self._splicer.gather(frames)
             self._targets.copy_(targets)
             self.backprop.rate.fill_(rate)

@@ -191,6 +191,9 @@ class FinetuneSettings(Section):
         OrUnset[Epochs], OF_SPLICED, Replaces("finetune.max_epochs")
     ] = None
     optimiser: Annotated[OptimiserName, OF_CONVOLUTIONS] = "adamw"
+    mixing: Annotated[Share, OF_SPLICED] = 0
+    input_dropout: Annotated[Share, OF_SPLICED] = 0
+    smbr_epochs: int = Field(0, ge=0, le=100)
 
     @property
     def schedule_name(self) -> str:
@@ -243,6 +246,7 @@ class DecodeSettings(Section):
     lexicon: Annotated[File, Used("make_graph")] = None
     beam: Annotated[float, Field(gt=0, le=1000), Used("decode_words")] = BEAM
     rescore_lm: Annotated[OrUnset[str], Used("decode_words")] = None
+    adapt_passes: Annotated[int, Field(ge=0, le=100), Used("decode_words")] = 0
 
 
 def nested(flat: Mapping[str, Any]) -> dict[str, Any]:

@@ -58,6 +58,8 @@ def job(
     used = for_training_set(config, feats)
     if to_align and config.align.pass_epochs:
         used = used.with_values({"finetune.max_epochs": config.align.pass_epochs})
+    if to_align:
+        used = used.with_values({"finetune.smbr_epochs": 0})
     return Job(
         "finetune",
         context,
