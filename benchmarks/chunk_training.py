@@ -1,4 +1,6 @@
-"""A step of `best`'s training, with and without `torch.compile`, beside its matrix products."""
+"""A step of `best`'s training, fused and in plain PyTorch, beside its matrix products."""
+
+from functools import partial
 
 import click
 import numpy as np
@@ -27,21 +29,22 @@ def main(threads: int, steps: int, rounds: int) -> None:
     sizes = Sizes(dims, 1, 0, states, adapted=dims - bins)
     values = random.standard_normal((frames, dims), np.float32)
     data = Labelled(Frames.of(values), random.integers(states, size=frames))
-    model = Convolutional(config.model, sizes, config.finetune.dropout)
+    build = partial(Convolutional, config.model, sizes, config.finetune.dropout)
 
     def training(fused: bool) -> Contender:
-        epochs = 1_000_000_000 if fused else 1  # only a long training is compiled
+        epochs = 1_000_000_000 if fused else 1  # only a long training is fused
         long = config.finetune.model_copy(update={"max_epochs": epochs})
-        learner = model.learner(data, config.model_copy(update={"finetune": long}), hardware)
+        learner = build().learner(data, config.model_copy(update={"finetune": long}), hardware)
         return timed(lambda: list(learner.epoch(random, np.zeros(steps), range(steps))), frames)
 
     products: list[tuple[torch.Tensor, torch.Tensor, torch.Tensor]] = []
 
     def note_products(layer: nn.Linear, inputs: tuple[torch.Tensor], out: torch.Tensor) -> None:
-        tensors = (inputs[0].flatten(0, 1), layer.weight, out.flatten(0, 1))
+        tensors = (inputs[0].flatten(0, -2), layer.weight, out.flatten(0, -2))
         z, w, delta = (each.detach().to(hardware.dtype).contiguous() for each in tensors)
         products.extend((a, b, a @ b) for a, b in ((z, w.T), (delta, w), (delta.T, z)))
 
+    model = build()
     linear = [each for each in model.modules() if isinstance(each, nn.Linear)]
     hooks = [each.register_forward_hook(note_products) for each in linear]
     model(torch.from_numpy(values[:batch]).view(-1, CHUNK_FRAMES, dims))
@@ -49,7 +52,7 @@ def main(threads: int, steps: int, rounds: int) -> None:
         hook.remove()
     print(f"{hardware}; torch {torch.__version__}\n")
     bare = timed(lambda: [hardware.product(*each) for each in products * steps], frames)
-    contenders = {"compiled": training(True), "eager": training(False), "the products alone": bare}
+    contenders = {"fused": training(True), "eager": training(False), "the products alone": bare}
     race("frames/s", contenders, rounds)
 
 

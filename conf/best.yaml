@@ -7,21 +7,24 @@ normalise:
   context: 0
 align:
   pronunciations: first
-  leaves: 1000
+  leaves: 1500
   tying_minutes: 30
 model:
   kind: convolutional
   layers: 10
   units: 256
+  stride: 3
+  bottleneck: 96
 pretrain:
   method: none
 finetune:
-  optimiser: muon
-  dropout: 0.2
+  optimiser: soap
+  dropout: 0.1
   schedule: one_cycle
-  max_epochs: 40
+  max_epochs: 36
+  ample_frames: 450000
   epoch_frames:
-  batch_size: 3072
+  batch_size: 6144
 augment:
   masks: 1
   jumps: 0.005
@@ -32,14 +35,19 @@ scarce:  # the network above would learn a few minutes of speech by heart
   kernel: 3
   channels: 64
   front_layers: 3
+  stride: 2
+  bottleneck: 0
   optimiser: adamw
   dropout: 0.35
   weight_decay: 0.6
   max_epochs: 28
+  ample_frames: 900000
+  batch_size: 3072
   masks: 0.6
   jumps: 0.033
   noise: 0.2
 decode:
+  adapt_passes: 3
   lm_order: 4
   bigram_under: 20000
   lm_weights: [0.5, 1, 1.5, 2.25, 3.5, 5, 7]

@@ -24,4 +24,5 @@ finetune:
   input_dropout: 0.1
   smbr_epochs: 2
 decode:
+  adapt_passes: 4
   insertion_penalties: [-2, 0, 2, 4, 6]

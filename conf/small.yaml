@@ -55,9 +55,11 @@ model:
   layers: 3           # hidden layers, or residual blocks
   units: 512          # in each
   # The rest are of a convolutional model. A head has a kernel and members too.
-  kernel: 7           # each block's width, in 20 ms steps
+  kernel: 7           # each block's width, in steps
   channels: 32        # of the convolutions over frequency and time
   front_layers: 0     # more of those convolutions; with any, pooling and dropout follow them
+  stride: 2           # frames in a step of the blocks: 2, 3 or 4
+  bottleneck: 0       # units of a linear layer before the states, which makes many states cheap
   members: 1          # networks that learn apart and are averaged
   views: 5            # warped copies of an utterance, averaged to decode it
 
@@ -90,7 +92,8 @@ finetune:
   warp: 0             # and the largest change of frequency, as by another vocal tract
   mixing: 0           # how far each feature is mixed with the others, as by a poor fMLLR transform
   input_dropout: 0    # the share of the features, and of the frames, that are blanked
-  optimiser: adamw    # of a convolutional model; muon takes its hidden matrices from adamw
+  optimiser: adamw    # of a convolutional model; muon or soap takes its matrices from adamw
+  ample_frames: 900000  # of a convolutional model: an epoch draws a smaller set more than once
   weight_decay: 0.2   # of a convolutional model or a head
   neighbours: 0.5     # of a convolutional model: the weight of predicting the phones before and after
   smbr_epochs: 0      # of sequence training on lattices, after the others
@@ -113,11 +116,15 @@ scarce:               # on a small corpus, these replace a convolutional model's
   kernel:
   channels:
   front_layers:
+  stride:
+  bottleneck:
   members:
   dropout:
   optimiser:
   weight_decay:
   max_epochs:
+  ample_frames:
+  batch_size:
   masks:
   jumps:
   noise:

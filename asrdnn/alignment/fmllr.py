@@ -4,7 +4,7 @@ The `Adapter` is a small HMM that finds a new speaker's states, and then their t
 follows a bigram of the states. So it needs no transcript, lexicon or language model.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -222,6 +222,13 @@ class Adapter:
         for _ in range(_ROUNDS):
             transform = self._targets[1].transform(frames, states, transform)
         return transform
+
+    def refitted(self, read: Floats, states: Ints) -> Callable[[Floats], Floats]:
+        """A second transform for what a network reads, which ends in the adapted features."""
+        first, transform = read.shape[1] - self.dims, identity(self.dims)
+        for _ in range(_ROUNDS - 1):
+            transform = self._targets[1].transform(read[:, first:], states, transform)
+        return lambda x: np.hstack([x[:, :first], transformed(x[:, first:], transform)])
 
     def _states(self, target: Target, frames: Floats) -> Ints:
         path = viterbi(self._graph, _ACOUSTIC_SCALE * target.log_likelihoods(frames))

@@ -1,6 +1,6 @@
 """A folder of hypotheses: a set's phones and words, and what scoring must know of their model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -82,16 +82,26 @@ class Decoders:
         lm, words = self._second_lm
         return heard._replace(lattice=rescored(heard.lattice, words, lm, word_weights(stored)))
 
-    def words(self, stored: Mapping[str, Any], rescored: bool = False) -> "WordDecoder":
+    def words(
+        self, stored: Mapping[str, Any], rescored: bool = False, beam_share: float = 1
+    ) -> "WordDecoder":
         from asrdnn.search.word_decoder import WordDecoder
 
-        model, weights, beam = self.posteriors.model, word_weights(stored), self.config.decode.beam
+        model, weights = self.posteriors.model, word_weights(stored)
         inventory, choice = model.description.inventory, word_choice(stored, rescored)
+        beam = beam_share * self.config.decode.beam
         return WordDecoder(inventory, self.graph, model.log_priors, weights, beam, choice=choice)
 
-    def word_posteriors(self, key: str, of_phones: Floats) -> Floats:
-        """Those that are searched for words, given those that are searched for phones."""
-        return of_phones
+    def second_pass(self, stored: Mapping[str, Any]) -> Callable[[str], Floats] | None:
+        """It gives the posteriors that are searched for words, if those are not the phones'."""
+        from asrdnn.folders.second_pass import FIRST_BEAM_SHARE, SecondPass
+        from asrdnn.nnet.hardware import Hardware
+
+        if not (self.graph_folder and (passes := self.config.decode.adapt_passes)):
+            return None
+        hardware = Hardware.choose(self.posteriors.model.device, self.config.precision)
+        first = self.words(stored, beam_share=FIRST_BEAM_SHARE)
+        return SecondPass(self.posteriors, first, passes, hardware).of
 
     def write(self, keys: Sequence[str], stored: Mapping[str, Any], out: Path) -> None:
         framing = self.posteriors.features.facts.framing
@@ -99,6 +109,7 @@ class Decoders:
         words = (
             self.words(stored, bool(self.config.decode.rescore_lm)) if self.graph_folder else None
         )
+        adapted = self.second_pass(stored)
         names = (HYPOTHESES, "ctm", *((WORD_HYPOTHESES, WORD_CTM, NBEST) if words else ()))
         with ExitStack() as stack:
             files = {n: stack.enter_context((out / n).open("w", encoding="utf-8")) for n in names}
@@ -112,7 +123,7 @@ class Decoders:
                 write(key, phones.segments(own, framing), HYPOTHESES, "ctm")
                 if words:
                     heard = self.heard.get(key) or self.rescored(
-                        words.hear([self.word_posteriors(key, own)]), stored
+                        words.hear([adapted(key) if adapted else own]), stored
                     )
                     write(key, words.spoken(heard, framing).words, WORD_HYPOTHESES, WORD_CTM)
                     best = words.alternatives(heard.lattice, ALTERNATIVES)
@@ -132,6 +143,8 @@ class Decoders:
                 how += "" if tuned.get("graph") == self.graph_key else " with another graph"
             beam, second = self.config.decode.beam, self.config.decode.rescore_lm
             notes["word_weights"] = f"weights, {how}: {word_weights(stored)}; beam {beam:g}"
+            if self.config.decode.adapt_passes:
+                notes["word_weights"] += "; adapted to each speaker by the words of a first pass"
             if second:
                 name, (weights, share, _) = Path(second).name, word_choice(stored, rescored=True)
                 how = how if stored.get("rescoring", {}).get("lm") == name else "not tuned for it"

@@ -86,19 +86,19 @@ class Posteriors:
 
     def of(self, key: str) -> Floats:
         """(frames, states), as logarithms."""
-        return self.model.log_posteriors(self._normalised(key))
+        return self.model.log_posteriors(self.normalised(key))
 
     def for_kaldi(self) -> Iterator[tuple[str, Floats]]:
         """The log-likelihoods of the network's own outputs."""
         for key in progress(self.features.keys, "likelihoods", "utt"):
-            outputs = self.model.network.log_posteriors(self._normalised(key))
+            outputs = self.model.network.log_posteriors(self.normalised(key))
             yield key, outputs - self.model.output_priors
 
     def _matrix(self, place: int) -> Floats:
         key = self.features.keys[place]
         return self.remade[key] if key in self.remade else self.features.matrix(place)
 
-    def _normalised(self, key: str) -> Floats:
+    def normalised(self, key: str) -> Floats:
         place = self.features.places[key]
         if (speaker := self.features.speakers[place]) not in self._listeners:
             own = self.features.speakers_places[speaker]

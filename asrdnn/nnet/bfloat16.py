@@ -3,6 +3,9 @@
 bfloat16 is the upper half of float32, which numba can only reach through the bits.
 """
 
+from collections.abc import Callable
+from typing import Any
+
 import numba
 import numpy as np
 import torch
@@ -24,15 +27,39 @@ def _rounded(value: np.float32) -> np.uint16:
     return np.uint16(np.uint32(bits + 0x7FFF + ((bits >> 16) & 1)) >> 16)
 
 
-def _bits(tensor: Tensor) -> Ints:
-    return tensor.view(torch.uint16).numpy()
+def read(element: Any) -> Any:
+    """In a kernel: the value of an element of float32, or of bfloat16's bits."""
 
 
-def _give_numba_torchs_threads() -> None:
+def stored(value: Any, array: Floats) -> Any:
+    """In a kernel: the value as an element of `array`."""
+
+
+@numba.extending.overload(read, strict=False)  # type: ignore[untyped-decorator]
+def _read(element: Any) -> Callable[..., Any]:
+    return (lambda element: _value(element)) if element == numba.uint16 else lambda element: element
+
+
+@numba.extending.overload(stored, strict=False)  # type: ignore[untyped-decorator]
+def _stored(value: Any, array: Any) -> Callable[..., Any]:
+    if array.dtype == numba.uint16:
+        return lambda value, array: _rounded(value)
+    return lambda value, array: value
+
+
+def _array(tensor: Tensor) -> Any:
+    return (
+        (tensor.view(torch.uint16) if tensor.dtype == torch.bfloat16 else tensor).detach().numpy()
+    )
+
+
+def on_tensors(kernel: Callable[..., None], *tensors: Tensor) -> None:
+    """Runs a parallel kernel with torch's number of threads. It gets bfloat16 as bits."""
     threads = torch.get_num_threads()
     numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
     if torch.get_num_threads() != threads:  # starting its pool, numba sets OpenMP to every core
         torch.set_num_threads(threads)
+    kernel(*map(_array, tensors))
 
 
 @compiled_parallel
@@ -44,8 +71,7 @@ def _step_and_round(master: Floats, rounded: Ints, step: Ints) -> None:
 
 def step_and_round(master: Tensor, rounded: Tensor, step: Tensor) -> None:
     """Adds to the float32 `master`, and writes the sum in `rounded` too."""
-    _give_numba_torchs_threads()
-    _step_and_round(master.numpy().ravel(), _bits(rounded).ravel(), _bits(step).ravel())
+    on_tensors(_step_and_round, master.view(-1), rounded.view(-1), step.reshape(-1))
 
 
 @compiled_parallel
@@ -70,9 +96,9 @@ class UnitTable:
         a = torch.arange(1 << 16).to(torch.uint16).view(torch.bfloat16).float()
         z, slope = activation.function(a), torch.ones_like(a)
         activation.times_derivative(slope, a)
-        self._table = _bits(z.bfloat16()).astype(np.uint32) << 16 | _bits(slope.bfloat16())
+        high, low = _array(z.bfloat16()), _array(slope.bfloat16())
+        self._table = torch.from_numpy(high.astype(np.uint32) << 16 | low)
 
     def activate(self, a: Tensor, bias: Tensor, mask: Tensor, centre: Tensor, z: Tensor) -> None:
         """z = h(a + bias) mask - centre, and `a` becomes h'(a + bias) mask."""
-        _give_numba_torchs_threads()
-        _activate(_bits(a), bias.numpy(), self._table, _bits(mask), centre.numpy(), _bits(z))
+        on_tensors(_activate, a, bias, self._table, mask, centre, z)

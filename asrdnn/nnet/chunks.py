@@ -17,50 +17,9 @@ from asrdnn.nnet.checkpoint import Tensors, under
 from asrdnn.nnet.costs import COSTS
 from asrdnn.nnet.hardware import CPU, Hardware, average_over_processes, processes, rank
 from asrdnn.nnet.minibatches import Labelled
+from asrdnn.nnet.optimisers import OPTIMISERS
 from asrdnn.nnet.sizes import Sizes
-from asrdnn.nnet.speedups import fusable, fusing
 from asrdnn.settings import Config
-
-_MUON_MOMENTUM = 0.95
-_NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
-_NEWTON_SCHULZ_STEPS = 4
-_ADAMW_STEP = 0.2  # the usual root mean square of AdamW's steps, so that both take one rate
-
-
-def orthogonalised(matrix: Tensor) -> Tensor:
-    """With its singular values brought near 1, but for the very small ones."""
-    if matrix.shape[0] > matrix.shape[1]:
-        return orthogonalised(matrix.T).T
-    a, b, c = _NEWTON_SCHULZ
-    x: Tensor = matrix / (matrix.norm() + 1e-12)
-    for _ in range(_NEWTON_SCHULZ_STEPS):
-        square = x @ x.T
-        x = torch.addmm(x, torch.addmm(square, square, square, beta=b, alpha=c), x, beta=a)
-    return x
-
-
-class Muon(torch.optim.Optimizer):
-    """Jordan et al., 2024: a matrix steps along its momentum, made roughly orthogonal.
-
-    torch's own Muon always multiplies in bfloat16, which many processors only emulate.
-    """
-
-    def __init__(self, matrices: Sequence[Tensor], weight_decay: float, hardware: Hardware) -> None:
-        super().__init__(matrices, {"lr": 0.0, "weight_decay": weight_decay})
-        self._dtype = hardware.dtype
-
-    @torch.no_grad()
-    def step(self, closure: Any = None) -> Any:
-        (group,) = self.param_groups
-        for weight in group["params"]:
-            state = self.state[weight]
-            if not state:
-                state["momentum"] = torch.zeros_like(weight)
-            state["momentum"].lerp_(weight.grad, 1 - _MUON_MOMENTUM)
-            ahead = weight.grad.lerp(state["momentum"], _MUON_MOMENTUM).to(self._dtype)
-            size = group["lr"] * _ADAMW_STEP * math.sqrt(max(weight.shape))
-            weight.mul_(1 - group["lr"] * group["weight_decay"])
-            weight.sub_(orthogonalised(ahead), alpha=size)
 
 
 @dataclass(frozen=True)
@@ -68,11 +27,15 @@ class Chunks:
     length: int  # in frames
     epoch_frames: int
     sizes: Sizes | None = None  # of filterbanks, which are augmented; other features are not
-    fused: bool = False
+    fused: bool = False  # by the kernels of `fused.py`
 
 
-@fusable
-def _cross_entropy(logits: Tensor, states: Tensor) -> Tensor:
+def _cross_entropy(logits: Tensor, states: Tensor, fused: bool) -> Tensor:
+    if fused:
+        from asrdnn.nnet.fused import FusedCrossEntropy  # it loads numba
+
+        cost: Tensor = FusedCrossEntropy.apply(logits.flatten(0, -2), states.contiguous().view(-1))
+        return cost
     return functional.cross_entropy(logits.flatten(0, -2).float(), states.flatten())
 
 
@@ -85,9 +48,12 @@ class ChunkLearner(Learner):
         config: Config,
         hardware: Hardware,
         groups: list[dict[str, Any]],
-        by_muon: Sequence[Tensor] = (),
+        matrices: Sequence[Tensor] = (),
     ) -> None:
-        """AdamW trains the `groups` of parameters. Each may take its own `share` of the rate."""
+        """AdamW trains the `groups` of parameters. Each may take its own `share` of the rate.
+
+        `finetune.optimiser` trains the `matrices`.
+        """
         self._sizes, self._length, self._fused = chunks.sizes, chunks.length, chunks.fused
         self._data, self._config, self._hardware = data, config, hardware
         self._usable = data.usable
@@ -106,8 +72,9 @@ class ChunkLearner(Learner):
         adamw = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=decay, fused=True)
         # By what comes before the names of their moments in a checkpoint.
         self._optimisers: dict[str, torch.optim.Optimizer] = {"": adamw}
-        if by_muon:
-            self._optimisers["muon-"] = Muon(by_muon, decay, hardware)
+        if matrices:
+            name = config.finetune.optimiser
+            self._optimisers[f"{name}-"] = OPTIMISERS[name](matrices, decay, hardware)
         self._cross_entropy = torch.zeros((), device=hardware.device)
 
     def _batch(self) -> tuple[Tensor, Tensor]:
@@ -145,14 +112,18 @@ class ChunkLearner(Learner):
         settings = self._config.finetune
         with self._hardware.autocast():
             logits, neighbour_logits = self._forward(x)
-        cost = cross_entropy = _cross_entropy(logits, targets[..., 0])
+        # The network may give its outputs only at every so many frames.
+        states = targets[:, :: self._length // logits.shape[1], :1]
+        cost = cross_entropy = _cross_entropy(logits, states, self._fused)
         if settings.cost != "ce":
             log_y = functional.log_softmax(logits.float(), -1)
-            t = torch.zeros_like(log_y).scatter_(2, targets[..., :1], 1.0)
+            t = torch.zeros_like(log_y).scatter_(2, states, 1.0)
             cost = COSTS[settings.cost].value(log_y, t, settings.tau).mean()
         if neighbour_logits is not None:
             neighbours = targets[:, :: self._length // neighbour_logits.shape[1], 1:]
-            cost = cost + settings.neighbours * _cross_entropy(neighbour_logits, neighbours)
+            cost = cost + settings.neighbours * _cross_entropy(
+                neighbour_logits, neighbours, self._fused
+            )
         return cost, cross_entropy
 
     def epoch(self, random: np.random.Generator, rates: Floats, part: range) -> Iterator[None]:
@@ -160,8 +131,7 @@ class ChunkLearner(Learner):
         torch.manual_seed(int(random.integers(1 << 62)) + own)
         self._cross_entropy.zero_()
         for rate in rates[part].tolist():
-            with fusing(self._fused):
-                cost, cross_entropy = self._costs(*self._batch())
+            cost, cross_entropy = self._costs(*self._batch())
             self._model.zero_grad()
             cost.backward()
             for optimiser in self._optimisers.values():
@@ -198,5 +168,6 @@ def _load_moments(optimiser: torch.optim.Optimizer, prefix: str, state: Tensors)
     for parameter, own in optimiser.state.items():
         # The fused step reads memory in order, so the moments must lie as their parameter does.
         own |= {
-            k: torch.empty_like(parameter).copy_(v) if v.ndim else v.clone() for k, v in own.items()
+            k: torch.empty_like(parameter if v.shape == parameter.shape else v).copy_(v)
+            for k, v in own.items()
         }

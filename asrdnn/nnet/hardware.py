@@ -132,9 +132,9 @@ class Hardware:
     def zeros(self, *shape: int) -> Tensor:
         return torch.zeros(shape, dtype=self.dtype, device=self.device)
 
-    def product(self, a: Tensor, b: Tensor, out: Tensor) -> Tensor:
+    def product(self, a: Tensor, b: Tensor, out: Tensor | None = None) -> Tensor:
         if self.onednn:
-            return out.copy_(_onednn_product(a, b))
+            return _onednn_product(a, b) if out is None else out.copy_(_onednn_product(a, b))
         return torch.mm(a, b, out=out)
 
     def autocast(self) -> torch.autocast:

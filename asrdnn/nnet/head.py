@@ -11,7 +11,7 @@ from asrdnn.arrays import Floats
 from asrdnn.nnet.acoustic_model import AcousticModel, Learner
 from asrdnn.nnet.checkpoint import Tensors
 from asrdnn.nnet.chunks import ChunkLearner, Chunks
-from asrdnn.nnet.convolutional import STRIDE, Block
+from asrdnn.nnet.convolutional import Block
 from asrdnn.nnet.encoders.encoder import Encoder
 from asrdnn.nnet.encoders.families import LONGEST, load_network
 from asrdnn.nnet.hardware import Hardware
@@ -19,6 +19,7 @@ from asrdnn.nnet.minibatches import Labelled
 from asrdnn.nnet.sizes import Sizes
 from asrdnn.settings import Config, ModelSettings
 
+STRIDE = 2  # frames in a step of the encoder
 _CHUNK_FRAMES = 64  # the encoder has already gathered the context
 _TUNED_CHUNK_FRAMES = 256  # attention needs more
 _INNER_DROPOUT_SHARE = 0.4  # the encoder's many outputs can spare far more than the blocks

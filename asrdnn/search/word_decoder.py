@@ -26,6 +26,7 @@ from asrdnn.transcripts.transcription import Segment
 PAUSE = Pause(math.log(2), math.log(2))  # Kaldi's default: as likely as not
 ACTIVE_PER_BEAM = 200  # where the model is unsure, this bounds the search before the beam does
 LATTICE_SHARE = 0.75  # of the beam
+_UNLIKELY = 1e-3
 
 
 class Choice(NamedTuple):
@@ -80,21 +81,26 @@ class WordDecoder:
         for phone, n in self._column.items():
             self._owned[inventory.outputs(phone), n] = 1
 
-    def lattice(self, pieces: Iterable[Floats], beam: float | None = None) -> Lattice:
+    def lattice(self, pieces: Iterable[Floats]) -> Lattice:
         """`pieces` are one utterance's log posteriors in order. A word may cross their edges."""
-        return self._search.lattice(pieces, self._lattice_beam if beam is None else beam)
+        return self._search.lattice(pieces, self._lattice_beam)
 
     def words(self, log_posteriors: Floats) -> list[str]:
         """Those of the search's best path. It is quicker than keeping the alternatives."""
-        lattice = self.lattice([log_posteriors], 0)
+        lattice = self._search.lattice([log_posteriors], 0)
         path = lattice.best_path(lattice.costs(self._weights))
         return [self._graph.words[word] for word in lattice.words_of(path)]
 
-    def states(self, log_posteriors: Floats) -> Ints:
-        """The state at each frame of the search's best path."""
-        lattice = self.lattice([log_posteriors], 0)
-        labels = lattice.labels_of(lattice.best_path(lattice.costs(self._weights)))
-        return self._graph.states(self._inventory.size)[labels]
+    def states(self, log_posteriors: Floats) -> tuple[Ints, Floats]:
+        """The state at each frame of the best path, and the share of all paths that have it."""
+        lattice, states = self.lattice([log_posteriors]), self._graph.states(self._inventory.size)
+        costs = lattice.costs(self._weights)
+        best, chances = (
+            states[lattice.labels_of(lattice.best_path(costs))],
+            lattice.posteriors(costs),
+        )
+        arcs, times, labels = lattice.places(np.flatnonzero(chances > _UNLIKELY))
+        return best, np.bincount(times, chances[arcs] * (states[labels] == best[times]), len(best))
 
     def hear(self, pieces: Iterable[Floats]) -> Heard:
         kept = [np.zeros((0, len(self._column)), np.float16)]

@@ -53,12 +53,14 @@ Units = Annotated[int, Field(ge=2, le=16_384)]
 Kernel = Annotated[int, Field(ge=1, le=99), AfterValidator(_odd)]
 Channels = Annotated[int, Field(ge=2, le=1024)]
 FrontLayers = Annotated[int, Field(ge=0, le=16)]
+Stride = Annotated[int, Field(ge=2, le=4)]
+Bottleneck = Annotated[int, Field(ge=0, le=4096)]
 Members = Annotated[int, Field(ge=1, le=32)]
 Shift = Annotated[float, Field(ge=1, le=100)]
 Reach = Annotated[int, Field(ge=0, le=50)]
 Masks = Annotated[float, Field(ge=0, le=4)]
 CmvnName = Literal["global", "speaker", "fmllr", "speaker+fmllr"]
-OptimiserName = Literal["adamw", "muon"]
+OptimiserName = Literal["adamw", "muon", "soap"]
 File = Annotated[OrUnset[str], NamesFile()]
 Model = Annotated[OrUnset[str], NamesFile(model=True)]
 
@@ -144,6 +146,8 @@ class ModelSettings(Section):
     front_layers: Annotated[FrontLayers, OF_CONVOLUTIONS]
     members: Annotated[Members, OF_BLOCKS]
     views: Annotated[int, Field(ge=1, le=25), Used("posteriors", of="convolutions")]
+    stride: Annotated[Stride, OF_CONVOLUTIONS] = 2
+    bottleneck: Annotated[Bottleneck, OF_CONVOLUTIONS] = 0
 
 
 class PretrainSettings(Section):
@@ -194,6 +198,7 @@ class FinetuneSettings(Section):
     mixing: Annotated[Share, OF_SPLICED] = 0
     input_dropout: Annotated[Share, OF_SPLICED] = 0
     smbr_epochs: int = Field(0, ge=0, le=100)
+    ample_frames: Annotated[int, Field(ge=0), OF_CONVOLUTIONS] = 900_000
 
     @property
     def schedule_name(self) -> str:
@@ -230,6 +235,10 @@ class ScarceSettings(Section):
     cmvn: Annotated[OrUnset[CmvnName], OF_CONVOLUTIONS, _WITH_SCARCE_CMVN] = None
     masks: OrUnset[Masks] = None
     optimiser: OrUnset[OptimiserName] = None
+    batch_size: OrUnset[BatchSize] = None
+    stride: OrUnset[Stride] = None
+    bottleneck: OrUnset[Bottleneck] = None
+    ample_frames: OrUnset[Annotated[int, Field(ge=0)]] = None
 
 
 class DecodeSettings(Section):

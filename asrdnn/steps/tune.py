@@ -1,11 +1,12 @@
 """The decoding weights that give the fewest errors on one data directory, and its hypotheses."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from asrdnn.arrays import Floats
 from asrdnn.atomic import write_json, write_rows
 from asrdnn.errors import AsrdnnError, TrainingDiverged
 from asrdnn.filenames import DECODING, EPOCHS, TEXT
@@ -122,19 +123,19 @@ def _tune_words(
         return {}
     keys = keys[:: 1 + sum(len(kept[key]) for key in keys) // GRAPH_TUNING_FRAMES]
     tuning = WordTuning([spoken[key] for key in keys], decoders.graph.words)
-    posteriors = {key: decoders.word_posteriors(key, kept[key]) for key in keys}
 
-    def hear(decoder: "WordDecoder") -> list["Heard"]:
-        return [decoder.hear([posteriors[key]]) for key in progress(keys, "lattices", "utt")]
+    def hear(decoder: "WordDecoder", posteriors: Callable[[str], Floats] | None) -> list["Heard"]:
+        each = map(posteriors or kept.__getitem__, progress(keys, "lattices", "utt"))
+        return [decoder.hear([own]) for own in each]
 
     first = decoders.words(stored)
-    choice, table = tuning.best([each.lattice for each in hear(first)], first.choice)
+    choice, table = tuning.best([each.lattice for each in hear(first, None)], first.choice)
     write_rows(job.out / "word_tuning.csv", table)
     log.info(f"for words, best of {len(table)} on {data.folder.name}: {choice.weights}")
     words = asdict(choice.weights) | {"graph": decoders.graph_key, "beam": job.config.decode.beam}
     found, framing = {"words": words}, decoders.posteriors.features.facts.framing
     # The hypotheses come from a search with these weights, as those of any other set will.
-    heard = hear(decoder := decoders.words(found))
+    heard = hear(decoder := decoders.words(found), decoders.second_pass(found))
     words["calibration"] = tuning.calibration([decoder.spoken(each, framing) for each in heard])
     if (oracle := tuning.oracle([each.lattice for each in heard])) is not None:
         log.info(f"oracle, not a result: the lattices' best paths have {oracle:.2f}% of errors")

@@ -12,12 +12,13 @@ from asrdnn.errors import TrainingDiverged
 from asrdnn.features.splicing import Frames
 from asrdnn.nnet import augment, chunks
 from asrdnn.nnet.checkpoint import Checkpoint
-from asrdnn.nnet.chunks import Muon
 from asrdnn.nnet.convolutional import Convolutional
 from asrdnn.nnet.feedforward import FeedForward
 from asrdnn.nnet.hardware import CPU, Hardware
 from asrdnn.nnet.minibatches import UNLABELLED, Labelled, corrupt_labels
+from asrdnn.nnet.optimisers import Muon
 from asrdnn.nnet.schedules import SCHEDULES, finetune_rate
+from asrdnn.nnet.self_training import self_trained
 from asrdnn.nnet.sizes import Sizes
 from asrdnn.nnet.training import evaluate, finetune
 
@@ -34,13 +35,19 @@ def test_every_unit_and_cost_learns_at_its_default_rate(units, cost):
 
 
 MUON = [*made.CONVOLUTIONAL, "finetune.optimiser=muon", "model.channels=4"]
+SOAP = [*MUON, "finetune.optimiser=soap", "model.stride=3", "model.bottleneck=4"]
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 @pytest.mark.parametrize(
     "kind",
-    [[], MUON, [*made.ENSEMBLE, "model.channels=4"]],
-    ids=["feedforward", "muon", "ensemble"],
+    [
+        ["finetune.mixing=0.2", "finetune.input_dropout=0.1"],
+        MUON,
+        SOAP,
+        [*made.ENSEMBLE, "model.channels=4"],
+    ],
+    ids=["feedforward", "muon", "soap", "ensemble"],
 )
 def test_a_stopped_run_ends_the_same(kind, dtype):
     short = (*kind, "finetune.max_epochs=3", "finetune.epoch_frames=768")
@@ -54,7 +61,9 @@ def test_a_stopped_run_ends_the_same(kind, dtype):
     assert resumed[1] == unbroken[1]
 
 
-@pytest.mark.parametrize("kind", [["finetune.max_epochs=8"], MUON], ids=["feedforward", "muon"])
+@pytest.mark.parametrize(
+    "kind", [["finetune.max_epochs=8"], MUON, SOAP], ids=["plain", "muon", "soap"]
+)
 def test_a_network_learns_in_bfloat16(kind):
     assert train(*kind, hardware=Hardware(CPU, torch.bfloat16))[1][-1].dev_accuracy > 80
 
@@ -146,11 +155,12 @@ def test_a_frames_neighbours_are_the_same_state_of_the_phones_around_it():
     ]
 
 
+@pytest.mark.parametrize("stride", [2, 3, 4])
 @pytest.mark.parametrize("frames", [0, 1, 2, 7])
-def test_views_change_the_posteriors_and_keep_their_frames(frames):
+def test_views_change_the_posteriors_and_keep_their_frames(frames, stride):
     features = TRAIN.frames.utterance(0)[:frames]
     for views in (1, 5):
-        model, _ = convolutional(f"model.views={views}")
+        model, _ = convolutional(f"model.views={views}", f"model.stride={stride}")
         averaged, plain = (model.log_posteriors(features, quick) for quick in (False, True))
         assert averaged.shape == (frames, 9)
         assert np.allclose(averaged, plain, atol=1e-5) == (views == 1 or not frames)
@@ -215,16 +225,33 @@ def test_with_many_states_the_neighbours_are_predicted_at_fewer_steps():
     assert learner.cost_share() == pytest.approx(np.log(400), abs=0.5)
 
 
-@made.SLOW
-def test_a_compiled_network_learns_as_the_plain_one(monkeypatch, program, caplog):
-    program("g++")
-    plain = train(*made.CONVOLUTIONAL)[1][-1]
-    monkeypatch.setattr("asrdnn.nnet.convolutional._COMPILED_OPERATIONS", 0)
-    assert train(*made.CONVOLUTIONAL)[1][-1].dev_accuracy == pytest.approx(
-        plain.dev_accuracy, abs=5
-    )
-    assert "compiling" in caplog.text
-    assert "not used" not in caplog.text
+def test_a_fused_network_learns_as_the_plain_one(monkeypatch):
+    plain = train(*SOAP)[1][-1]
+    monkeypatch.setattr("asrdnn.nnet.convolutional._FUSED_OPERATIONS", 0)
+    model, (*_, fused) = train(*SOAP)
+    assert model.members[0].blocks[1].fused_on
+    assert fused.dev_accuracy == pytest.approx(plain.dev_accuracy, abs=5)
+
+
+def test_spliced_frames_are_blanked_by_the_share_asked_for():
+    torch.manual_seed(0)
+    settings = made.config("finetune.input_dropout=0.2", "finetune.batch_size=64").finetune
+    perturbation, kept = augment.Perturbation(21, 1, 40, settings, FLOAT32), []
+    for _ in range(20):
+        perturbation.renew()
+        kept.append(float(perturbation(torch.ones(64, 21 * 40)).mean()))
+    assert np.mean(kept) == pytest.approx(0.8 * 0.84, abs=0.03)
+
+
+def test_a_copy_learns_the_states_that_it_is_sure_of():
+    model = train("finetune.max_epochs=2")[0]
+    features, wanted = TRAIN.frames.utterance(0), TRAIN.states.copy()
+    before = model.log_posteriors(features)
+    wanted[(unsure := wanted != 0)] = UNLABELLED
+    wanted[~unsure] = 1
+    after = self_trained(model, features, wanted, 5, FLOAT32).log_posteriors(features)
+    assert (after - before)[~unsure, 1].mean() > 0.1
+    assert (model.log_posteriors(features) == before).all()
 
 
 @pytest.mark.parametrize("units", ["relu", "softplus"])

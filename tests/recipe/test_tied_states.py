@@ -1,5 +1,8 @@
 """Tied states through the recipe: from a flat start, in a model that aligns, and in a new model."""
 
+import re
+import shutil
+
 import made
 import pytest
 
@@ -27,6 +30,16 @@ def test_they_are_trained_and_decoded(tied):
     assert read_inventory(tied.ali / "dev") == inventory == Description.read(tied.folder).inventory
     assert made.per(tied) < 15
     assert not (tied.folder / "decode_test" / "loglikes.ark").exists()
+
+
+def test_smbr_raises_the_expected_accuracy(tied, tmp_path, caplog):
+    work = shutil.copytree(tied.work, tmp_path / "work")
+    e = made.run_stages(
+        tied.config.corpus, work, *QUICK, "align.leaves=26", "finetune.smbr_epochs=3"
+    )
+    shares = [*map(float, re.findall(r"sMBR epoch \d/3: ([\d.]+)%", caplog.text))]
+    assert shares[0] < shares[-1]
+    assert made.per(e) <= made.per(tied)
 
 
 def test_they_align_a_recording(tied):

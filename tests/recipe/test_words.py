@@ -125,6 +125,23 @@ def test_a_wer_goes_with_its_language_model(spoken, tmp_path):
     assert made.due(work, "decode.word_lm=auto") == 6
 
 
+def test_a_first_pass_adapts_the_words_and_leaves_the_phones(spoken, tmp_path, monkeypatch):
+    monkeypatch.setattr("asrdnn.folders.second_pass.FEWEST_FRAMES", 100)
+    settings = "decode.word_lm=auto", "normalise.cmvn=fmllr"
+    outputs = []
+    for passes in (0, 20):
+        e = made.run_stages(
+            spoken.config.corpus, tmp_path, *settings, f"decode.adapt_passes={passes}"
+        )
+        outputs.append(
+            [(e.folder / "decode_test" / n).read_text() for n in ("ctm", "nbest.txt", "wer")]
+        )
+    (phones, nbest, _), (phones_after, nbest_after, wer) = outputs
+    assert (phones == phones_after, nbest == nbest_after) == (True, False)
+    assert wer.startswith(PERFECT)
+    assert "adapted to each speaker" in wer
+
+
 def test_a_second_language_model_is_tuned_named_and_followed(spoken, tmp_path):
     work, second = shutil.copytree(spoken.work, tmp_path / "work"), tmp_path / "big.arpa"
     second.write_text(unigrams(map(in_letters, WORDS), str.upper), "utf-8")

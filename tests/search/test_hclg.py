@@ -6,6 +6,7 @@ from itertools import accumulate, combinations, product
 
 import numpy as np
 import pytest
+import torch
 from rapidfuzz.distance import Levenshtein
 from scipy.special import logit
 
@@ -16,6 +17,7 @@ from asrdnn.lm.hashed import HashedNGram
 from asrdnn.lm.kneser_ney import kneser_ney
 from asrdnn.lm.ngram import estimate_ngram
 from asrdnn.model.decoding_weights import descend
+from asrdnn.nnet.smbr import expected_accuracy
 from asrdnn.search import hclg_beam
 from asrdnn.search.confidence import calibrated, confidences, evidence
 from asrdnn.search.hclg import compile_hclg, grammar
@@ -188,14 +190,34 @@ def test_a_lattice_has_the_states_of_every_frame_and_posteriors_that_sum_to_one(
     assert np.bincount(times, lattice.posteriors(lattice.costs(weights))[arcs]) == pytest.approx(1)
 
 
+def test_smbr_has_the_gradient_of_the_accuracy_over_all_paths():
+    decoder, emissions, inventory, lm, _ = made_up(random := np.random.default_rng(0), True, 2, 4)
+    lattice, said = decoder.lattice([emissions]), random.integers(SIZE, size=4)
+    states_of, scores = word_graph(inventory, lm).states(SIZE), torch.tensor(emissions / 3.0)
+
+    def paths(node):
+        arcs = range(*lattice.leaving[node : node + 2])
+        return [[arc, *rest] for arc in arcs for rest in paths(lattice.targets[arc])] or [[]]
+
+    states = np.array([states_of[lattice.labels_of(np.array(path))] for path in paths(0)])
+    weights = scores.requires_grad_()[range(4), states].sum(1)
+    weights = weights - torch.tensor([lattice.graph[path].sum() for path in paths(0)])
+    expected = (weights.softmax(0) * torch.tensor(states == said).sum(1)).sum()
+    expected.backward()
+    found, gradient = expected_accuracy(lattice, states_of, emissions / 3.0, said)
+    assert found == pytest.approx(expected.item(), abs=1e-4)
+    assert gradient == pytest.approx(scores.grad.numpy(), abs=1e-4)
+    assert np.abs(gradient).max() > 0.01
+
+
 def test_a_long_recording_is_searched_in_windows_with_the_same_result(monkeypatch):
     decoder, emissions, *_ = made_up(np.random.default_rng(1), True, 3, 700)
     emissions -= emissions.max()
-    whole, states = decoder.segments([emissions], STANDARD_FRAMING), decoder.states(emissions)
+    whole, states = decoder.segments([emissions], STANDARD_FRAMING), decoder.states(emissions)[0]
     monkeypatch.setattr(hclg_beam, "WINDOW", 150)
     parts = decoder.segments(np.split(emissions, [10, 400, 401]), STANDARD_FRAMING)
     assert [w.label for w in parts.words] == [w.label for w in whole.words]
-    assert (decoder.states(emissions) == states).all()
+    assert (decoder.states(emissions)[0] == states).all()
     assert decoder.segments([], STANDARD_FRAMING)[:2] == ([], [])
 
 
