@@ -70,6 +70,19 @@ def numbered_lines(path: Path, limit: int = MAX_TEXT_BYTES) -> Iterator[tuple[in
             yield number, line.strip()
 
 
+def streamed_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """The same of UTF-8 that may be too large for memory."""
+    try:
+        with (gzip.open if path.suffix == ".gz" else open)(
+            path, "rt", encoding="utf-8-sig"
+        ) as text:
+            yield from ((n, line) for n, line in enumerate(map(str.strip, text), 1) if line)
+    except UnicodeDecodeError as error:
+        raise AsrdnnError(f"{path}: not UTF-8 text; save it as that") from error
+    except (OSError, EOFError, zlib.error) as error:
+        raise AsrdnnError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
+
+
 def cells_of(line: str, separator: str) -> list[str]:
     """The cells of one line of a table, without a spreadsheet's quotes."""
     return next(csv.reader([line[:_LONGEST_LINE]], delimiter=separator, skipinitialspace=True))

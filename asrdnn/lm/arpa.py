@@ -10,7 +10,7 @@ from pathlib import Path
 from asrdnn.errors import AsrdnnError
 from asrdnn.lm.ngram import MAX_ORDER, NEVER, Entry, NGram, Phones
 from asrdnn.phones import SENTENCE_END, SENTENCE_START
-from asrdnn.textfiles import numbered_lines
+from asrdnn.textfiles import numbered_lines, streamed_lines
 
 MAX_SYMBOLS = 10_000
 _LN10 = math.log(10)
@@ -57,12 +57,14 @@ def read_arpa(path: Path) -> NGram:
     return NGram(ngrams, backoffs)
 
 
-def arpa_entries(path: Path, max_order: float = math.inf) -> Iterator[Entry]:
+def arpa_entries(
+    path: Path, max_order: float = math.inf, any_size: bool = False
+) -> Iterator[Entry]:
     """Each n-gram with its log probability and back-off weight, as natural logarithms.
 
     The header's counts are not checked: Kaldi's own recipes leave them wrong.
     """
-    order, has_end, lines = 0, False, numbered_lines(path)
+    order, has_end, lines = 0, False, (streamed_lines if any_size else numbered_lines)(path)
     for _, line in lines:  # any text may stand before the data
         if line in ("iARPA", "qARPA"):
             raise AsrdnnError(f"{path}: IRSTLM's own format; convert it with compile-lm --text=yes")

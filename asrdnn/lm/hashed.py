@@ -26,7 +26,7 @@ def _key(words: Sequence[str]) -> int:
 def _index(arpa: Path, folder: Path) -> None:
     log.info(f"{shown(arpa)} is read once, and its index is kept in {folder}")
     keys, values, order = array("Q"), array("f"), 1
-    for ngram, *own in arpa_entries(arpa):
+    for ngram, *own in arpa_entries(arpa, any_size=True):
         keys.append(_key(ngram))
         values.extend(own)
         order = max(order, len(ngram))
