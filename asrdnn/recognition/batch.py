@@ -169,7 +169,7 @@ class Batch:
         only = f", only {some_of(path.name for path in others)}" if others else ""
         raise AsrdnnError(
             f"{audio}: no {any_of(transcript_suffixes(False))} file beside it{only}. Give the "
-            "transcript its name, or find the words with `asrdnn transcribe --words --format textgrid`"
+            "text its name, or find the words with `asrdnn transcribe --words --format textgrid`"
         )
 
 
