@@ -99,8 +99,8 @@ def dotted(settings: Mapping[str, Any], folder: Path, origin: object) -> dict[st
         if value not in not_paths and not is_ready:
             flat[key] = str((folder / os.path.expanduser(value)).resolve())
     for key in ("encoder.name", "decode.rescore_lm"):  # a path, or else a name on the hub
-        own = flat.get(key)
-        if isinstance(own, str) and own and (path := folder / os.path.expanduser(own)).exists():
+        text = flat.get(key)
+        if isinstance(text, str) and text and (path := folder / os.path.expanduser(text)).exists():
             flat[key] = str(path.resolve())
     return flat
 

@@ -44,6 +44,6 @@ def self_trained(
             logits, targets, ignore_index=UNLABELLED, reduction="sum"
         )
         optimiser.zero_grad()
-        cost.backward()  # type: ignore[no-untyped-call]
+        cost.backward()
         optimiser.step()
     return own

@@ -94,7 +94,7 @@ def train_smbr(
             )
             gradient[np.arange(len(gradient)), said[index]] += _CROSS_ENTROPY * WEIGHTS.lm_weight
             optimiser.zero_grad()
-            outputs.backward(torch.from_numpy(-gradient).to(outputs))  # type: ignore[no-untyped-call]
+            outputs.backward(torch.from_numpy(-gradient).to(outputs))
             optimiser.step()
             schedule.step()
             right += own

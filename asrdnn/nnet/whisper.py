@@ -76,7 +76,7 @@ class _Decoder:
 def _keys_and_values(attention: Any, x: Tensor) -> Tensor:
     """From (steps, width) to (2, heads, steps, a head's width)."""
     pair = torch.stack([attention.k_proj(x), attention.v_proj(x)])
-    return pair.unflatten(2, (attention.num_heads, -1)).transpose(1, 2).contiguous()
+    return torch.unflatten(pair, 2, (attention.num_heads, -1)).transpose(1, 2).contiguous()
 
 
 def _attended(attention: Any, x: Tensor, pair: Tensor) -> Tensor:

@@ -155,22 +155,24 @@ def read_lattice(
     rows: list[Any] = [0][:0]  # numba must see an element to know an empty list's type
     costs, labels, visit = [0.0][:0], [np.int32(0)][:0], 0
     nodes: list[Any] = [(0.0, end, frames, NONE, 0.0)]
-    ways: list[Any]
-    before: list[Any]
     while nodes:
         own, node, frame, token, beyond = heapq.heappop(nodes)
         if own > 0 and len(costs) > most_arcs:
             break
         if expanded[node]:
             continue
-        expanded[node], visit, before = True, visit + 1, [(0, 0, 0)][:0]
+        expanded[node], visit = True, visit + 1
+        before: list[Any] = [(0, 0, 0)][:0]
         # Dijkstra's search over links: extra, link, and the token and frame that it leads to.
         if node == end:  # the way out from `ends[n]` is link -2 - n
             word = np.int32(0)
-            ways = [(np.float64(end_extras[n]), -2 - n, NONE, frame) for n in range(len(ends))]
+            ways: list[Any] = [
+                (np.float64(end_extras[n]), -2 - n, NONE, frame) for n in range(len(ends))
+            ]
             heapq.heapify(ways)
         else:
-            word, ways, link = arcs[links[node]["arc"]]["word"], [(0.0, 0, 0, 0)][:0], node
+            word, link = arcs[links[node]["arc"]]["word"], node
+            ways = [(0.0, np.int64(0), 0, 0)][:0]
             while link != NONE:
                 extra = beyond + (links[link]["cost"] - tokens[token]["cost"])
                 if arcs[links[link]["arc"]]["word"] == word and extra <= lattice_beam:

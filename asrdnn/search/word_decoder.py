@@ -95,12 +95,11 @@ class WordDecoder:
         """The state at each frame of the best path, and the share of all paths that have it."""
         lattice, states = self.lattice([log_posteriors]), self._graph.states(self._inventory.size)
         costs = lattice.costs(self._weights)
-        best, chances = (
-            states[lattice.labels_of(lattice.best_path(costs))],
-            lattice.posteriors(costs),
-        )
+        best = states[lattice.labels_of(lattice.best_path(costs))]
+        chances = lattice.posteriors(costs)
         arcs, times, labels = lattice.places(np.flatnonzero(chances > _UNLIKELY))
-        return best, np.bincount(times, chances[arcs] * (states[labels] == best[times]), len(best))
+        agreeing = chances[arcs] * (states[labels] == best[times])
+        return best, np.bincount(times, agreeing, len(best)).astype(np.float64)
 
     def hear(self, pieces: Iterable[Floats]) -> Heard:
         kept = [np.zeros((0, len(self._column)), np.float16)]

@@ -63,7 +63,8 @@ class _Layer(nn.Module):
     def forward(self, x: Tensor, _mask: None = None) -> Tensor:
         """From (batch, steps, width) to the same."""
         x = x + self.self_attn(self.self_attn_layer_norm(x))
-        return x.add(self.fc2(functional.gelu(self.fc1(self.final_layer_norm(x)))))
+        out: Tensor = x + self.fc2(functional.gelu(self.fc1(self.final_layer_norm(x))))
+        return out
 
 
 class WhisperLayers(nn.Module):
