@@ -221,9 +221,9 @@ class _Search:
 def reached_from(root: str, sources: Sources, unused: str = "") -> dict[str, str]:
     """For each module, a digest of those of its definitions that the module `root` can reach.
 
-    A step's module is entered at its function `job`. No way leads through the package `unused`.
+    A step's module is entered at its function `job`. No way leads through the packages `unused`.
     """
-    used = (name for name in sources if not (unused and name.startswith(unused)))
+    used = (name for name in sources if not name.startswith(tuple(unused.split())))
     return _Search({name: sources[name] for name in used if not _BOOKKEEPING.match(name)})(root)
 
 

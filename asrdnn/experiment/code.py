@@ -29,7 +29,7 @@ _PULLS = "^pull|^(merge|rebase|reset|checkout).*(origin/|upstream/|FETCH_HEAD)"
 @dataclass(frozen=True)
 class Code:
     step: str
-    unused: str = ""  # a package that the step can reach, but not with the inputs that it had
+    unused: str = ""  # packages that the step can reach, but not with its inputs and settings
     release: str = ""
     modules: dict[str, str] = field(default_factory=dict)  # a digest of the part that was used
     script: str = ""  # the path of the step's own script
@@ -37,15 +37,22 @@ class Code:
     inherited: bool = False  # it was really made by other code, before an upgrade
 
     @classmethod
-    def unknown(cls, step: str, inputs: Mapping[str, Fingerprint]) -> "Code":
+    def unknown(
+        cls, step: str, inputs: Mapping[str, Fingerprint], settings: Mapping[str, object]
+    ) -> "Code":
         """That of a release which did not record its code."""
         has_model = any(role.endswith(TENSORS) for role in inputs)
         if step in ("compute_cmvn", "align", "train_fmllr") and not has_model:
             return cls(step, "asrdnn.nnet")  # they run no network, but for one that they are given
-        # Training aligns only to adapt to speakers. Otherwise it shares nothing with the decoder.
+        if step not in ("pretrain", "finetune"):
+            return cls(step)
+        # Training aligns only to adapt to speakers, and decodes only for sMBR.
         adapts = any(role.endswith(ADAPTER) and file.sha256 for role, file in inputs.items())
-        trains = step in ("pretrain", "finetune")
-        return cls(step, "asrdnn.alignment" if trains and not adapts else "")
+        used = {
+            "asrdnn.alignment": adapts,
+            "asrdnn.nnet.smbr": settings.get("finetune.smbr_epochs"),
+        }
+        return cls(step, " ".join(name for name in used if not used[name]))
 
     def as_it_is_now(self) -> "Code":
         modules = code_of(f"asrdnn.steps.{self.step}", self.unused)

@@ -166,7 +166,9 @@ def _load(path: Path, _stat: Stat, _recipe: Path) -> Record | None:
         "inputs": inputs,
         "outputs": outputs,
         "after": [Path(_found(each, folder)) for each in content["after"]],
-        "code": Code(**content["code"]) if "code" in content else Code.unknown(path.stem, inputs),
+        "code": Code(**content["code"])
+        if "code" in content
+        else Code.unknown(path.stem, inputs, content["settings"]),
         "home": tuple(content.get("home", ())),
     }
     return Record(path.stem, folder, **content)

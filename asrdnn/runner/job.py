@@ -115,7 +115,7 @@ class Job:
         """Equal for two jobs that would compute the same: a checkpoint fits no other."""
         settings = {key: value for key, value in self.settings.items() if key not in without}
         inputs = self._read()
-        code = Code.unknown(self.step, inputs).as_it_is_now()
+        code = Code.unknown(self.step, inputs, self.settings).as_it_is_now()
         return digest_of([settings, contents(inputs), code.modules])
 
     def producers(self) -> list[Record]:
@@ -189,7 +189,7 @@ class Job:
         An upgrade gives other `work` in its place, which takes over an earlier release's files.
         """
         inputs = self._read()
-        code = Code.unknown(self.step, inputs).as_it_is_now()
+        code = Code.unknown(self.step, inputs, self.settings).as_it_is_now()
         shutil.rmtree(self.out, ignore_errors=True)
         for leftover in self.folder.glob(f".{self.checkpoint.name}.*.partial"):
             leftover.unlink()
@@ -210,7 +210,7 @@ class Job:
             outputs,
             [each.path for each in self.producers()],
             made_by or self._made_by(),
-            Code.unknown(self.step, inputs) if work else code,
+            Code.unknown(self.step, inputs, self.settings) if work else code,
             survey=self.survey,
         ).save(moving_root(self.work_directory))
         self.checkpoint.unlink(missing_ok=True)

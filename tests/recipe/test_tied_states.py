@@ -8,6 +8,7 @@ import pytest
 
 from asrdnn import Recognizer
 from asrdnn.experiment.config import load_config, parse_overrides
+from asrdnn.experiment.record import load_record
 from asrdnn.folders.alignment_folder import read_inventory
 from asrdnn.hmm import tying
 from asrdnn.hmm.frame_labels import relabelled
@@ -40,6 +41,8 @@ def test_smbr_raises_the_expected_accuracy(tied, tmp_path, caplog):
     shares = [*map(float, re.findall(r"sMBR epoch \d/3: ([\d.]+)%", caplog.text))]
     assert shares[0] < shares[-1]
     assert made.per(e) <= made.per(tied)
+    used = [load_record(each.folder / "records/finetune.json").code.modules for each in (e, tied)]
+    assert ["asrdnn.search.lattice" in modules for modules in used] == [True, False]
 
 
 def test_they_align_a_recording(tied):
