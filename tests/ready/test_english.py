@@ -48,6 +48,18 @@ def test_phones_and_word_times_of_real_speech(english, sample):
     assert count_errors(pairs).per < 30
 
 
+@pytest.mark.parametrize("level", [0.5, 4])
+def test_a_word_under_a_noise_is_still_placed(english, sample, level):
+    for path in sorted((sample / "dr4-falr0").glob("sx*.wav")):
+        rows, samples = np.loadtxt(path.with_suffix(".wrd"), str), soundfile.read(path)[0]
+        place = 1 + np.diff(rows[1:-1, :2].astype(int)).argmax()
+        start, end = rows[place, :2].astype(int)
+        samples[start:end] = np.random.default_rng(0).normal(0, level * samples.std(), end - start)
+        words = english.align(samples, " ".join(rows[:, 2])).words
+        assert [word.label for word in words] == rows[:, 2].tolist()
+        assert start < 16000 * (words[place].start + words[place].end) / 2 < end
+
+
 def test_no_phones_where_no_one_speaks(english):
     time = np.arange(3 * 16000) / 16000
     pitch = 220 * 2 ** (np.floor(3 * time) * 7 % 12 / 12)

@@ -155,8 +155,8 @@ def test_two_gloo_processes_train_one_model(corpus, tmp_path):
 def test_a_hopeless_per_is_an_error_or_after_few_epochs_a_warning(work, caplog, epochs):
     experiment = Experiment.open(work / "exp/e")
     (experiment.folder / "epochs.csv").write_text("header\n" + "row\n" * epochs)
-    options = ("--set", "decode.insertion_penalties=1e9", "--set", "data.scoring=plain")
+    options = ("--set", "decode.insertion_penalties=-1e9", "--set", "data.scoring=plain")
     folders = (experiment.folder, experiment.data / "dev", work / "tuned")
-    with pytest.raises(TrainingDiverged, match="100") if epochs > 5 else nullcontext():
+    with pytest.raises(TrainingDiverged, match="nothing") if epochs > 5 else nullcontext():
         made.run_step("tune", "--update-model", *options, *folders)
     assert ("learned nothing" in caplog.text) == (epochs == 5)

@@ -191,7 +191,8 @@ def test_a_model_that_names_cmudict_is_exported_with_that_name(model, tmp_path):
     shutil.copytree(model, tmp_path / "m", ignore=shutil.ignore_patterns("lexicon.txt"))
     (tmp_path / "m/lexicon.json").write_text('{"package": "cmudict"}')
     export_model(tmp_path / "m", tmp_path / "out")
-    assert "k aa m" in Recognizer.load(tmp_path / "out").align(SAMPLES, "Com, [a] [b]").text
+    calm = SAMPLES[: LABELS[4][0]]
+    assert "k aa m" in Recognizer.load(tmp_path / "out").align(calm, "Com,").text
 
 
 def test_recognised_words_give_their_phones_stress_or_their_lexicons_labels(aligner, tmp_path):

@@ -50,15 +50,6 @@ def test_speech_that_the_text_lacks_is_marked(aligner, right):
     )
 
 
-def test_a_word_under_a_noise_is_still_placed(aligner, right):
-    samples, word = SAMPLES.copy(), right.words[1]
-    covered = slice(int(16000 * word.start), int(16000 * word.end))
-    samples[covered] = np.random.default_rng(0).normal(0, 3000, len(samples[covered]))
-    found = aligner.align(samples, TEXT)
-    assert (labels(found.words), found.unspoken) == (WORDS, ())
-    assert word.start < edges(found.words)[1].mean() < word.end
-
-
 @pytest.mark.parametrize("slip", [-0.3, 0, 0.3])
 @pytest.mark.parametrize("names", ["AAA", "ABA"])
 def test_a_turn_that_is_cut_roughly_gets_its_words_true_times(aligner, right, slip, names):
