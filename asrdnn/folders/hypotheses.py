@@ -92,16 +92,22 @@ class Decoders:
         beam = beam_share * self.config.decode.beam
         return WordDecoder(inventory, self.graph, model.log_priors, weights, beam, choice=choice)
 
+    @property
+    def _adapts(self) -> bool:
+        """It would learn the first language model's errors, which a second could then not mend."""
+        decode = self.config.decode
+        return bool(self.graph_folder and decode.adapt_passes and not decode.rescore_lm)
+
     def second_pass(self, stored: Mapping[str, Any]) -> Callable[[str], Floats] | None:
         """It gives the posteriors that are searched for words, if those are not the phones'."""
         from asrdnn.folders.second_pass import FIRST_BEAM_SHARE, SecondPass
         from asrdnn.nnet.hardware import Hardware
 
-        if not (self.graph_folder and (passes := self.config.decode.adapt_passes)):
+        if not self._adapts:
             return None
         hardware = Hardware.choose(self.posteriors.model.device, self.config.precision)
         first = self.words(stored, beam_share=FIRST_BEAM_SHARE)
-        return SecondPass(self.posteriors, first, passes, hardware).of
+        return SecondPass(self.posteriors, first, self.config.decode.adapt_passes, hardware).of
 
     def write(self, keys: Sequence[str], stored: Mapping[str, Any], out: Path) -> None:
         framing = self.posteriors.features.facts.framing
@@ -143,7 +149,7 @@ class Decoders:
                 how += "" if tuned.get("graph") == self.graph_key else " with another graph"
             beam, second = self.config.decode.beam, self.config.decode.rescore_lm
             notes["word_weights"] = f"weights, {how}: {word_weights(stored)}; beam {beam:g}"
-            if self.config.decode.adapt_passes:
+            if self._adapts:
                 notes["word_weights"] += "; adapted to each speaker by the words of a first pass"
             if second:
                 name, (weights, share, _) = Path(second).name, word_choice(stored, rescored=True)

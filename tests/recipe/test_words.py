@@ -145,7 +145,7 @@ def test_a_first_pass_adapts_the_words_and_leaves_the_phones(spoken, tmp_path, m
 def test_a_second_language_model_is_tuned_named_and_followed(spoken, tmp_path):
     work, second = shutil.copytree(spoken.work, tmp_path / "work"), tmp_path / "big.arpa"
     second.write_text(unigrams(map(in_letters, WORDS), str.upper), "utf-8")
-    settings = "decode.word_lm=auto", f"decode.rescore_lm={second}"
+    settings = "decode.word_lm=auto", f"decode.rescore_lm={second}", "decode.adapt_passes=3"
     assert made.due(work, *settings) == 6
     wer = (
         made.run_stages(spoken.config.corpus, work, *settings).folder / "decode_test/wer"
@@ -153,6 +153,7 @@ def test_a_second_language_model_is_tuned_named_and_followed(spoken, tmp_path):
     assert wer.startswith(PERFECT)
     assert "rescored by big.arpa, tuned on dev: share" in wer
     assert "outside text" not in wer
+    assert "adapted" not in wer
     second.write_text(unigrams(["other"]))
     assert made.due(work) == 6
     with pytest.raises(AsrdnnError, match="has only 0 of the graph's 5 words"):
