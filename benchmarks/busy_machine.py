@@ -42,7 +42,7 @@ def main(folder: Path, busy: int, epochs: int, rounds: int) -> None:
             models.add(Path(out, TENSORS).read_bytes())
             return 3600 / (time.perf_counter() - started)
 
-    contenders = {"one thread": partial(train, 1), "the default": partial(train, usable_cores())}
+    contenders = {"the default": partial(train, usable_cores()), "one thread": partial(train, 1)}
     race("runs an hour", contenders, rounds)
     print(f"different models: {len(models)}")
 
