@@ -157,6 +157,7 @@ def test_a_hopeless_per_is_an_error_or_after_few_epochs_a_warning(work, caplog, 
     (experiment.folder / "epochs.csv").write_text("header\n" + "row\n" * epochs)
     options = ("--set", "decode.insertion_penalties=-1e9", "--set", "data.scoring=plain")
     folders = (experiment.folder, experiment.data / "dev", work / "tuned")
-    with pytest.raises(TrainingDiverged, match="nothing") if epochs > 5 else nullcontext():
+    refused = pytest.raises(TrainingDiverged, match=r"learned nothing: its best PER is \d{3}\.\d%")
+    with refused if epochs > 5 else nullcontext():
         made.run_step("tune", "--update-model", *options, *folders)
     assert ("learned nothing" in caplog.text) == (epochs == 5)
